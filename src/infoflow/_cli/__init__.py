@@ -1,0 +1,31 @@
+"""The command line. Each command is one file."""
+
+import warnings
+from typing import Any
+
+import click
+
+from infoflow._errors import EstimationWarning, InputError
+from infoflow._version import __version__
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", EstimationWarning)  # `deliver` prints them plainly
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except (InputError, OSError) as error:
+            raise _BadInput(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="infoflow")
+def main() -> None:
+    """Measure information in data and in neural networks."""

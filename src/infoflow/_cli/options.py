@@ -1,0 +1,67 @@
+"""Flags that several commands share."""
+
+import csv
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+class ColumnList(click.ParamType):
+    """Names with commas between; a name that holds a comma goes in double quotes."""
+
+    name = "cols"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> list[str]:
+        names = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True))
+        return [name.strip() for name in names if name.strip()]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _in_existing_folder(ctx: click.Context, param: click.Parameter, path: Path | None) -> Any:
+    if path is not None and not path.resolve().parent.is_dir():
+        raise click.BadParameter(f"the folder {path.parent} does not exist")
+    return path
+
+
+table_argument = click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+
+# These reach the command under the names of the library's keywords.
+run_options = _together(
+    click.option(
+        "--seed", "rng", type=click.IntRange(min=0), help="Replays a run.  [default: random]"
+    ),
+    click.option("--n-jobs", default=-1, show_default=True, help="Threads; -1 is all cores."),
+    click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."),
+    click.option(
+        "--progress/--no-progress",
+        default=None,
+        callback=lambda ctx, param, shown: "auto" if shown is None else shown,
+        help="Show a progress bar.  [default: on a terminal]",
+    ),
+)
+
+# These go to `deliver`.
+output_options = _together(
+    click.option("--unit", type=click.Choice(["nats", "bits"]), default="nats", show_default=True),
+    click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON."),
+    click.option(
+        "--save",
+        type=click.Path(dir_okay=False, writable=True, path_type=Path),
+        callback=_in_existing_folder,
+        help="Also write the result to this JSON file.",
+    ),
+)

@@ -1,0 +1,1 @@
+"""Estimators of I(X;Y|Z)."""

@@ -1,0 +1,20 @@
+"""From whatever users pass to checked columns of numbers."""
+
+from infoflow._inputs.column import Column, Variable, joint_states, stack
+from infoflow._inputs.labels import find_label
+from infoflow._inputs.reading import read_variable
+from infoflow._inputs.sample import DiscreteSpec, NanPolicy, Sample, read_matrix, read_sample
+
+__all__ = [
+    "Column",
+    "DiscreteSpec",
+    "NanPolicy",
+    "Sample",
+    "Variable",
+    "find_label",
+    "joint_states",
+    "read_matrix",
+    "read_sample",
+    "read_variable",
+    "stack",
+]

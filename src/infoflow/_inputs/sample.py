@@ -1,0 +1,147 @@
+"""The rows of X, Y and Z, checked to line up and to be finite."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from narwhals import dependencies
+
+from infoflow._errors import InputError, require_choice
+from infoflow._inputs.column import Column, Variable
+from infoflow._inputs.labels import find_label
+from infoflow._inputs.reading import read_variable
+
+NanPolicy = Literal["raise", "omit"]
+DiscreteSpec = bool | str | int | Iterable[Any] | Mapping[Any, bool] | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    x: Variable
+    y: Variable
+    z: Variable
+    n_rows: int
+    n_omitted: int = 0
+
+    @property
+    def columns(self) -> Variable:
+        return self.x + self.y + self.z
+
+    def swapped(self) -> Self:
+        return replace(self, x=self.y, y=self.x)
+
+    def take(self, rows: np.ndarray) -> Self:
+        x, y, z = (tuple(c.take(rows) for c in side) for side in (self.x, self.y, self.z))
+        return replace(self, x=x, y=y, z=z, n_rows=len(rows))
+
+
+def read_sample(
+    x: Any, y: Any, given: Any, data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy
+) -> Sample:
+    require_choice("nan_policy", nan_policy, ("raise", "omit"))
+    _require_same_index({"x": x, "y": y, "given": given, "data": data})
+    sources = {"x": x, "y": y, "given": given}
+    variables = {role: read_variable(source, role, data) for role, source in sources.items()}
+    for role in ("x", "y"):
+        if not variables[role]:
+            raise InputError(f"{role} is empty")
+    variables = _apply_kinds(variables, discrete)
+    sample = Sample(variables["x"], variables["y"], variables["given"], _common_length(variables))
+
+    gaps = np.zeros(sample.n_rows, dtype=bool)
+    for column in sample.columns:
+        _refuse_infinite(column)
+        if nan_policy == "raise":
+            _refuse_missing(column, " Pass nan_policy='omit' to drop such rows.")
+        gaps |= np.isnan(column.values)
+    if not gaps.any():
+        return sample
+    return replace(sample.take(np.flatnonzero(~gaps)), n_omitted=int(gaps.sum()))
+
+
+def read_matrix(source: Any, role: str) -> np.ndarray:
+    """Finite float64 values with one row per sample."""
+    columns = read_variable(source, role)
+    if not columns or not len(columns[0].values):
+        raise InputError(f"{role} is empty")
+    for column in columns:
+        if column.is_text:
+            raise InputError(f"column {column.name!r} holds text, and {role} must be numbers")
+        _refuse_infinite(column)
+        _refuse_missing(column)
+    return np.column_stack([column.values for column in columns])
+
+
+def _require_same_index(sources: Mapping[str, Any]) -> None:
+    indexed = [
+        (role, source.index)
+        for role, source in sources.items()
+        if dependencies.is_pandas_series(source) or dependencies.is_pandas_dataframe(source)
+    ]
+    for role, index in indexed[1:]:
+        first_role, first = indexed[0]
+        if len(index) == len(first) and not index.equals(first):
+            raise InputError(
+                f"{first_role} and {role} have different indexes. Align them, or pass "
+                ".to_numpy() to pair their rows by position."
+            )
+
+
+def _common_length(variables: Mapping[str, Variable]) -> int:
+    first = variables["x"][0]
+    for role, variable in variables.items():
+        for column in variable:
+            if len(column.values) != len(first.values):
+                raise InputError(
+                    f"the lengths differ: x ({first.name!r}) has {len(first.values)} rows, "
+                    f"and {role} ({column.name!r}) has {len(column.values)}"
+                )
+    return len(first.values)
+
+
+def _apply_kinds(variables: dict[str, Variable], discrete: DiscreteSpec) -> dict[str, Variable]:
+    if discrete is None:
+        return variables
+    names = list(dict.fromkeys(c.name for variable in variables.values() for c in variable))
+    if isinstance(discrete, bool | np.bool_):
+        discrete = dict.fromkeys(names, bool(discrete))
+    elif isinstance(discrete, str) or not isinstance(discrete, Iterable):
+        discrete = [discrete]
+    if not isinstance(discrete, Mapping):
+        discrete = dict.fromkeys(discrete, True)
+
+    wanted: dict[str, bool] = {}
+    for label, nominal in discrete.items():
+        if label in variables and label not in names:
+            wanted |= {column.name: nominal for column in variables[label]}
+        else:
+            try:
+                wanted[names[find_label(str(label), names)]] = nominal
+            except InputError as error:
+                raise InputError(f"discrete must name columns in use, but {error}") from None
+
+    def with_kind(column: Column) -> Column:
+        nominal = bool(wanted.get(column.name, column.nominal))
+        if column.is_text and not nominal:
+            raise InputError(f"column {column.name!r} holds text, so it cannot be continuous")
+        return replace(column, nominal=nominal)
+
+    return {role: tuple(map(with_kind, variable)) for role, variable in variables.items()}
+
+
+def _refuse_infinite(column: Column) -> None:
+    rows = np.flatnonzero(np.isinf(column.values))
+    if rows.size:
+        raise InputError(f"column {column.name!r} is infinite (inf) {_where(rows)}")
+
+
+def _refuse_missing(column: Column, advice: str = "") -> None:
+    rows = np.flatnonzero(np.isnan(column.values))
+    if rows.size:
+        raise InputError(f"column {column.name!r} is missing (NaN) {_where(rows)}.{advice}")
+
+
+def _where(rows: np.ndarray) -> str:
+    others = f" and {rows.size - 1} more" if rows.size > 1 else ""
+    return f"in row {rows[0]} (counting from 0){others}"

@@ -1,0 +1,1 @@
+"""Resampling schemes, as row indices only."""

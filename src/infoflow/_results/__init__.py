@@ -1,0 +1,7 @@
+"""What the public functions return, and how it is stored."""
+
+from infoflow._results.base import Result, Unit, emit_warnings
+from infoflow._results.estimate import Estimate
+from infoflow._results.loading import load
+
+__all__ = ["Estimate", "Result", "Unit", "emit_warnings", "load"]

@@ -1,0 +1,76 @@
+"""One amount of information, with what is known of its error."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from infoflow._results.base import Result
+from infoflow._results.plain import frozen_array
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Estimate(Result):
+    """An estimate of an amount of information.
+
+    Attributes:
+        value: The estimate. It is never clipped, so it can be slightly below zero.
+        stderr: The standard error from sampling noise alone, or None.
+        interval: A 95% interval (low, high), or None where none is defensible.
+        pointwise: One value per row used, whose mean is `value`, or None.
+        alternatives: Other figures from the same fit, by name.
+        trace: For trained estimators, held-out figures by trial and checkpoint; "epoch" says
+            when each checkpoint was taken.
+    """
+
+    _kind = "estimate"
+
+    value: float
+    stderr: float | None = None
+    interval: tuple[float, float] | None = None
+    pointwise: np.ndarray | None = None
+    alternatives: Mapping[str, float] = field(default_factory=dict)
+    trace: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._coerce(
+            value=float(self.value),
+            alternatives={name: float(value) for name, value in self.alternatives.items()},
+            trace={name: frozen_array(values) for name, values in self.trace.items()},
+        )
+        if self.stderr is not None:
+            self._coerce(stderr=float(self.stderr))
+        if self.interval is not None:
+            low, high = self.interval
+            self._coerce(interval=(float(low), float(high)))
+        if self.pointwise is not None:
+            self._coerce(pointwise=frozen_array(self.pointwise))
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        parts = [f"{self.value:z.4f} {self.unit}"]
+        if self.interval is not None:
+            parts.append("95% interval [{:z.4f}, {:z.4f}]".format(*self.interval))
+        parts += [f"estimator={self.estimator!r}", f"n_samples={self.n_samples}"]
+        notes = "".join(f"\n  warning: {message}" for message in self.warnings)
+        return f"Estimate({', '.join(parts)}){notes}"
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        def scale(amount: Any) -> Any:
+            return None if amount is None else np.multiply(amount, factor)
+
+        return {
+            "value": scale(self.value),
+            "stderr": scale(self.stderr),
+            "interval": scale(self.interval),
+            "pointwise": scale(self.pointwise),
+            "alternatives": {name: scale(value) for name, value in self.alternatives.items()},
+            "trace": {
+                name: values if name == "epoch" else scale(values)
+                for name, values in self.trace.items()
+            },
+        }

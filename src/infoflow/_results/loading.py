@@ -1,0 +1,36 @@
+"""Reading a saved result."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from infoflow._errors import InputError
+from infoflow._results.base import FORMAT_VERSION, Result
+from infoflow._results.estimate import Estimate
+
+_CLASSES: dict[str, type[Result]] = {cls._kind: cls for cls in (Estimate,)}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read the result that `save`, or a command's `--json`, wrote to `path`."""
+    try:
+        stored = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not a saved result: it is not valid JSON ({error})") from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
+        raise InputError(f"{path} is not a saved result: it has no format_version")
+
+    version, kind = stored.pop("format_version"), str(stored.pop("kind", None))
+    writer = stored.pop("infoflow_version", "of an unknown version")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version} (infoflow {writer}), and this release reads "
+            f"up to {FORMAT_VERSION}. Upgrade infoflow."
+        )
+    if kind not in _CLASSES:
+        raise InputError(f"{path} holds a result of unknown kind {kind!r} (infoflow {writer})")
+    try:
+        return _CLASSES[kind](**stored)
+    except (TypeError, ValueError, AttributeError, KeyError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None

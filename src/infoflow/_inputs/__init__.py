@@ -3,7 +3,14 @@
 from infoflow._inputs.column import Column, Variable, joint_states, stack
 from infoflow._inputs.labels import find_label
 from infoflow._inputs.reading import read_variable
-from infoflow._inputs.sample import DiscreteSpec, NanPolicy, Sample, read_matrix, read_sample
+from infoflow._inputs.sample import (
+    DiscreteSpec,
+    NanPolicy,
+    Sample,
+    read_matrix,
+    read_points,
+    read_sample,
+)
 
 __all__ = [
     "Column",
@@ -14,6 +21,7 @@ __all__ = [
     "find_label",
     "joint_states",
     "read_matrix",
+    "read_points",
     "read_sample",
     "read_variable",
     "stack",

@@ -35,6 +35,10 @@ class Column:
         """The share of rows whose value some other row has too."""
         return 1 - np.count_nonzero(self.counts == 1) / len(self.values)
 
+    def indicators(self) -> np.ndarray:
+        """One boolean column per distinct value."""
+        return self.codes[:, None] == np.arange(self.n_levels)
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
 

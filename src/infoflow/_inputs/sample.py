@@ -53,7 +53,9 @@ def read_sample(
     for column in sample.columns:
         _refuse_infinite(column)
         if nan_policy == "raise":
-            _refuse_missing(column, " Pass nan_policy='omit' to drop such rows.")
+            _refuse_missing(
+                column, " To drop such rows, use nan_policy='omit' (--nan-policy omit)."
+            )
         gaps |= np.isnan(column.values)
     if not gaps.any():
         return sample
@@ -62,15 +64,31 @@ def read_sample(
 
 def read_matrix(source: Any, role: str) -> np.ndarray:
     """Finite float64 values with one row per sample."""
+    columns = _read_complete(source, role)
+    for column in columns:
+        if column.is_text:
+            raise InputError(f"column {column.name!r} holds text, and {role} must be numbers")
+    return np.column_stack([column.values for column in columns])
+
+
+def read_points(source: Any, role: str) -> np.ndarray:
+    """Like `read_matrix`, but any two categories are placed a distance of 1 apart."""
+    return np.column_stack(
+        [
+            column.indicators() / np.sqrt(2) if column.nominal else column.values
+            for column in _read_complete(source, role)
+        ]
+    )
+
+
+def _read_complete(source: Any, role: str) -> Variable:
     columns = read_variable(source, role)
     if not columns or not len(columns[0].values):
         raise InputError(f"{role} is empty")
     for column in columns:
-        if column.is_text:
-            raise InputError(f"column {column.name!r} holds text, and {role} must be numbers")
         _refuse_infinite(column)
         _refuse_missing(column)
-    return np.column_stack([column.values for column in columns])
+    return columns
 
 
 def _require_same_index(sources: Mapping[str, Any]) -> None:

@@ -5,6 +5,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from infoflow._errors import EstimationWarning, InputError
+from infoflow._estimators import KSG, Density, Discrete, Gaussian
+from infoflow._mutual_information import mutual_information
+from infoflow._resampling import isolated_knn
 from infoflow._results import Estimate, load
 from infoflow._version import __version__
 
@@ -12,12 +15,18 @@ if TYPE_CHECKING:
     from infoflow import datasets
 
 __all__ = [
+    "KSG",
+    "Density",
+    "Discrete",
     "Estimate",
     "EstimationWarning",
+    "Gaussian",
     "InputError",
     "__version__",
     "datasets",
+    "isolated_knn",
     "load",
+    "mutual_information",
 ]
 
 _ON_DEMAND = ("datasets",)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from infoflow._cli import mi
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._version import __version__
 
@@ -29,3 +30,6 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="infoflow")
 def main() -> None:
     """Measure information in data and in neural networks."""
+
+
+main.add_command(mi.command)

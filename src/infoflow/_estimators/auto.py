@@ -1,0 +1,19 @@
+"""The rule behind `estimator="auto"`."""
+
+from infoflow._estimators.density import Density
+from infoflow._estimators.discrete import Discrete, lone_share
+from infoflow._estimators.gaussian import Gaussian
+from infoflow._estimators.protocol import Estimator
+from infoflow._inputs import Sample
+
+_MOST_LONE_ROWS = 0.01
+
+
+def choose_estimator(sample: Sample) -> tuple[Estimator, str]:
+    """An estimator, and the reason for it."""
+    tied = all(column.tied_share > 0.9 for column in sample.columns)
+    if tied and lone_share(sample) <= _MOST_LONE_ROWS:
+        return Discrete(), "nearly every combination of values recurs, so counting is enough"
+    if sample.n_rows < Density()._fewest_rows(sample):
+        return Gaussian(), "there are too few rows to hold any out"
+    return Density(), "counting is not enough, so held-out rows choose among density models"

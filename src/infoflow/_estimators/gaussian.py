@@ -1,0 +1,138 @@
+"""The information of a Gaussian model, fitted to the values or to their ranks."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import digamma, ndtri, polygamma
+
+from infoflow._errors import require_choice
+from infoflow._estimators.protocol import Estimator, Finding, normal_interval
+from infoflow._inputs import Sample, Variable, stack
+from infoflow._inputs.scaling import dummies, looks_normal, normal_scores, standardise
+from infoflow._runtime import Run
+
+_MISFIT_ROWS = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaussian(Estimator):
+    """Exact for Gaussian data at any sample size; blind to dependence that is not monotone.
+
+    Args:
+        copula: Fit the normal scores of the ranks, so that no monotone change of a column matters.
+    """
+
+    _name = "gaussian"
+
+    copula: bool = True
+
+    def __post_init__(self) -> None:
+        require_choice("copula", self.copula, (True, False))
+
+    def _fewest_rows(self, sample: Sample) -> int:
+        return 3 + sum(c.n_levels - 1 if c.nominal else 1 for c in sample.columns)
+
+    def _estimate(self, sample: Sample, run: Run) -> Finding:
+        x, y, z = (self._matrix(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
+        fit = GaussianFit(x, y, z)
+        if not math.isfinite(fit.value):
+            note = (
+                "x and y are perfectly correlated, so a Gaussian model makes the information "
+                "unbounded. For discrete columns, use estimator 'auto' or 'discrete'."
+            )
+            return Finding(value=math.inf, warnings=(note,))
+        doubts = self._doubts(sample, fit)
+        return Finding(
+            value=fit.value,
+            stderr=fit.stderr,
+            interval=None if doubts else normal_interval(fit.value, fit.stderr),
+            pointwise=fit.pointwise(),
+            alternatives={"plug_in": fit.plug_in},
+            warnings=doubts,
+        )
+
+    def _matrix(self, variable: Variable, n_rows: int) -> np.ndarray:
+        columns = []
+        for column in variable:
+            if column.nominal:
+                columns += dummies(column)
+            else:
+                columns.append(normal_scores(column) if self.copula else standardise(column.values))
+        return stack(columns, n_rows)
+
+    def _doubts(self, sample: Sample, fit: "GaussianFit") -> tuple[str, ...]:
+        for column in sample.x + sample.y:
+            if column.nominal or column.counts.max() > max(5, 0.2 * sample.n_rows):
+                problem = f"column {column.name!r} is discrete or heavily tied"
+                break
+            if not self.copula and not looks_normal(column):
+                problem = f"column {column.name!r} is far from normal"
+                break
+        else:
+            if not fit.misfits():
+                return ()
+            problem = "the columns depend on each other in ways that are not linear"
+        return (f"The Gaussian model may be far off: {problem}. Use estimator 'auto'.",)
+
+
+class GaussianFit:
+    """Canonical correlations between the parts of x and y that z does not explain linearly."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> None:
+        self.z = _whiten(z - z.mean(axis=0))
+        u, v = (_whiten(self._residual(side)) for side in (x, y))
+        left, self.correlations, right = np.linalg.svd(u.T @ v / len(x), full_matrices=False)
+        self.u, self.v = u @ left, v @ right.T
+
+        unexplained = 1 - self.correlations**2
+        exact = (unexplained < 1e-12).any()
+        self.plug_in = math.inf if exact else float(-np.log(unexplained).sum() / 2)
+        # The log determinant of a Wishart matrix is a sum of log chi-squares.
+        halves = (len(x) - 1 - self.z.shape[1] - np.arange(v.shape[1])) / 2
+        fewer = halves - u.shape[1] / 2
+        self.value = self.plug_in - float(np.sum(digamma(halves) - digamma(fewer)) / 2)
+        null_variance = np.sum(polygamma(1, fewer) - polygamma(1, halves)) / 4
+        spread = np.sum(self.correlations**2) / (len(x) - 1 - self.z.shape[1])
+        self.stderr = math.sqrt(spread + null_variance)
+
+    def _residual(self, side: np.ndarray) -> np.ndarray:
+        centred = side - side.mean(axis=0)
+        return centred - self.z @ (self.z.T @ centred) / len(side)
+
+    def pointwise(self) -> np.ndarray:
+        rho = self.correlations
+        squares = self.v**2 - (self.v - rho * self.u) ** 2 / (1 - rho**2)
+        return self.value + squares.sum(axis=1) / 2
+
+    def misfits(self) -> bool:
+        """Whether a residual, or its size, still depends on squares or products of predictors."""
+        rows = slice(None, None, max(1, len(self.u) // _MISFIT_ROWS))
+        u, v, z, rho = self.u[rows], self.v[rows], self.z[rows], self.correlations
+        return any(
+            _depends_on_squares((b - rho * a) / np.sqrt(1 - rho**2), np.c_[a, z])
+            for a, b in ((u, v), (v, u))
+        )
+
+
+def _whiten(matrix: np.ndarray) -> np.ndarray:
+    """Uncorrelated unit columns with the same span, each as near as can be to an original one."""
+    if matrix.shape[1] == 0:
+        return matrix
+    variances, axes = np.linalg.eigh(matrix.T @ matrix / len(matrix))
+    kept = variances > 1e-14
+    whitened = matrix @ (axes[:, kept] / np.sqrt(variances[kept]))
+    return whitened @ axes.T if kept.all() else whitened
+
+
+def _depends_on_squares(residuals: np.ndarray, predictors: np.ndarray) -> bool:
+    n_rows = len(residuals)
+    squares = np.c_[predictors**2, predictors[:, :1] * predictors[:, 1:]]
+    pairs = ((residuals, squares), (np.abs(residuals), np.c_[predictors, np.abs(predictors)]))
+    for left, right in pairs:
+        left, right = left - left.mean(axis=0), right - right.mean(axis=0)
+        scores = np.abs(left.T @ right) / np.sqrt(np.square(left).T @ np.square(right) + 1e-9)
+        # Both beyond chance and large enough to matter.
+        if scores.max(initial=0) > max(-ndtri(1e-4 / max(scores.size, 1)), 0.05 * n_rows**0.5):
+            return True
+    return False

@@ -1,0 +1,150 @@
+"""The nearest-neighbour estimator of Kraskov, Stögbauer and Grassberger, with conditions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import digamma
+
+from infoflow._errors import require_choice, require_count
+from infoflow._estimators.gaussian import GaussianFit
+from infoflow._estimators.protocol import Estimator, Finding, normal_interval, standard_error
+from infoflow._inputs import Column, Sample, Variable, joint_states, stack
+from infoflow._inputs.scaling import normal_scores
+from infoflow._runtime import Run
+
+# Both are relative to the spread of the numeric columns.
+_JITTER = 1e-10
+_CATEGORY_GAP = 100.0
+# Above this many numeric columns, the bias is commonly larger than the sampling error.
+_MOST_COLUMNS_FOR_INTERVAL = 3
+_MOST_COLUMNS_UNWARNED = 8
+_CHECK_ROWS = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class KSG(Estimator):
+    """Nearest neighbours in the maximum norm; sound in a few dimensions, and low in many.
+
+    Args:
+        k: Neighbours. More lower the variance and raise the bias.
+        scale: Replace each numeric column by the normal scores of its ranks. With False,
+            distances are taken in the values as given.
+    """
+
+    _name = "ksg"
+
+    k: int = 4
+    scale: bool = True
+
+    def __post_init__(self) -> None:
+        require_count("k", self.k)
+        require_choice("scale", self.scale, (True, False))
+
+    def _fewest_rows(self, sample: Sample) -> int:
+        return self.k + 1
+
+    def _estimate(self, sample: Sample, run: Run) -> Finding:
+        from infoflow._kernels.max_norm import count_within, kth_distances
+
+        # Ties are broken in sorted order, so the order in which the rows came cannot matter.
+        order = _sorted_rows(sample)
+        (x, y, z), gap = self._coordinates(sample, order, run.generator("ties"))
+        radii = kth_distances(np.c_[x, y, z], self.k, run)
+        counts = np.empty((4, sample.n_rows))
+        counts[0] = self.k
+        for row, points in enumerate((np.c_[x, z], np.c_[y, z], z), start=1):
+            counts[row, order] = count_within(points, radii, run)
+        _count_atoms(sample, self.k, counts)
+
+        pointwise = np.array([1, -1, -1, 1]) @ digamma(counts)
+        value, stderr = float(pointwise.mean()), standard_error(pointwise)
+        doubts = self._doubts(sample, value, stderr, counts, float(np.mean(radii > gap / 2)))
+        trusted = not doubts and _count_continuous(sample) <= _MOST_COLUMNS_FOR_INTERVAL
+        return Finding(
+            value=value,
+            stderr=stderr,
+            interval=normal_interval(value, stderr) if trusted else None,
+            pointwise=pointwise,
+            warnings=doubts,
+        )
+
+    def _coordinates(
+        self, sample: Sample, order: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[np.ndarray], float]:
+        numeric = {c: self._place(c) for c in sample.columns if not c.nominal}
+        gap = _CATEGORY_GAP * max((np.ptp(values) for values in numeric.values()), default=1.0)
+
+        def axes(column: Column) -> list[np.ndarray]:
+            if column.nominal:  # in the maximum norm, any two binary codes are equally far apart
+                n_bits = (column.n_levels - 1).bit_length()
+                exact = [gap * (column.codes >> bit & 1) for bit in range(n_bits)]
+            else:
+                exact = [numeric[column]]
+            if not self.scale and not column.nominal and column.tied_share == 0:
+                return [exact[0][order]]
+            # Noise far below every gap changes no information and leaves no two distances equal.
+            size = _JITTER * gap / _CATEGORY_GAP
+            return [values[order] + size * rng.random(len(order)) for values in exact]
+
+        def matrix(variable: Variable) -> np.ndarray:
+            return stack([axis for column in variable for axis in axes(column)], len(order))
+
+        return [matrix(side) for side in (sample.x, sample.y, sample.z)], gap
+
+    def _place(self, column: Column) -> np.ndarray:
+        return normal_scores(column) if self.scale else column.values - np.median(column.values)
+
+    def _doubts(
+        self, sample: Sample, value: float, stderr: float, counts: np.ndarray, crossing: float
+    ) -> tuple[str, ...]:
+        n_columns = _count_continuous(sample)
+        # A ball that gains almost no rows when x or y is left out has no room to show more.
+        cramped = np.mean((counts[1:3].max(axis=0) < 1.5 * self.k) & (counts[0] == self.k))
+        if crossing > 0.1:
+            problem = f"there are too few rows per state ({crossing:.0%} have under k in theirs)"
+        elif cramped > 0.3:
+            problem = "the dependence is too strong for this many rows, so it is near its ceiling"
+        elif n_columns > _MOST_COLUMNS_UNWARNED:
+            problem = f"neighbours are not near in {n_columns} dimensions"
+        elif (linear := _copula_floor(sample)) > value + 0.05 + 0.05 * abs(value) + 3 * stderr:
+            problem = f"a Gaussian copula finds {linear:.3g} nats"
+        else:
+            return ()
+        return (f"KSG may be far too low: {problem}. Use estimator 'auto'.",)
+
+
+def _sorted_rows(sample: Sample) -> np.ndarray:
+    for column in sample.columns:
+        if column.tied_share == 0:
+            return np.argsort(column.codes)
+    return np.lexsort([column.codes for column in sample.columns])
+
+
+def _count_atoms(sample: Sample, k: int, counts: np.ndarray) -> None:
+    """Where more than k rows are identical, count them instead (Gao et al. 2017)."""
+    if any(column.tied_share == 0 for column in sample.columns):
+        return
+    x, y, z = sample.x, sample.y, sample.z
+    states = [joint_states(part, sample.n_rows) for part in (x + y + z, x + z, y + z, z)]
+    company = np.array([np.bincount(state)[state] for state in states])
+    # Well above k, so that which rule a row gets says little about its count.
+    on_atom = company[0] > 4 * k
+    counts[:, on_atom] = company[:, on_atom]
+
+
+def _count_continuous(sample: Sample) -> int:
+    return sum(not column.nominal and column.n_levels > 2 for column in sample.columns)
+
+
+def _copula_floor(sample: Sample) -> float:
+    """The low end of a Gaussian copula's estimate; 0 where that model does not apply."""
+    n_rows = min(sample.n_rows, _CHECK_ROWS)
+    if n_rows < 4 * len(sample.columns) or any(c.tied_share > 0.5 for c in sample.columns):
+        return 0.0
+    rows = np.linspace(0, sample.n_rows - 1, n_rows).astype(int)
+    x, y, z = (
+        stack([normal_scores(column)[rows] for column in side], n_rows)
+        for side in (sample.x, sample.y, sample.z)
+    )
+    fit = GaussianFit(x, y, z)
+    return 0.0 if not np.isfinite(fit.value) or fit.misfits() else fit.value - 2 * fit.stderr

@@ -1,0 +1,48 @@
+"""What every estimator of I(X;Y|Z) provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from infoflow._inputs import Sample
+from infoflow._runtime import Run
+
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The fields of an `Estimate` that come from the data, in nats."""
+
+    value: float
+    stderr: float | None = None
+    interval: tuple[float, float] | None = None
+    pointwise: np.ndarray | None = None
+    alternatives: dict[str, float] = field(default_factory=dict)
+    trace: dict[str, np.ndarray] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimator(ABC):
+    """Options only: no seed, device or fitted state."""
+
+    _name: ClassVar[str]
+
+    @abstractmethod
+    def _fewest_rows(self, sample: Sample) -> int: ...
+
+    @abstractmethod
+    def _estimate(self, sample: Sample, run: Run) -> Finding:
+        """`sample` has been screened: no column is constant or repeats the others."""
+
+
+def standard_error(pointwise: np.ndarray) -> float:
+    return float(np.std(pointwise, ddof=1) / np.sqrt(len(pointwise)))
+
+
+def normal_interval(value: float, stderr: float) -> tuple[float, float]:
+    return value - Z_95 * stderr, value + Z_95 * stderr

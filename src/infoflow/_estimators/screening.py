@@ -1,0 +1,171 @@
+"""What can be settled without estimating: constants, copies, IDs and exact dependence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoflow._errors import InputError
+from infoflow._estimators.protocol import Finding
+from infoflow._inputs import Column, Sample, Variable, joint_states
+
+_EPSILON = float(np.finfo(float).eps)
+# Loose enough for a sum that was taken in float32.
+_COLLINEAR = 1e-6
+# With fewer rows, exact relations arise by chance.
+_FEWEST_ROWS = 20
+_QUICK_LOOK_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Screening:
+    sample: Sample
+    ignored: tuple[str, ...]
+    warnings: tuple[str, ...]
+    settled: Finding | None
+
+
+def screen(sample: Sample) -> Screening:
+    for column in sample.columns:
+        if column.nominal:
+            refuse_id(column)
+    z = _without_copies([column for column in sample.z if not _is_constant(column)], ())
+    x, x_notes = _informative(sample.x, z)
+    y, y_notes = _informative(sample.y, z)
+    kept = replace(sample, x=x, y=y, z=z)
+    ignored = tuple(column.name for column in sample.columns if column not in kept.columns)
+
+    notes, settled = x_notes + y_notes, None
+    if not x or not y:
+        notes += (f"Nothing is left of {'y' if x else 'x'}, so the information is exactly 0.",)
+        zeros = np.zeros(sample.n_rows)
+        settled = Finding(value=0.0, stderr=0.0, interval=(0.0, 0.0), pointwise=zeros)
+    elif _is_unbounded(kept):
+        notes += (
+            "The information is unbounded: a continuous part of y is an exact function of x"
+            f"{' and the conditions' if z else ''}. Check that the two do not share a column.",
+        )
+        settled = Finding(value=math.inf)
+    return Screening(kept, ignored, notes, settled)
+
+
+def refuse_id(column: Column) -> None:
+    if column.tied_share < 0.1 and column.n_levels > 2:
+        raise InputError(
+            f"column {column.name!r} looks like an ID or a measurement, not a category: it has "
+            f"{column.n_levels:,} different values in {len(column.values):,} rows. Leave an ID "
+            "out, and do not treat a measurement as discrete."
+        )
+
+
+def _informative(variable: Variable, z: Variable) -> tuple[Variable, tuple[str, ...]]:
+    notes, varying = [], []
+    for column in variable:
+        if _is_constant(column):
+            notes.append(f"Column {column.name!r} is constant, so it carries no information.")
+        elif _is_function_of(column, z):
+            notes.append(
+                f"Column {column.name!r} is a function of the conditions; it adds nothing."
+            )
+        else:
+            varying.append(column)
+    return _without_copies(varying, z), tuple(notes)
+
+
+def _is_constant(column: Column) -> bool:
+    low, high = float(column.values.min()), float(column.values.max())
+    return high - low <= 4 * _EPSILON * max(abs(low), abs(high))
+
+
+def _is_function_of(column: Column, others: Variable) -> bool:
+    n_rows = len(column.values)
+    if not others or n_rows < _FEWEST_ROWS:
+        return False
+    if any(_is_monotone_in(column, other) for other in others):
+        return True
+    if column in _linear_copies([*others, column]) or column in others:
+        return True
+    if column.n_levels > n_rows / 5:
+        return False
+    states = joint_states([other for other in others if other.n_levels <= n_rows / 5], n_rows)
+    n_states = states.max() + 1
+    return n_states <= n_rows / 5 and n_states == len(
+        np.unique(states * column.n_levels + column.codes)
+    )
+
+
+def _is_monotone_in(column: Column, other: Column) -> bool:
+    if other.nominal or column.n_levels > other.n_levels:
+        return False
+
+    def holds(rows: slice) -> bool:
+        order = np.argsort(other.codes[rows])
+        steps, tied = np.diff(column.codes[rows][order]), np.diff(other.codes[rows][order]) == 0
+        return not steps[tied].any() and bool((steps >= 0).all() or (steps <= 0).all())
+
+    return holds(slice(64)) and holds(slice(None))
+
+
+def _without_copies(columns: Sequence[Column], known: Variable) -> Variable:
+    """Drop each column that repeats earlier ones, alone or together with `known`."""
+    copies = _linear_copies([*known, *columns])
+    kept: list[Column] = []
+    for column in columns:
+        if column not in copies and not any(_same_categories(column, other) for other in kept):
+            kept.append(column)
+    return tuple(kept)
+
+
+def _same_categories(column: Column, other: Column) -> bool:
+    if not (column.nominal and other.nominal and column.n_levels == other.n_levels):
+        return False
+    return joint_states([column, other], len(column.values)).max() + 1 == column.n_levels
+
+
+def _linear_copies(columns: Sequence[Column]) -> list[Column]:
+    """The columns that are a weighted sum of those before them, to rounding error."""
+    numeric = [column for column in columns if not column.nominal or column.n_levels == 2]
+    if not numeric or len(numeric[0].values) < max(len(numeric) + 5, _FEWEST_ROWS / 2):
+        return []
+    stride = max(1, len(numeric[0].values) // max(_QUICK_LOOK_ROWS, 4 * len(numeric)))
+    suspects = _find_copies(numeric, stride)
+    return _find_copies(numeric, 1) if suspects and stride > 1 else suspects
+
+
+def _find_copies(columns: Sequence[Column], stride: int) -> list[Column]:
+    n_rows = len(columns[0].values[::stride])
+    basis = np.empty((len(columns) + 1, n_rows))
+    basis[0], rank, copies = n_rows**-0.5, 1, []
+    for column in columns:
+        values = column.values[::stride]
+        left = values - np.median(values)
+        if left.any():
+            # The typical deviation, not the mean square: two columns may share one huge outlier.
+            typical = np.median(np.abs(left[left != 0]))
+            left = np.clip(left / typical, -1e100, 1e100)
+            for _ in range(2):  # once leaves rounding error along the basis
+                left -= (basis[:rank] @ left) @ basis[:rank]
+            rounding = 2 * _EPSILON * np.median(np.abs(values)) / typical
+            if (norm := np.linalg.norm(left)) > (_COLLINEAR + rounding) * n_rows**0.5:
+                basis[rank], rank = left / norm, rank + 1
+                continue
+        copies.append(column)
+    return copies
+
+
+def _is_unbounded(sample: Sample) -> bool:
+    x = [column for column in sample.x if _has_continuum(column)]
+    y = [column for column in sample.y if _has_continuum(column)]
+    if sample.n_rows >= _FEWEST_ROWS and any(
+        _is_monotone_in(a, b) or _is_monotone_in(b, a) for a in x for b in y
+    ):
+        return True
+    # A relation that passes through discrete columns alone carries at most their entropy.
+    rest = [column for column in sample.columns if column not in x + y]
+    shared, in_x, in_y, in_both = (len(_linear_copies(rest + own)) for own in ([], x, y, x + y))
+    return in_both + shared > in_x + in_y
+
+
+def _has_continuum(column: Column) -> bool:
+    return not column.nominal and np.mean(column.counts == 1) > 0.9

@@ -1,0 +1,100 @@
+"""What is left of a variable once the conditions have set its location and scale.
+
+I(X;Y|Z) is unchanged when X and Y are shifted and stretched by any functions of Z, and what is
+left is far easier to model or to swap between rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoflow._inputs import Variable
+from infoflow._models.conditional import Conditional
+from infoflow._models.encoding import Block, Encoded, encode
+from infoflow._models.folds import Folds
+from infoflow._runtime import Run
+
+# Fewer rows than this never favour a network.
+FEWEST_ROWS_FOR_NETWORKS = 150
+_CHOICE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Side:
+    """One variable on three scales. Scales that are the same are one object."""
+
+    residual: Block
+    raw: Block
+    scores: Block
+    # What the conditions say of each row. Rows that agree here can trade residuals.
+    profile: np.ndarray
+    # Each column's share of spread that the conditions leave, for those with a density.
+    unexplained: dict[str, float]
+    start_shortfall: float = 0.0
+    network_shortfall: float = 0.0
+    is_curved: bool = False
+    model: str = "none"
+
+
+def residualise(
+    variable: Variable, conditions: np.ndarray, folds: Folds, effort: float, run: Run
+) -> Side:
+    """`effort` scales the networks' training; 0 leaves them out."""
+    rng = run.generator("ties")
+    encoded = [encode(column, rng) for column in variable]
+    raw = scores = Block.join([column.raw for column in encoded])
+    if any(column.scores is not column.raw for column in encoded):
+        scores = Block.join([column.scores for column in encoded])
+    if not len(conditions):
+        return Side(scores, raw, scores, conditions, {})
+
+    parts = _better_scales(encoded, conditions, folds, run.part("scale", 0, 0.05))
+    block = Block.join(parts)
+    model = Conditional.fit((conditions,), block, False, folds, run.part("start", 0.05, 0.1))
+    if effort and folds.n_rows >= FEWEST_ROWS_FOR_NETWORKS:
+        model = model.corrected(1, effort, run.part("network", 0.1, 1))
+    location, scale = model.moments()
+    targets = block.targets.standardised(location, scale)
+
+    # A residual of an atom is no longer an atom, so such a column predicts as it stands.
+    smooth = np.flatnonzero(~targets.censored())
+    features = targets.value
+    if len(smooth) < len(targets):
+        features = block.features.copy()
+        features[np.isin(block.feature_owner, targets.owner[smooth])] = targets.value[smooth]
+    spread = np.median(scale, axis=1)
+    return Side(
+        residual=Block(features, block.feature_owner, targets, block.optimism),
+        raw=raw,
+        scores=scores,
+        profile=location / spread[:, None],
+        unexplained={variable[targets.owner[t]].name: float(spread[t]) for t in smooth},
+        start_shortfall=model.start.shortfall,
+        network_shortfall=model.network_shortfall(),
+        is_curved=model.start.is_curved,
+        model=describe(model),
+    )
+
+
+def describe(model: Conditional) -> str:
+    if model.correction is not None:
+        return "network"
+    return "curves" if model.start.is_curved else "linear"
+
+
+def _better_scales(
+    encoded: list[Encoded], conditions: np.ndarray, folds: Folds, run: Run
+) -> list[Block]:
+    """For each column, the scale on which the conditions predict it better."""
+    folds, chosen = folds.at_most(_CHOICE_ROWS), []
+    for column in encoded:
+        options = [column.raw]
+        if column.scores.targets is not column.raw.targets:
+            options.append(column.scores)
+
+        def merit(block: Block) -> float:
+            model = Conditional.fit((conditions,), block, False, folds, run)
+            return float(model.scores(folds).mean()) - 2 * block.optimism
+
+        chosen.append(max(options, key=merit) if len(options) > 1 else column.raw)
+    return chosen

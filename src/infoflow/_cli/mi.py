@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from infoflow._cli.options import ColumnList, output_options, run_options, table_argument
+from infoflow._cli.options import ColumnList, output_options, run_options
 from infoflow._cli.output import deliver, describe_estimate
-from infoflow._cli.table import read_columns
+from infoflow._cli.table import Table, table_file
 from infoflow._estimators import ESTIMATOR_NAMES
 from infoflow._inputs import NanPolicy
 from infoflow._mutual_information import mutual_information
@@ -16,7 +16,7 @@ from infoflow._runtime import Progress
 
 
 @click.command("mi")
-@table_argument
+@table_file
 @click.option("--x", type=ColumnList(), required=True, help="Columns of X, with commas between.")
 @click.option("--y", type=ColumnList(), required=True, help="Columns of Y.")
 @click.option("--given", type=ColumnList(), default="", help="Columns of the conditions Z.")
@@ -37,7 +37,7 @@ from infoflow._runtime import Progress
 @run_options
 @output_options
 def command(
-    file: Path,
+    table: Table,
     x: list[str],
     y: list[str],
     given: list[str],
@@ -52,12 +52,13 @@ def command(
     as_json: bool,
     save: Path | None,
 ) -> None:
-    """Estimate the mutual information I(X;Y|Z) from a CSV file."""
+    """Estimate the mutual information I(X;Y|Z) from the table in FILE."""
+    x, y, given, discrete = map(table.select, (x, y, given, discrete))
     estimate = mutual_information(
         x,
         y,
         given=given,
-        data=read_columns(file, x + y + given),
+        data=table.read(x + y + given, discrete),
         estimator=estimator,
         discrete=discrete,
         nan_policy=nan_policy,

@@ -35,10 +35,6 @@ def _in_existing_folder(ctx: click.Context, param: click.Parameter, path: Path |
     return path
 
 
-table_argument = click.argument(
-    "file", type=click.Path(exists=True, dir_okay=False, path_type=Path)
-)
-
 # These reach the command under the names of the library's keywords.
 run_options = _together(
     click.option(

@@ -1,7 +1,8 @@
 """What the public functions return, and how it is stored."""
 
 from infoflow._results.base import Result, Unit, emit_warnings
+from infoflow._results.csv_text import to_csv
 from infoflow._results.estimate import Estimate
 from infoflow._results.loading import load
 
-__all__ = ["Estimate", "Result", "Unit", "emit_warnings", "load"]
+__all__ = ["Estimate", "Result", "Unit", "emit_warnings", "load", "to_csv"]

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from infoflow._errors import EstimationWarning, InputError
-from infoflow._estimators import KSG, Density, Discrete, Gaussian
+from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
 from infoflow._mutual_information import mutual_information
 from infoflow._resampling import isolated_knn
 from infoflow._results import Estimate, load
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "KSG",
+    "Classifier",
     "Density",
     "Discrete",
     "Estimate",
     "EstimationWarning",
     "Gaussian",
     "InputError",
+    "MIDiff",
     "__version__",
     "datasets",
     "isolated_knn",

@@ -47,10 +47,17 @@ def isolated_knn(
 
 def isolate_and_pair(points: np.ndarray, k: int, m: int, run: Run) -> tuple[np.ndarray, np.ndarray]:
     """With no columns, every row is equally near, and the pairs sample p(x) p(y)."""
+    isolated, rest = np.split(run.generator("isolate").permutation(len(points)), [m])
+    return np.repeat(isolated, k), find_donors(points, isolated, rest, k, run).ravel()
+
+
+def find_donors(
+    points: np.ndarray, isolated: np.ndarray, pool: np.ndarray, k: int, run: Run
+) -> np.ndarray:
+    """For each isolated row, its k nearest rows of `pool`, nearest first."""
     from infoflow._kernels.euclidean import nearest_rows
 
     if points.shape[1] == 0:
         points = np.zeros((len(points), 1))
-    isolated, rest = np.split(run.generator("isolate").permutation(len(points)), [m])
-    neighbours = nearest_rows(points[rest], points[isolated], k, run)
-    return np.repeat(isolated, k), rest[neighbours.ravel()]
+    candidates, queries = (points[rows].astype(float) for rows in (pool, isolated))
+    return pool[nearest_rows(candidates, queries, k, run)]

@@ -51,7 +51,7 @@ class Trial:
     # By checkpoint: the epoch, and the bounds on held-out rows.
     trace: list[tuple[float, dict[str, float]]]
     model: str
-    # The information that estimating the model's weights is expected to cost.
+    # The information lost to clipping, and expected to be lost to error in the start's weights.
     shortfall: float = 0.0
 
     @property

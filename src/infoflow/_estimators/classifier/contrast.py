@@ -1,15 +1,15 @@
 """The features that a classifier sees, and where neighbours are sought."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from infoflow._inputs import Sample, Variable, stack
 from infoflow._models.encoding import condition_features
 from infoflow._models.folds import Folds
-from infoflow._models.residuals import Side, residualise
+from infoflow._models.residuals import residualise
 from infoflow._runtime import Run
 
 # A standard deviation of one condition, against one of the noise around the profile.
@@ -29,6 +29,8 @@ class Contrast:
     kept: np.ndarray
     conditions: np.ndarray
     points: np.ndarray
+    # Whether the conditions were removed by lines alone, whose error is known to be small.
+    is_linear: bool = True
 
     @classmethod
     def of_values(cls, sample: Sample) -> Self:
@@ -42,14 +44,16 @@ class Contrast:
         task = partial(_reduce, conditions=z, folds=folds)
         sides = run.map(task, (sample.x, sample.y), "Conditioning")
         # Atoms have no residual, so trade the side with fewer of them.
-        (swapped, profile, _), (kept, _, _) = sorted(sides, key=lambda side: side[2])
+        swapped, kept = sorted(sides, key=lambda side: side.n_tied)
         conditions = _by_row(z)
-        return cls(swapped, kept, conditions, _search_space(profile, conditions))
+        points = _search_space(swapped.profile, conditions)
+        is_linear = swapped.is_linear and kept.is_linear
+        return cls(swapped.residuals, kept.residuals, conditions, points, is_linear)
 
     def against(self, *parts: np.ndarray) -> Self:
         """The contrast for the plain information between the swapped side and `parts`."""
         nothing = self.conditions[:, :0]
-        return type(self)(self.swapped, np.hstack(parts), nothing, nothing)
+        return replace(self, kept=np.hstack(parts), conditions=nothing, points=nothing)
 
     def inputs(self, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
         parts = ((self.swapped, donors), (self.kept, rows), (self.conditions, rows))
@@ -60,13 +64,18 @@ def _as_given(variable: Variable, n_rows: int) -> np.ndarray:
     return stack([it.indicators() * 1.0 if it.nominal else it.values for it in variable], n_rows)
 
 
-def _reduce(
-    variable: Variable, run: Run, conditions: np.ndarray, folds: Folds
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The residuals, the profile, and how many targets have atoms."""
-    side: Side = residualise(variable, conditions, folds, 1.0, run)
+class _Reduced(NamedTuple):
+    residuals: np.ndarray
+    profile: np.ndarray
+    n_tied: int
+    is_linear: bool
+
+
+def _reduce(variable: Variable, run: Run, conditions: np.ndarray, folds: Folds) -> _Reduced:
+    side = residualise(variable, conditions, folds, 1.0, run)
     n_tied = int(side.residual.targets.censored().sum())
-    return _by_row(side.residual.features), _by_row(side.profile), n_tied
+    is_linear = side.model in ("none", "linear")
+    return _Reduced(_by_row(side.residual.features), _by_row(side.profile), n_tied, is_linear)
 
 
 def _by_row(features: np.ndarray) -> np.ndarray:

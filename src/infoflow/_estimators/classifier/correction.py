@@ -12,13 +12,14 @@ from torch.nn.functional import softplus
 from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.options import Options
 from infoflow._estimators.classifier.pairs import LogRatio, Pairs
-from infoflow._estimators.classifier.start import Start, row_losses
+from infoflow._estimators.classifier.start import Start, is_clear_gain, row_losses
 from infoflow._learning.networks import Networks, as_tensor
 from infoflow._learning.training import Schedule, train
 from infoflow._runtime import Run
 
 _CHECK_STEPS = 25
 _CACHED_ROWS = 2048
+_CAP_QUANTILE = 0.99
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Corrected:
     start: Start
     networks: Networks
     device: str
+    cap: float = math.inf
 
     def forward(self, inputs: np.ndarray) -> Tensor:
         guess = self.start(inputs)
@@ -37,7 +39,8 @@ class Corrected:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         chunks = np.array_split(inputs, -(-len(inputs) // _CACHED_ROWS))
         with torch.no_grad():
-            return torch.cat([self.forward(chunk) for chunk in chunks]).cpu().numpy()
+            outputs = torch.cat([self.forward(chunk) for chunk in chunks])
+        return outputs.clamp(max=self.cap).cpu().numpy()
 
 
 def correct(
@@ -73,7 +76,14 @@ def correct(
     max_steps = math.ceil(options.epochs * max(n_rows / size, 4))
     schedule = Schedule(max_steps, _CHECK_STEPS, options.learning_rate, first_patience=8)
     best = train(networks, batch_loss, held_out_gain, schedule, run).networks
-    return start if best is None else replace(model, networks=best)
+    if best is None:
+        return start
+    model = replace(model, networks=best)
+    joint, product = validation.score(contrast, model)
+    if not is_clear_gain(baseline - row_losses(joint, product, ratio)):
+        return start
+    # A ratio that joint rows hardly ever reach is an extrapolation, and one would rule the DV mean.
+    return replace(model, cap=float(np.quantile(joint, _CAP_QUANTILE)))
 
 
 def _draw_batch(

@@ -12,6 +12,7 @@ from infoflow._runtime import Run
 
 LogRatio = Callable[[np.ndarray], np.ndarray]
 _CHUNK_ROWS = 8192
+_MOST_PAIRS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -20,28 +21,22 @@ class Pairs:
     donors: np.ndarray  # (row, k), nearest first
 
     @classmethod
-    def between(
-        cls, contrast: Contrast, rows: np.ndarray, pool: np.ndarray, k: int, run: Run
-    ) -> Self:
-        return cls(rows, find_donors(contrast.points, rows, pool, k, run))
+    def within(cls, contrast: Contrast, k: int, rows: np.ndarray, run: Run) -> Self:
+        """Isolated k-NN both ways between the halves of `rows`, so that every row has donors."""
+        first, second = np.array_split(rows[: max(_MOST_PAIRS // k, 4 * k)], 2)
+        there = find_donors(contrast.points, first, second, k, run.child("there"))
+        back = find_donors(contrast.points, second, first, k, run.child("back"))
+        return cls(np.r_[first, second], np.r_[there, back].astype(np.int32))
 
-    @classmethod
-    def within(cls, contrast: Contrast, rows: np.ndarray, k: int, most: int, run: Run) -> Self:
-        """Isolated k-NN both ways between the halves of `rows`, for at most `most` of them."""
-        first, second = np.array_split(rows, 2)
-        there = cls.between(contrast, first[: most // 2], second, k, run.child("there"))
-        back = cls.between(contrast, second[: most // 2], first, k, run.child("back"))
-        return cls(np.r_[there.rows, back.rows], np.r_[there.donors, back.donors])
-
-    def at_most(self, n_rows: int, n_donors: int) -> Self:
-        step = -(-self.donors.shape[1] // n_donors)
-        return type(self)(self.rows[:n_rows], self.donors[:n_rows, ::step])
+    def take(self, places: slice, most_donors: int | None = None) -> Self:
+        """Donors are thinned evenly, so that they stay as far off as before."""
+        step = -(-self.donors.shape[1] // most_donors) if most_donors else 1
+        return type(self)(self.rows[places], self.donors[places, step // 2 :: step])
 
     def score(self, contrast: Contrast, log_ratio: LogRatio) -> tuple[np.ndarray, np.ndarray]:
         """The log ratios of the joint rows and, shaped like `donors`, of the product rows."""
-        return score_rows(contrast, log_ratio, self.rows, self.rows), self.score_product(
-            contrast, log_ratio
-        )
+        joint = score_rows(contrast, log_ratio, self.rows, self.rows)
+        return joint, self.score_product(contrast, log_ratio)
 
     def score_product(self, contrast: Contrast, log_ratio: LogRatio) -> np.ndarray:
         repeated = np.repeat(self.rows, self.donors.shape[1])

@@ -23,8 +23,9 @@ Layers = list[tuple[Tensor, Tensor]]
 
 
 def published_trial(
-    contrast: Contrast, training: np.ndarray, test: np.ndarray, k: int, options: Options, run: Run
+    contrast: Contrast, k: int, options: Options, split: tuple[np.ndarray, np.ndarray], run: Run
 ) -> Trial:
+    training, test = split
     rng = run.generator("training")
     inputs = _batches(contrast, training, k, options.product_ratio, run.child("training"))
     held_out = _batches(contrast, test, k, options.product_ratio, run.child("test"))

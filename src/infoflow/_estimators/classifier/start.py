@@ -12,6 +12,7 @@ from infoflow._estimators.classifier.pairs import Pairs
 _MOST_CORRELATION = 1 - 1e-6
 # Far out, a quadratic is a wild guess that no correction could undo.
 _FLOOR = -25.0
+_LEAST_TOTAL_GAIN = 4.0
 _WEIGHING_ROWS, _WEIGHING_DONORS = 10_000, 2
 
 
@@ -35,16 +36,15 @@ class Start:
         start = start._keeping(gains.mean(axis=0) > gains.std(axis=0) / np.sqrt(len(gains)))
         if not start.rank:
             return start
-        few = fitting.at_most(_WEIGHING_ROWS, _WEIGHING_DONORS)
+        few = fitting.take(slice(_WEIGHING_ROWS), _WEIGHING_DONORS)
         weight, offset = _fit_logistic(*few.score(contrast, start))
-        best = start._keeping(np.zeros(start.rank, dtype=bool))
-        # Each candidate has more freedom than the last, so it has to be clearly better.
-        for candidate, margin in ((start, 0), (replace(start, weight=weight, offset=offset), 2)):
-            gain = row_losses(*validation.score(contrast, best))
-            gain -= row_losses(*validation.score(contrast, candidate))
-            if gain.mean() > margin * gain.std() / np.sqrt(len(gain)):
-                best = candidate
-        return best
+        weighted, nothing = replace(start, weight=weight, offset=offset), replace(start, weight=0.0)
+        losses = [row_losses(*validation.score(contrast, it)) for it in (nothing, start, weighted)]
+        if is_clear_gain(min(losses[:2], key=np.mean) - losses[2]):
+            return weighted
+        if losses[1].mean() < losses[0].mean():
+            return start
+        return start._keeping(np.zeros(start.rank, dtype=bool))
 
     @classmethod
     def _canonical(cls, contrast: Contrast, rows: np.ndarray) -> Self:
@@ -82,6 +82,11 @@ def row_losses(joint: np.ndarray, product: np.ndarray, product_ratio: float = 1.
     """Equation 14 for each row and its donors, from their log ratios."""
     prior = -float(np.log(product_ratio))
     return _softplus(-joint - prior) + product_ratio * _softplus(product + prior).mean(axis=1)
+
+
+def is_clear_gain(gains: np.ndarray) -> bool:
+    """Where the classes separate, a steady but tiny gain comes from mere overconfidence."""
+    return bool(gains.sum() > max(_LEAST_TOTAL_GAIN, 2 * gains.std() * np.sqrt(len(gains))))
 
 
 def _softplus(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from infoflow._estimators.classifier.bounds import Trial
+from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.options import BOUNDS, Options
 from infoflow._estimators.protocol import Finding, normal_interval, standard_error
 
@@ -15,8 +16,9 @@ _MOST_CLIPPED = 0.1
 _FEWEST_ROWS_FOR_INTERVAL = 1000
 
 
-def summarise(added: Term, taken: Term, n_rows: int, options: Options) -> Finding:
+def summarise(added: Term, taken: Term, contrast: Contrast, options: Options) -> Finding:
     """The information of `added`, less that of `taken`, which may be empty."""
+    n_rows = len(contrast.kept)
     terms = [(sign, term) for sign, term in ((1, added), (-1, taken)) if term]
     by_trial = {
         name: np.sum([sign * _figures(term, name) for sign, term in terms], axis=0)
@@ -30,7 +32,7 @@ def summarise(added: Term, taken: Term, n_rows: int, options: Options) -> Findin
     stderr = math.hypot(standard_error(scored), between_trials)
 
     doubts = tuple(dict.fromkeys(note for _, term in terms for note in _doubts(term, options)))
-    trusted = not doubts and n_rows >= _FEWEST_ROWS_FOR_INTERVAL
+    trusted = not doubts and contrast.is_linear and n_rows >= _FEWEST_ROWS_FOR_INTERVAL
     # Only the LDR is a mean over rows, and only when each row is scored equally often.
     is_mean = options.bound == "ldr" and options.schedule == "tuned" and len(added) % 2 == 0
     return Finding(

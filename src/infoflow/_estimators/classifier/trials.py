@@ -1,5 +1,6 @@
 """The loop of algorithm 1: split the rows, and run each trial as a task of its own."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.options import Options
+from infoflow._estimators.classifier.pairs import Pairs
 from infoflow._inputs import Sample
 from infoflow._models.folds import Folds
 from infoflow._runtime import Run, single_threaded_torch
 
-Split = tuple[np.ndarray, np.ndarray]
-_RESIDUAL_FOLDS = 5
+# From here on, half of the rows teach a model nearly as much as four fifths, and cost less.
+_ROWS_FOR_TWO_FOLDS = 30_000
 
 
 def draw_folds(sample: Sample, n_folds: int, rng: np.random.Generator) -> Folds:
@@ -23,7 +25,8 @@ def draw_folds(sample: Sample, n_folds: int, rng: np.random.Generator) -> Folds:
 def prepare(sample: Sample, options: Options, run: Run) -> Contrast:
     if options.schedule == "published":
         return Contrast.of_values(sample)
-    folds = draw_folds(sample, _RESIDUAL_FOLDS, run.generator("residual folds"))
+    n_folds = 2 if sample.n_rows >= _ROWS_FOR_TWO_FOLDS else 5
+    folds = draw_folds(sample, n_folds, run.generator("residual folds"))
     return Contrast.of_residuals(sample, folds, run)
 
 
@@ -35,21 +38,38 @@ def run_trials(
     sample: Sample, contrast: Contrast, k: int, options: Options, label: str, run: Run
 ) -> list[Trial]:
     """The splits depend on the seed alone, so two calls with one `run` share them."""
-    # By default the halves trade places in the next trial, so that every row is scored.
-    n_uses = 1 if options.schedule == "published" else 2
-    splits = []
-    for trial in range(options.n_trials):
-        draw, fold = divmod(trial, n_uses)
-        if fold == 0:
-            halves = draw_folds(sample, 2, run.generator("halves", draw))
-        splits.append((halves.training(fold), halves.held_out[fold]))
-    return run.map(partial(_run_trial, contrast, k, options), splits, label)
+    schedule = _run_published if options.schedule == "published" else _run_tuned
+    return schedule(sample, contrast, k, options, label, run)
 
 
-def _run_trial(contrast: Contrast, k: int, options: Options, split: Split, run: Run) -> Trial:
+def _run_published(
+    sample: Sample, contrast: Contrast, k: int, options: Options, label: str, run: Run
+) -> list[Trial]:
     from infoflow._estimators.classifier.published import published_trial
+
+    splits = [(it.training(0), it.held_out[0]) for it in _halves(sample, options.n_trials, run)]
+    return run.map(partial(_with_torch, published_trial, (contrast, k, options)), splits, label)
+
+
+def _run_tuned(
+    sample: Sample, contrast: Contrast, k: int, options: Options, label: str, run: Run
+) -> list[Trial]:
+    """Halves trade places in the next trial, so every row is scored and paired only once."""
     from infoflow._estimators.classifier.tuned import tuned_trial
 
-    trial = published_trial if options.schedule == "published" else tuned_trial
+    draws = _halves(sample, (options.n_trials + 1) // 2, run)
+    halves = [rows for draw in draws for rows in draw.held_out]
+    pairing = run.part(label, 0, 0.2).threads_only()
+    pairs = pairing.map(partial(Pairs.within, contrast, k), halves, "Pairing")
+    splits = [(pairs[trial ^ 1], pairs[trial], halves[trial]) for trial in range(options.n_trials)]
+    task = partial(_with_torch, tuned_trial, (contrast, options))
+    return run.part(label, 0.2, 1).map(task, splits, label)
+
+
+def _halves(sample: Sample, n_draws: int, run: Run) -> list[Folds]:
+    return [draw_folds(sample, 2, run.generator("halves", draw)) for draw in range(n_draws)]
+
+
+def _with_torch(trial: Callable[..., Trial], shared: tuple, split: tuple, run: Run) -> Trial:
     with single_threaded_torch():
-        return trial(contrast, *split, k, options, run)
+        return trial(*shared, split, run)

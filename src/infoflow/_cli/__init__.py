@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from infoflow._cli import mi
+from infoflow._cli.interrupt import stopping_at_once
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._version import __version__
 
@@ -17,13 +18,19 @@ class _BadInput(click.ClickException):
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with stopping_at_once(), warnings.catch_warnings():
                 warnings.simplefilter("ignore", EstimationWarning)  # `deliver` prints them plainly
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on this one
         except (InputError, OSError) as error:
             raise _BadInput(str(error)) from None
+        except MemoryError as error:
+            detail = f" ({error})" if str(error) else ""
+            raise _BadInput(
+                f"out of memory{detail}. Use fewer rows or columns, a smaller --n-jobs, or allow "
+                "more memory."
+            ) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

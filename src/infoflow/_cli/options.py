@@ -20,7 +20,7 @@ class ColumnList(click.ParamType):
         return [name.strip() for name in names if name.strip()]
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -36,7 +36,7 @@ def _in_existing_folder(ctx: click.Context, param: click.Parameter, path: Path |
 
 
 # These reach the command under the names of the library's keywords.
-run_options = _together(
+run_options = together(
     click.option(
         "--seed", "rng", type=click.IntRange(min=0), help="Replays a run.  [default: random]"
     ),
@@ -51,7 +51,7 @@ run_options = _together(
 )
 
 # These go to `deliver`.
-output_options = _together(
+output_options = together(
     click.option("--unit", type=click.Choice(["nats", "bits"]), default="nats", show_default=True),
     click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON."),
     click.option(

@@ -17,47 +17,132 @@ reading flags:
 `matrix` once: each says on stderr what it read. Bad input raises `InputError`.
 """
 
-import fnmatch
+import contextlib
+import dataclasses
 from collections.abc import Callable, Sequence
 from functools import wraps
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 import numpy as np
 
-from infoflow._cli.table_text import read_columns
-from infoflow._inputs import Column, find_label, read_matrix
+from infoflow._cli.interrupt import reclaim_interrupt
+from infoflow._cli.table_flags import table_flags
+from infoflow._cli.table_names import ColumnNames
+from infoflow._errors import InputError
+from infoflow._inputs import Column, read_matrix, read_variable
+from infoflow._runtime import require_memory
+
+if TYPE_CHECKING:
+    from infoflow._tables import Source, Values
+
+_MOST_LISTED = 8
+_READER_BYTES = 400e6  # of address space, for Polars and its threads
 
 
 class Table:
-    def __init__(self, path: Path) -> None:
-        self._columns = read_columns(path, None)
-        self.names = list(self._columns)
+    def __init__(self, source: "Source", missing: Sequence[str] = ()) -> None:
+        self._source = source
+        self._names = ColumnNames(source.labels, source.advice)
+        self._gap_numbers = _numbers_among(missing)
+        self.names = list(self._names.places)
 
     def select(self, typed: Sequence[str]) -> list[str]:
-        found = (fnmatch.filter(self.names, name) or [self.select_one(name)] for name in typed)
-        return [name for names in found for name in names]
+        """The columns that these names and patterns stand for, each once."""
+        return list(dict.fromkeys(name for it in typed for name in self._names.matching(it)))
 
     def select_one(self, typed: str) -> str:
-        return self.names[find_label(typed, self.names)]
+        first, *others = self._names.matching(typed)
+        if others:
+            raise InputError(f"{typed!r} stands for {1 + len(others)} columns, and one is needed")
+        return first
 
     def read(self, names: Sequence[str], discrete: Sequence[str] = ()) -> dict[str, Column]:
         """Columns named in `discrete` are categories, even where they mix numbers and words."""
-        return {name: self._columns[name] for name in self.select(names)}
+        fetched = self._fetch(self.select(names), self.select(discrete))
+        columns = {name: self._as_column(name, values) for name, values in fetched.items()}
+        kinds = {name: _kind(fetched[name], column) for name, column in columns.items()}
+        n_rows = max((len(column.values) for column in columns.values()), default=0)
+        click.echo(_summary(n_rows, len(self.names), kinds, self._source.remarks), err=True)
+        return columns
 
     def times(self, name: str) -> np.ndarray:
-        return self._columns[self.select_one(name)].values
+        """datetime64 with NaT for a gap, or float64 with NaN for a column of numbers."""
+        from infoflow._tables import compact_dates
+
+        name = self.select_one(name)
+        values = self._fetch([name], [])[name]
+        if (array := np.asarray(values)).dtype.kind == "M":
+            return array.astype("datetime64[us]")
+        column = self._as_column(name, values)
+        if column.nominal:
+            raise InputError(
+                f"column {name!r} holds {str(array[0])!r}, which is not a time. Write times as "
+                "numbers or like 2024-01-31 18:30:00."
+            )
+        return compact_dates(column.values)
 
     def matrix(self, names: Sequence[str] = ()) -> np.ndarray:
-        columns = self.read(names or self.names).values()
-        return read_matrix(np.column_stack([column.values for column in columns]), "FILE")
+        return read_matrix(self.read(names or self.names), "the columns in use")
+
+    def _fetch(self, names: list[str], discrete: list[str]) -> dict[str, "Values"]:
+        if not names:
+            raise InputError("no column is chosen")
+        places = self._names.places
+        found = self._source.fetch(
+            {places[it]: it for it in names}, {places[it] for it in discrete}
+        )
+        return {name: found[places[name]] for name in names}
+
+    def _as_column(self, name: str, values: "Values") -> Column:
+        if isinstance(values, np.ndarray) and values.dtype == float:
+            column = Column(name, np.ascontiguousarray(values))
+        else:
+            (column,) = read_variable(name, name, {name: values})
+        if column.nominal or not self._gap_numbers:
+            return column
+        is_gap = np.isin(column.values, self._gap_numbers)
+        return dataclasses.replace(column, values=np.where(is_gap, np.nan, column.values))
 
 
 def table_file(command: Callable[..., None]) -> Callable[..., None]:
-    @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+    @table_flags
     @wraps(command)
-    def with_table(file: Path, **arguments: Any) -> None:
-        command(table=Table(file), **arguments)
+    def with_table(file: str, **arguments: Any) -> None:
+        require_memory(_READER_BYTES, "reading a table", "Allow more memory.")
+        from infoflow._tables import Form, open_source
+
+        reclaim_interrupt()
+        form = Form(**{flag.name: arguments.pop(flag.name) for flag in dataclasses.fields(Form)})
+        with click.open_file(file, "rb") as stream:
+            table = Table(open_source(cast(Any, stream), form), list(form.missing))
+            command(table=table, **arguments)
 
     return with_table
+
+
+def _numbers_among(cells: Sequence[str]) -> list[float]:
+    """So that -999 also marks -999.0, and marks it in files that hold no text."""
+    numbers = []
+    for cell in cells:
+        with contextlib.suppress(ValueError):
+            numbers.append(float(cell))
+    return numbers
+
+
+def _kind(values: "Values", column: Column) -> str:
+    if column.nominal:
+        return "categories"
+    return "dates" if str(values.dtype).lower().startswith("date") else "numbers"
+
+
+def _summary(n_rows: int, n_columns: int, kinds: dict[str, str], remarks: list[str]) -> str:
+    parts = []
+    for kind in dict.fromkeys(kinds.values()):
+        names = [name for name in kinds if kinds[name] == kind]
+        more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+        parts.append(f"{', '.join(map(repr, names[:_MOST_LISTED]))}{more} as {kind}")
+    notes = "".join(f"\nNote: {remark}." for remark in remarks)
+    return (
+        f"Read {n_rows:,} rows, {len(kinds):,} of {n_columns:,} columns: {'; '.join(parts)}.{notes}"
+    )

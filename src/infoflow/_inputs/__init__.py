@@ -1,7 +1,7 @@
 """From whatever users pass to checked columns of numbers."""
 
 from infoflow._inputs.column import Column, Variable, joint_states, stack
-from infoflow._inputs.labels import find_label
+from infoflow._inputs.labels import find_label, fold
 from infoflow._inputs.reading import read_variable
 from infoflow._inputs.sample import (
     DiscreteSpec,
@@ -19,6 +19,7 @@ __all__ = [
     "Sample",
     "Variable",
     "find_label",
+    "fold",
     "joint_states",
     "read_matrix",
     "read_points",

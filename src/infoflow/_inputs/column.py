@@ -16,6 +16,7 @@ class Column:
     values: np.ndarray
     nominal: bool = False
     is_text: bool = False
+    doubt: str = ""  # the error to raise unless the caller says that the column is discrete
 
     @cached_property
     def codes(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Finding a column by its label."""
 
 import difflib
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,19 +10,31 @@ from infoflow._errors import InputError
 _MOST_LISTED = 20
 
 
-def find_label(label: Any, known: Sequence[Any]) -> int:
+def fold(label: Any) -> str:
+    """The same text for labels that differ only in letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+
+
+def find_label(
+    label: Any, known: Sequence[Any], any_case: bool = False, noun: str = "column"
+) -> int:
     """The position of `label`, or an error that offers the nearest names."""
     places = [place for place, name in enumerate(known) if name == label]
     if len(places) > 1:
-        raise InputError(f"{len(places)} columns are named {label!r}; rename all but one")
-    if places:
+        raise InputError(f"{len(places)} {noun}s are named {label!r}; rename all but one")
+    if not places and any_case:
+        places = [place for place, name in enumerate(known) if fold(name) == fold(label)]
+    if len(places) == 1:
         return places[0]
-
-    by_folded = {str(name).casefold(): name for name in known}
-    nearest = difflib.get_close_matches(str(label).casefold(), by_folded)
+    nearest = [known[place] for place in places] or _nearest(label, known)
     if nearest:
-        hint = f"Did you mean {' or '.join(repr(by_folded[name]) for name in nearest)}?"
+        hint = f"Did you mean {' or '.join(map(repr, nearest))}?"
     else:
         more = f" and {len(known) - _MOST_LISTED} more" if len(known) > _MOST_LISTED else ""
-        hint = f"The columns are {', '.join(map(repr, known[:_MOST_LISTED]))}{more}."
-    raise InputError(f"there is no column {label!r}. {hint}")
+        hint = f"The {noun}s are {', '.join(map(repr, known[:_MOST_LISTED]))}{more}."
+    raise InputError(f"there is no {noun} {label!r}. {hint}")
+
+
+def _nearest(label: Any, known: Sequence[Any]) -> list[Any]:
+    by_folded = {fold(name): name for name in known}
+    return [by_folded[name] for name in difflib.get_close_matches(fold(label), by_folded)]

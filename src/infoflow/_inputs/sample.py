@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from narwhals import dependencies
 
 from infoflow._errors import InputError, require_choice
 from infoflow._inputs.column import Column, Variable
 from infoflow._inputs.labels import find_label
-from infoflow._inputs.reading import read_variable
+from infoflow._inputs.reading import indexes_of, read_variable
 
 NanPolicy = Literal["raise", "omit"]
 DiscreteSpec = bool | str | int | Iterable[Any] | Mapping[Any, bool] | None
@@ -40,8 +39,8 @@ def read_sample(
     x: Any, y: Any, given: Any, data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy
 ) -> Sample:
     require_choice("nan_policy", nan_policy, ("raise", "omit"))
-    _require_same_index({"x": x, "y": y, "given": given, "data": data})
     sources = {"x": x, "y": y, "given": given}
+    _require_same_index(sources, data)
     variables = {role: read_variable(source, role, data) for role, source in sources.items()}
     for role in ("x", "y"):
         if not variables[role]:
@@ -51,7 +50,7 @@ def read_sample(
 
     gaps = np.zeros(sample.n_rows, dtype=bool)
     for column in sample.columns:
-        _refuse_infinite(column)
+        _refuse_unusable(column)
         if nan_policy == "raise":
             _refuse_missing(
                 column, " To drop such rows, use nan_policy='omit' (--nan-policy omit)."
@@ -82,21 +81,18 @@ def read_points(source: Any, role: str) -> np.ndarray:
 
 
 def _read_complete(source: Any, role: str) -> Variable:
+    _require_same_index({role: source})
     columns = read_variable(source, role)
-    if not columns or not len(columns[0].values):
+    if not columns or not _common_length({role: columns}):
         raise InputError(f"{role} is empty")
     for column in columns:
-        _refuse_infinite(column)
+        _refuse_unusable(column)
         _refuse_missing(column)
     return columns
 
 
-def _require_same_index(sources: Mapping[str, Any]) -> None:
-    indexed = [
-        (role, source.index)
-        for role, source in sources.items()
-        if dependencies.is_pandas_series(source) or dependencies.is_pandas_dataframe(source)
-    ]
+def _require_same_index(sources: Mapping[str, Any], data: Any = None) -> None:
+    indexed = [it for role, source in sources.items() for it in indexes_of(source, role, data)]
     for role, index in indexed[1:]:
         first_role, first = indexed[0]
         if len(index) == len(first) and not index.equals(first):
@@ -107,13 +103,14 @@ def _require_same_index(sources: Mapping[str, Any]) -> None:
 
 
 def _common_length(variables: Mapping[str, Variable]) -> int:
-    first = variables["x"][0]
+    first_role, (first, *_) = next(iter(variables.items()))
     for role, variable in variables.items():
         for column in variable:
             if len(column.values) != len(first.values):
                 raise InputError(
-                    f"the lengths differ: x ({first.name!r}) has {len(first.values)} rows, "
-                    f"and {role} ({column.name!r}) has {len(column.values)}"
+                    f"the lengths differ: {first_role} ({first.name!r}) has {len(first.values)} "
+                    f"rows, and {role} ({column.name!r}) has {len(column.values)}. Each row "
+                    "must be one sample."
                 )
     return len(first.values)
 
@@ -143,12 +140,14 @@ def _apply_kinds(variables: dict[str, Variable], discrete: DiscreteSpec) -> dict
         nominal = bool(wanted.get(column.name, column.nominal))
         if column.is_text and not nominal:
             raise InputError(f"column {column.name!r} holds text, so it cannot be continuous")
-        return replace(column, nominal=nominal)
+        return replace(column, nominal=nominal, doubt="" if column.name in wanted else column.doubt)
 
     return {role: tuple(map(with_kind, variable)) for role, variable in variables.items()}
 
 
-def _refuse_infinite(column: Column) -> None:
+def _refuse_unusable(column: Column) -> None:
+    if column.doubt:
+        raise InputError(column.doubt)
     rows = np.flatnonzero(np.isinf(column.values))
     if rows.size:
         raise InputError(f"column {column.name!r} is infinite (inf) {_where(rows)}")

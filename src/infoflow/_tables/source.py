@@ -1,0 +1,61 @@
+"""What every file format offers, and what the user may say of a file."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from infoflow._errors import InputError
+from infoflow._runtime import require_memory
+
+Values = np.ndarray | pl.Series
+
+
+@dataclass(frozen=True)
+class Form:
+    """The reading flags. None leaves the matter to the file."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: Collection[str] = ()
+    header: int | None = None
+    footer: int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+class Source(Protocol):
+    labels: list[str]  # "" for a column that the header leaves unnamed
+    remarks: list[str]  # what was assumed or skipped, for the user
+    advice: str  # what to try when a column is not found
+
+    def fetch(self, names: Mapping[int, str], discrete: Collection[int]) -> dict[int, Values]:
+        """The columns at these places; `names` is what messages call them."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where some cells come from, so that a message can point at one."""
+
+    name: str
+    locate: Callable[[int], str] = "row {} (counting from 0)".format
+
+    def stray(self, cells: pl.Series, is_stray: pl.Series, kind: str) -> InputError:
+        rows = is_stray.arg_true()
+        others = f" ({len(rows) - 1:,} more rows are like it)" if len(rows) > 1 else ""
+        return InputError(
+            f"column {self.name!r} holds {kind}, but {self.locate(rows[0])} holds "
+            f"{cells[rows[0]][:60]!r}{others}. Mend that cell, name it with --missing if it marks "
+            "a gap, or use --discrete if the column is categories."
+        )
+
+
+def require_room(n_rows: int, n_columns: int, bytes_per_cell: float, besides: int = 0) -> None:
+    require_memory(
+        n_rows * n_columns * bytes_per_cell + besides,
+        f"reading {n_columns:,} columns of about {n_rows:,} rows",
+        "Use fewer rows or columns, or allow more memory.",
+    )

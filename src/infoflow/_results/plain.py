@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,14 +32,27 @@ def frozen_array(values: Any) -> np.ndarray:
     return array
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """A failed or interrupted write leaves the file that was there."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    data = content.encode() if isinstance(content, str) else content
     try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(target)
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)  # a pipe or a device must not be replaced
+        else:
+            _replace(Path(path).resolve(), data)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the new name with no content
+        draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -8,11 +8,12 @@ from infoflow._errors import EstimationWarning, InputError
 from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
 from infoflow._mutual_information import mutual_information
 from infoflow._resampling import isolated_knn
-from infoflow._results import Estimate, load
+from infoflow._results import Estimate, InformationFlow, load
+from infoflow._smoothed_entropy import smoothed_entropy
 from infoflow._version import __version__
 
 if TYPE_CHECKING:
-    from infoflow import datasets
+    from infoflow import datasets, nn
 
 __all__ = [
     "KSG",
@@ -22,6 +23,7 @@ __all__ = [
     "Estimate",
     "EstimationWarning",
     "Gaussian",
+    "InformationFlow",
     "InputError",
     "MIDiff",
     "__version__",
@@ -29,9 +31,10 @@ __all__ = [
     "isolated_knn",
     "load",
     "mutual_information",
+    "smoothed_entropy",
 ]
 
-_ON_DEMAND = ("datasets",)
+_ON_DEMAND = ("datasets", "nn")
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -18,6 +18,7 @@ class Estimate(Result):
         value: The estimate. It is never clipped, so it can be slightly below zero.
         stderr: The standard error from sampling noise alone, or None.
         interval: A 95% interval (low, high), or None where none is defensible.
+        bounds: Analytic limits (low, high) on the true value, or None.
         pointwise: One value per row used, whose mean is `value`, or None.
         alternatives: Other figures from the same fit, by name.
         trace: For trained estimators, held-out figures by trial and checkpoint; "epoch" says
@@ -29,6 +30,7 @@ class Estimate(Result):
     value: float
     stderr: float | None = None
     interval: tuple[float, float] | None = None
+    bounds: tuple[float, float] | None = None
     pointwise: np.ndarray | None = None
     alternatives: Mapping[str, float] = field(default_factory=dict)
     trace: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -42,9 +44,10 @@ class Estimate(Result):
         )
         if self.stderr is not None:
             self._coerce(stderr=float(self.stderr))
-        if self.interval is not None:
-            low, high = self.interval
-            self._coerce(interval=(float(low), float(high)))
+        for name in ("interval", "bounds"):
+            if getattr(self, name) is not None:
+                low, high = getattr(self, name)
+                self._coerce(**{name: (float(low), float(high))})
         if self.pointwise is not None:
             self._coerce(pointwise=frozen_array(self.pointwise))
 
@@ -55,6 +58,8 @@ class Estimate(Result):
         parts = [f"{self.value:z.4f} {self.unit}"]
         if self.interval is not None:
             parts.append("95% interval [{:z.4f}, {:z.4f}]".format(*self.interval))
+        if self.bounds is not None:
+            parts.append("bounds [{:z.4f}, {:z.4f}]".format(*self.bounds))
         parts += [f"estimator={self.estimator!r}", f"n_samples={self.n_samples}"]
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
         return f"Estimate({', '.join(parts)}){notes}"
@@ -67,6 +72,7 @@ class Estimate(Result):
             "value": scale(self.value),
             "stderr": scale(self.stderr),
             "interval": scale(self.interval),
+            "bounds": scale(self.bounds),
             "pointwise": scale(self.pointwise),
             "alternatives": {name: scale(value) for name, value in self.alternatives.items()},
             "trace": {

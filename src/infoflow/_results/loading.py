@@ -8,8 +8,9 @@ from typing import Any
 from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.estimate import Estimate
+from infoflow._results.flow import InformationFlow
 
-_CLASSES: dict[str, type[Result]] = {cls._kind: cls for cls in (Estimate,)}
+_CLASSES: dict[str, type[Result]] = {cls._kind: cls for cls in (Estimate, InformationFlow)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -1,0 +1,158 @@
+"""A vector of 64 floats as a Numba type, for use inside kernels only.
+
+LLVM splits it over whatever vector registers the processor has. Spelling the vectors out, rather
+than hoping that a loop is vectorised, lets one compiled kernel serve every dimension.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 64
+
+# 2^f for |f| ≤ ½, by a minimax fit that is exact at 0. Its relative error is under 3e-6.
+_EXP2_TERMS = (0.009582853453, 0.055906427603, 0.240240986221, 0.693124193067, 1.0)
+_LARGEST_POWER = 100.0
+_ROUNDER = 1.5 * 2**23  # adding this leaves the nearest whole number in a float32's low bits
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _filled(like: Any, value: float) -> ir.Constant:
+    return ir.Constant(like.type, [value] * like.type.count)
+
+
+def _fused(builder: ir.IRBuilder, a: Any, b: Any, c: Any) -> Any:
+    name = f"llvm.fmuladd.v{WIDTH}{a.type.element.intrinsic_name}"
+    signature = ir.FunctionType(a.type, [a.type] * 3)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c])
+
+
+def _larger(builder: ir.IRBuilder, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _smaller(builder: ir.IRBuilder, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _emit(operation: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, signature, arguments: operation(builder, *arguments)
+
+
+def _row_pointer(context: Any, builder: Any, array: types.Array, arguments: Any) -> Any:
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    vectors = builder.bitcast(data, context.get_value_type(Lanes(array.dtype)).as_pointer())
+    return builder.gep(vectors, [arguments[1]])
+
+
+@intrinsic
+def load(typing: Any, array: Any, row: Any) -> Any:
+    """Row `row` of a contiguous array whose last axis is 64 long, counting over the other axes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_row_pointer(context, builder, array, arguments), align=4)
+
+    return Lanes(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _row_pointer(context, builder, array, arguments), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, Lanes(array.dtype)), generate
+
+
+@intrinsic
+def spread(typing: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane, at the precision of `like`."""
+
+    def generate(builder: ir.IRBuilder, scalar: Any, vector: Any) -> Any:
+        first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, None))
+
+    return like(like.dtype, like), _emit(generate)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), _emit(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def subtract(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), _emit(ir.IRBuilder.fsub)
+
+
+@intrinsic
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    return a(a, a, a), _emit(_fused)
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), _emit(_larger)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), _emit(_smaller)
+
+
+@intrinsic
+def any_below(typing: Any, a: Any, b: Any) -> Any:
+    def generate(builder: ir.IRBuilder, left: Any, right: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(a, a), _emit(generate)
+
+
+@intrinsic
+def where_equal(typing: Any, a: Any, b: Any, values: Any) -> Any:
+    """`values` where a equals b, and 0 elsewhere."""
+
+    def generate(builder: ir.IRBuilder, left: Any, right: Any, kept: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("==", left, right), kept, _filled(kept, 0.0))
+
+    return values(a, a, values), _emit(generate)
+
+
+@intrinsic
+def half_to_the(typing: Any, a: Any) -> Any:
+    """2^−a to float32's precision. It is 2^−100 for any larger a, and nonsense for a < −127."""
+
+    def generate(builder: ir.IRBuilder, given: Any) -> Any:
+        power = _smaller(builder, given, _filled(given, _LARGEST_POWER))
+        if a.dtype != types.float32:
+            power = builder.fptrunc(power, ir.VectorType(ir.FloatType(), WIDTH))
+        rounded = builder.fsub(_filled(power, _ROUNDER), power)
+        fraction = builder.fsub(builder.fsub(_filled(power, _ROUNDER), rounded), power)
+        mantissa = _filled(power, _EXP2_TERMS[0])
+        for term in _EXP2_TERMS[1:]:
+            mantissa = _fused(builder, mantissa, fraction, _filled(power, term))
+        whole = builder.bitcast(rounded, _INTEGERS)
+        exponent = builder.shl(whole, ir.Constant(_INTEGERS, [23] * WIDTH))
+        bits = builder.add(builder.bitcast(mantissa, _INTEGERS), exponent)
+        result = builder.bitcast(bits, power.type)
+        return result if a.dtype == types.float32 else builder.fpext(result, given.type)
+
+    return a(a), _emit(generate)

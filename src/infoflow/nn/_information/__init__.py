@@ -1,0 +1,1 @@
+"""I(X;T) and I(Y;T) for one noisy layer. Nothing here knows about torch."""

@@ -1,0 +1,67 @@
+"""Finding a model's layers by name, and the tensor in a layer's output."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+from infoflow._errors import InputError
+
+_COMPILED = "_orig_mod"  # the level that torch.compile adds to every name
+_MOST_LISTED = 60
+
+
+def named_layers(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
+    """Each module once, under the name that it has in the uncompiled model."""
+    _require_module(model)
+    return {_plain(name): module for name, module in model.named_modules()}
+
+
+def find_layers(model: torch.nn.Module, names: Iterable[str]) -> dict[str, torch.nn.Module]:
+    """A module that has several names is returned under its first."""
+    first_names = {id(module): name for name, module in named_layers(model).items()}
+    known = {_plain(name): it for name, it in model.named_modules(remove_duplicate=False)}
+    found = {}
+    for name in names:
+        if not isinstance(name, str) or _plain(name) not in known:
+            raise InputError(_unknown(name, [it for it in known if it]))
+        module = known[_plain(name)]
+        found[first_names[id(module)]] = module
+    if not found:
+        raise InputError("layers is empty")
+    return found
+
+
+def layer_output(output: Any, name: str) -> torch.Tensor:
+    """The output itself, or the first element of a tuple or list."""
+    while isinstance(output, tuple | list) and output:
+        output = output[0]
+    if not isinstance(output, torch.Tensor) or not output.is_floating_point():
+        kind = output.dtype if isinstance(output, torch.Tensor) else type(output).__name__
+        raise InputError(f"layer {name!r} returns {kind}, not a floating-point tensor")
+    return output
+
+
+def with_layer_output(output: Any, tensor: torch.Tensor) -> Any:
+    if not isinstance(output, tuple | list):
+        return tensor
+    parts = [with_layer_output(output[0], tensor), *output[1:]]
+    return type(output)(*parts) if hasattr(output, "_fields") else type(output)(parts)
+
+
+def _require_module(model: object) -> None:
+    if not isinstance(model, torch.nn.Module):
+        raise InputError(f"model must be a torch.nn.Module, not {type(model).__name__}")
+
+
+def _plain(name: str) -> str:
+    return ".".join(part for part in name.split(".") if part != _COMPILED)
+
+
+def _unknown(name: object, known: list[str]) -> str:
+    nearest = difflib.get_close_matches(str(name), known, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    more = f" and {len(known) - _MOST_LISTED} more" if len(known) > _MOST_LISTED else ""
+    listed = ", ".join(map(repr, known[:_MOST_LISTED])) or "'' (the model itself)"
+    return f"there is no layer {name!r}.{hint} The layers are {listed}{more}."

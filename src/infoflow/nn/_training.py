@@ -1,0 +1,48 @@
+"""For the training loop: when to measure, and a step that keeps layers from clustering."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+
+from infoflow._errors import InputError, require_count, require_positive
+from infoflow.nn._modules import find_layers, named_layers
+
+_WEIGHTED = (torch.nn.Linear, torch.nn.Conv1d, torch.nn.Conv2d, torch.nn.Conv3d)
+
+
+def log_steps(last: int, count: int = 30) -> list[int]:
+    """`count` distinct steps from 0 to `last`, as evenly spaced in the logarithm as they can be."""
+    require_count("last", last)
+    require_count("count", count, minimum=2)
+    steps = [0, 1] if count > 2 else [0]
+    while len(steps) < count - 1 and steps[-1] < last - 1:
+        ratio = (last / steps[-1]) ** (1 / (count - len(steps)))
+        steps.append(int(np.clip(round(steps[-1] * ratio), steps[-1] + 1, last - 1)))
+    return sorted({*steps, int(last)})
+
+
+def orthonormality_step(
+    model: torch.nn.Module, layers: str | Iterable[str] | None = None, *, alpha: float = 1e-4
+) -> None:
+    """Move weights towards orthonormal, in place: W ← W − alpha·(W Wᵀ W − W).
+
+    Call it after each optimiser step. `layers` defaults to every dense and convolutional layer
+    but the last. A convolution's kernel is read as one row per output channel.
+    """
+    require_positive("alpha", alpha)
+    if layers is None:
+        weighted = [it for it in named_layers(model).items() if isinstance(it[1], _WEIGHTED)]
+        found = dict(weighted[:-1])
+    else:
+        found = find_layers(model, [layers] if isinstance(layers, str) else layers)
+    weights = {name: module._parameters.get("weight") for name, module in found.items()}
+    matrices = [it for it in weights.values() if it is not None and it.ndim > 1]
+    for name, weight in weights.items():
+        if weight is None or weight.ndim < 2:
+            raise InputError(f"layer {name!r} has no weight matrix of its own")
+    with torch.no_grad():
+        for weight in matrices:
+            rows = weight.flatten(1)
+            cubed = rows @ rows.T @ rows if len(rows) <= rows.shape[1] else rows @ (rows.T @ rows)
+            weight -= alpha * (cubed - rows).view_as(weight)

@@ -1,0 +1,58 @@
+"""When a measurement should not be taken at face value.
+
+A message names layers but no step, so that a history repeats it only when it changes.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from infoflow._results import InformationFlow
+from infoflow._results.flow import LayerRecord
+from infoflow._smoothed_entropy.reporting import is_at_ceiling
+
+_WIDE = 1.0  # nats
+
+
+def flow_warnings(flow: InformationFlow, classes: np.ndarray | None) -> InformationFlow:
+    return replace(flow, warnings=(*_layer_warnings(flow), *_label_warnings(classes)))
+
+
+def _layer_warnings(flow: InformationFlow) -> Iterator[str]:
+    def where(holds: Callable[[LayerRecord], bool]) -> str:
+        names = [repr(record.layer) for record in flow.records if holds(record)]
+        return f"layer{'s' * (len(names) > 1)} {', '.join(names)}" if names else ""
+
+    ceiling = math.log(flow.n_samples)
+    if layers := where(lambda it: is_at_ceiling(it.i_x, ceiling)):
+        yield (
+            f"I(X;T) is at its ceiling, ln n with n = {flow.n_samples:,}, in {layers}: every input "
+            "can be told apart. That is right for these inputs; of a larger population it says "
+            "only that n is too small. Use more inputs or a larger sigma."
+        )
+    if layers := where(lambda it: it.i_x_high - it.i_x_low > _WIDE):
+        yield (
+            f"The bounds on I(X;T) are more than a nat apart in {layers}, where T given an input "
+            "is far from Gaussian or too wide to model. The value is likely to be low."
+        )
+    if layers := where(lambda it: not it.sigma):
+        yield (
+            f"There is no noise in {layers}, so only the binned entropy is given. It measures "
+            "clustering, not information, and it changes with bin_width."
+        )
+    asked = flow.settings["bin_width"] is not None
+    if layers := where(lambda it: asked and is_at_ceiling(it.binned_entropy, ceiling)):
+        yield (
+            f"The binned entropy is saturated at its ceiling, ln n, in {layers}: nearly every "
+            "input has its own bin. Use a larger bin_width."
+        )
+
+
+def _label_warnings(classes: np.ndarray | None) -> Iterator[str]:
+    if classes is not None and len(classes) > 20 and classes.max() + 1 > len(classes) / 2:
+        yield (
+            f"There are {classes.max() + 1:,} distinct labels for {len(classes):,} inputs. Each is "
+            "read as a class, so I(Y;T) is close to I(X;T). Bin a continuous target first."
+        )

@@ -17,7 +17,7 @@ MOST_LONE_ROWS = 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class Discrete(Estimator):
-    """Counts the states that occur, with Grassberger's (2003) correction for small counts.
+    """Counts the states that occur, with Grassberger's (1988) correction for small counts.
 
     Every distinct value of a column is a category.
     """
@@ -69,5 +69,5 @@ def _company(states: np.ndarray) -> np.ndarray:
 
 
 def _corrected_log(counts: np.ndarray) -> np.ndarray:
-    """Grassberger's G(n): n·G(n) is nearly unbiased for λ ln λ when n is Poisson(λ)."""
-    return digamma(counts // 2 + 0.5) + math.log(2)
+    """n times this is nearly unbiased for λ ln λ when n is Poisson(λ) and λ is above about 1."""
+    return digamma(counts) + (1 - 2 * (counts % 2)) / (counts * (counts + 1.0))

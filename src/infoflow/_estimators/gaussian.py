@@ -13,11 +13,14 @@ from infoflow._inputs.scaling import dummies, looks_normal, normal_scores, stand
 from infoflow._runtime import Run
 
 _MISFIT_ROWS = 20_000
+# Ranks add about this times ρ²√(1 − ρ²) / n to 1 − ρ². Found by simulation, for n from 30 to 10⁴.
+_RANK_NOISE = 7.0
+_MOST_RANK_LOSS = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gaussian(Estimator):
-    """Exact for Gaussian data at any sample size; blind to dependence that is not monotone.
+    """Right for Gaussian data from few rows; blind to dependence that is not monotone.
 
     Args:
         copula: Fit the normal scores of the ranks, so that no monotone change of a column matters.
@@ -42,11 +45,13 @@ class Gaussian(Estimator):
                 "unbounded. For discrete columns, use estimator 'auto' or 'discrete'."
             )
             return Finding(value=math.inf, warnings=(note,))
-        doubts = self._doubts(sample, fit)
+        losses = _rank_losses(fit.correlations, sample.n_rows) * self.copula
+        doubts = self._doubts(sample, fit, losses.max(initial=0))
+        low, high = normal_interval(fit.value, fit.stderr)
         return Finding(
             value=fit.value,
             stderr=fit.stderr,
-            interval=None if doubts else normal_interval(fit.value, fit.stderr),
+            interval=None if doubts else (low, high + float(losses.sum())),
             pointwise=fit.pointwise(),
             alternatives={"plug_in": fit.plug_in},
             warnings=doubts,
@@ -61,19 +66,30 @@ class Gaussian(Estimator):
                 columns.append(normal_scores(column) if self.copula else standardise(column.values))
         return stack(columns, n_rows)
 
-    def _doubts(self, sample: Sample, fit: "GaussianFit") -> tuple[str, ...]:
+    def _doubts(self, sample: Sample, fit: "GaussianFit", rank_loss: float) -> tuple[str, ...]:
+        problem = self._column_problem(sample)
+        if problem is None and rank_loss > _MOST_RANK_LOSS:
+            problem = f"the dependence is too strong for the ranks of {sample.n_rows:,} rows"
+        if problem is None and fit.misfits():
+            problem = "the columns depend on each other in ways that are not linear"
+        if problem is None:
+            return ()
+        return (f"The Gaussian model may be far off: {problem}. Use estimator 'auto'.",)
+
+    def _column_problem(self, sample: Sample) -> str | None:
         for column in sample.x + sample.y:
             if column.nominal or column.counts.max() > max(5, 0.2 * sample.n_rows):
-                problem = f"column {column.name!r} is discrete or heavily tied"
-                break
+                return f"column {column.name!r} is discrete or heavily tied"
             if not self.copula and not looks_normal(column):
-                problem = f"column {column.name!r} is far from normal"
-                break
-        else:
-            if not fit.misfits():
-                return ()
-            problem = "the columns depend on each other in ways that are not linear"
-        return (f"The Gaussian model may be far off: {problem}. Use estimator 'auto'.",)
+                return f"column {column.name!r} is far from normal"
+        return None
+
+
+def _rank_losses(correlations: np.ndarray, n_rows: int) -> np.ndarray:
+    """The information that the coarseness of ranks is expected to take from each pair."""
+    seen, noise = 1 - correlations**2, _RANK_NOISE * correlations**2 / n_rows
+    true_spread = 2 * seen / (noise + np.sqrt(noise**2 + 4 * seen))
+    return np.log(np.sqrt(seen) / true_spread)
 
 
 class GaussianFit:

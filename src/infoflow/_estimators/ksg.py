@@ -1,9 +1,10 @@
 """The nearest-neighbour estimator of Kraskov, Stögbauer and Grassberger, with conditions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import digamma
+from scipy.special import digamma, polygamma
 
 from infoflow._errors import require_choice, require_count
 from infoflow._estimators.gaussian import GaussianFit
@@ -19,6 +20,10 @@ _CATEGORY_GAP = 100.0
 _MOST_COLUMNS_FOR_INTERVAL = 3
 _MOST_COLUMNS_UNWARNED = 8
 _CHECK_ROWS = 20_000
+# Neighbours share their errors, which the spread of the rows misses. In simulations that adds
+# between 0.6 and 2 times the variance of the log volume of one ball.
+_SHARED_ERROR = 1.5
+_TOO_LOW = "KSG may be far too low: {}. Use estimator 'auto'."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,15 +62,20 @@ class KSG(Estimator):
         _count_atoms(sample, self.k, counts)
 
         pointwise = np.array([1, -1, -1, 1]) @ digamma(counts)
-        value, stderr = float(pointwise.mean()), standard_error(pointwise)
-        doubts = self._doubts(sample, value, stderr, counts, float(np.mean(radii > gap / 2)))
-        trusted = not doubts and _count_continuous(sample) <= _MOST_COLUMNS_FOR_INTERVAL
+        value, stderr = float(pointwise.mean()), self._standard_error(pointwise, counts)
+        linear, linear_stderr = _copula_estimate(sample)
+        deficit, noise = linear - value, max(stderr, linear_stderr)
+        problem = self._problem(sample, counts, float(np.mean(radii > gap / 2)))
+        if problem is None and deficit > 0.05 + 0.05 * abs(value) + 2 * noise:
+            problem = f"a Gaussian copula finds {linear:.3g} nats"
+        few_columns = _count_continuous(sample) <= _MOST_COLUMNS_FOR_INTERVAL
+        trusted = problem is None and few_columns and deficit < 2 * noise
         return Finding(
             value=value,
             stderr=stderr,
             interval=normal_interval(value, stderr) if trusted else None,
             pointwise=pointwise,
-            warnings=doubts,
+            warnings=(_TOO_LOW.format(problem),) if problem else (),
         )
 
     def _coordinates(
@@ -94,23 +104,23 @@ class KSG(Estimator):
     def _place(self, column: Column) -> np.ndarray:
         return normal_scores(column) if self.scale else column.values - np.median(column.values)
 
-    def _doubts(
-        self, sample: Sample, value: float, stderr: float, counts: np.ndarray, crossing: float
-    ) -> tuple[str, ...]:
-        n_columns = _count_continuous(sample)
-        # A ball that gains almost no rows when x or y is left out has no room to show more.
-        cramped = np.mean((counts[1:3].max(axis=0) < 1.5 * self.k) & (counts[0] == self.k))
+    def _standard_error(self, pointwise: np.ndarray, counts: np.ndarray) -> float:
+        n_rows = len(pointwise)
+        shared = _SHARED_ERROR * polygamma(1, self.k) * np.mean(counts[0] == self.k) / n_rows
+        # Counts of atoms can all agree, and still be off by about one row.
+        return math.hypot(standard_error(pointwise), math.sqrt(shared), 1 / n_rows)
+
+    def _problem(self, sample: Sample, counts: np.ndarray, crossing: float) -> str | None:
+        """`crossing` is the share of rows whose ball reaches into another category."""
         if crossing > 0.1:
-            problem = f"there are too few rows per state ({crossing:.0%} have under k in theirs)"
-        elif cramped > 0.3:
-            problem = "the dependence is too strong for this many rows, so it is near its ceiling"
-        elif n_columns > _MOST_COLUMNS_UNWARNED:
-            problem = f"neighbours are not near in {n_columns} dimensions"
-        elif (linear := _copula_floor(sample)) > value + 0.05 + 0.05 * abs(value) + 3 * stderr:
-            problem = f"a Gaussian copula finds {linear:.3g} nats"
-        else:
-            return ()
-        return (f"KSG may be far too low: {problem}. Use estimator 'auto'.",)
+            return f"there are too few rows per state ({crossing:.0%} have under k in theirs)"
+        # A ball that gains almost no rows when x or y is left out has no room to show more.
+        cramped = (counts[1:3].max(axis=0) < 1.5 * counts[0]) & (counts[3] > 3 * counts[0])
+        if np.mean(cramped & (counts[0] == self.k)) > 0.3:
+            return "the dependence is too strong for this many rows, so it is near its ceiling"
+        if (n_columns := _count_continuous(sample)) > _MOST_COLUMNS_UNWARNED:
+            return f"neighbours are not near in {n_columns} dimensions"
+        return None
 
 
 def _sorted_rows(sample: Sample) -> np.ndarray:
@@ -136,15 +146,17 @@ def _count_continuous(sample: Sample) -> int:
     return sum(not column.nominal and column.n_levels > 2 for column in sample.columns)
 
 
-def _copula_floor(sample: Sample) -> float:
-    """The low end of a Gaussian copula's estimate; 0 where that model does not apply."""
+def _copula_estimate(sample: Sample) -> tuple[float, float]:
+    """A value and its standard error; −∞ where a Gaussian copula does not apply."""
     n_rows = min(sample.n_rows, _CHECK_ROWS)
     if n_rows < 4 * len(sample.columns) or any(c.tied_share > 0.5 for c in sample.columns):
-        return 0.0
+        return -math.inf, 0.0
     rows = np.linspace(0, sample.n_rows - 1, n_rows).astype(int)
     x, y, z = (
         stack([normal_scores(column)[rows] for column in side], n_rows)
         for side in (sample.x, sample.y, sample.z)
     )
     fit = GaussianFit(x, y, z)
-    return 0.0 if not np.isfinite(fit.value) or fit.misfits() else fit.value - 2 * fit.stderr
+    if not math.isfinite(fit.value) or fit.misfits():
+        return -math.inf, 0.0
+    return fit.value, fit.stderr

@@ -6,7 +6,7 @@ from typing import Self
 from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.options import FEWEST_ROWS, PUBLISHED, Options
 from infoflow._estimators.classifier.summary import summarise
-from infoflow._estimators.classifier.trials import default_k, prepare, run_trials
+from infoflow._estimators.classifier.trials import free_k, prepare, run_trials
 from infoflow._estimators.protocol import Finding
 from infoflow._inputs import Sample
 from infoflow._runtime import Run
@@ -31,7 +31,7 @@ class MIDiff(Options):
         return FEWEST_ROWS
 
     def _estimate(self, sample: Sample, run: Run) -> Finding:
-        whole, k = prepare(sample, self, run.part("prepare", 0, 0.2)), default_k(sample.n_rows)
+        whole, k = prepare(sample, self, run.part("prepare", 0, 0.2)), free_k(sample)
         y, z = whole.kept, whole.conditions
         first, second = run.part("trials", 0.2, 0.6), run.part("trials", 0.6, 1)
         added = run_trials(sample, whole.against(y, z), k, self, "Training I(X;Y,Z)", first)

@@ -20,7 +20,8 @@ class Classifier(Options):
     information. With no conditions it estimates plain mutual information.
 
     Args:
-        k: Neighbours per isolated row. The default is √n / 16, between 2 and 16.
+        k: Neighbours per isolated row. The default is √n / 16, between 2 and 16, and 16
+            with no conditions.
         tau: The output is clipped to [tau, 1 − tau], so no value exceeds about ln(1 / tau).
         n_trials: Classifiers to average, each trained on one half of the rows.
         bound: Which figure is the value: "ldr" (the mean log density ratio), "dv"
@@ -55,7 +56,7 @@ class Classifier(Options):
         return max(FEWEST_ROWS, 5 * (self.k or 0) + 5)
 
     def _estimate(self, sample: Sample, run: Run) -> Finding:
-        k = self.k or default_k(sample.n_rows)
+        k = self.k or default_k(sample)
         contrast = prepare(sample, self, run.part("prepare", 0, 0.3))
         trials = run_trials(sample, contrast, k, self, "Training", run.part("trials", 0.3, 1))
         finding = summarise(trials, (), contrast, self)

@@ -47,6 +47,8 @@ class Contrast:
         swapped, kept = sorted(sides, key=lambda side: side.n_tied)
         conditions = _by_row(z)
         points = _search_space(swapped.profile, conditions)
+        # A tied side keeps its dependence on z, which the start can remove only through this.
+        conditions = np.hstack([conditions, *(side.profile for side in sides if side.n_tied)])
         is_linear = swapped.is_linear and kept.is_linear
         return cls(swapped.residuals, kept.residuals, conditions, points, is_linear)
 

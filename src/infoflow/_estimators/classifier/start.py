@@ -1,4 +1,4 @@
-"""The closed-form first guess at the log ratio: that of a Gaussian, weighted by validation."""
+"""The closed-form first guess at the log ratio: that of a Gaussian, weighted by its merit."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,7 +13,8 @@ _MOST_CORRELATION = 1 - 1e-6
 # Far out, a quadratic is a wild guess that no correction could undo.
 _FLOOR = -25.0
 _LEAST_TOTAL_GAIN = 4.0
-_WEIGHING_ROWS, _WEIGHING_DONORS = 10_000, 2
+_WEIGHING_ROWS, _WEIGHING_PAIRS = 10_000, 40_000
+_PULL = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,21 +31,21 @@ class Start:
     offset: float = 0.0
 
     @classmethod
-    def fit(cls, contrast: Contrast, fitting: Pairs, validation: Pairs) -> Self:
-        start = cls._canonical(contrast, fitting.rows)
-        gains = start._by_component(contrast.inputs(validation.rows, validation.rows))
-        start = start._keeping(gains.mean(axis=0) > gains.std(axis=0) / np.sqrt(len(gains)))
+    def fit(cls, contrast: Contrast, training: Pairs) -> Self:
+        """The Gaussian ratio, toned down where that makes it a clearly better classifier."""
+        n_rows = len(training.rows)
+        start = cls._canonical(contrast, training.rows)._for_new_rows(contrast, n_rows)
         if not start.rank:
             return start
-        few = fitting.take(slice(_WEIGHING_ROWS), _WEIGHING_DONORS)
-        weight, offset = _fit_logistic(*few.score(contrast, start))
-        weighted, nothing = replace(start, weight=weight, offset=offset), replace(start, weight=0.0)
-        losses = [row_losses(*validation.score(contrast, it)) for it in (nothing, start, weighted)]
-        if is_clear_gain(min(losses[:2], key=np.mean) - losses[2]):
-            return weighted
-        if losses[1].mean() < losses[0].mean():
-            return start
-        return start._keeping(np.zeros(start.rank, dtype=bool))
+        few = training.take(slice(_WEIGHING_ROWS), max(2, _WEIGHING_PAIRS // n_rows))
+        joint, product = few.score(contrast, start)
+        weight, offset = _fit_logistic(joint, product)
+        gains = row_losses(joint, product)
+        gains -= row_losses(weight * joint + offset, weight * product + offset)
+        # These rows chose the directions, so they would flatter a weight above 1.
+        if weight < 1 and is_clear_gain(gains):
+            return replace(start, weight=weight, offset=offset)
+        return start
 
     @classmethod
     def _canonical(cls, contrast: Contrast, rows: np.ndarray) -> Self:
@@ -61,21 +62,29 @@ class Start:
     def rank(self) -> int:
         return len(self.correlations)
 
-    def _keeping(self, kept: np.ndarray) -> Self:
-        return type(self)(self.to_a[:, kept], self.to_b[:, kept], self.correlations[kept])
+    def _for_new_rows(self, contrast: Contrast, n_rows: int) -> Self:
+        """Drop what chance explains, and shrink the rest by Akaike's final prediction error."""
+        n_weights = min(len(self.to_a) - 1, n_rows - 1)
+        left = (1 - self.correlations**2) * (n_rows + n_weights) / (n_rows - n_weights)
+        kept = (self.correlations > chance_correlation(contrast, n_rows)) & (left < 1)
+        return type(self)(self.to_a[:, kept], self.to_b[:, kept], np.sqrt(1 - left[kept]))
 
     def surprises(self, inputs: np.ndarray) -> np.ndarray:
         """What a leaves of b, in units that are standard normal on joint rows."""
         rho = self.correlations
         return _apply((self.to_b - rho * self.to_a) / np.sqrt(1 - rho**2), inputs)
 
-    def _by_component(self, inputs: np.ndarray) -> np.ndarray:
-        constant = np.log1p(-(self.correlations**2)).astype(np.float32)
-        return (_apply(self.to_b, inputs) ** 2 - self.surprises(inputs) ** 2 - constant) / 2
-
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        total = self._by_component(inputs) @ np.ones(self.rank, dtype=np.float32)
+        squares = _apply(self.to_b, inputs) ** 2 - self.surprises(inputs) ** 2
+        constant = float(np.log1p(-(self.correlations**2)).sum())
+        total = (squares @ np.ones(self.rank, dtype=np.float32) - constant) / 2
         return self.weight * np.maximum(total, _FLOOR) + self.offset
+
+
+def chance_correlation(contrast: Contrast, n_rows: int) -> float:
+    """A little above the largest canonical correlation that independent sides would show."""
+    freedom = max(n_rows - contrast.conditions.shape[1], 1)
+    return (contrast.swapped.shape[1] ** 0.5 + contrast.kept.shape[1] ** 0.5 + 0.5) / freedom**0.5
 
 
 def row_losses(joint: np.ndarray, product: np.ndarray, product_ratio: float = 1.0) -> np.ndarray:
@@ -110,12 +119,12 @@ def _fit_logistic(joint: np.ndarray, product: np.ndarray) -> tuple[float, float]
     scores = np.r_[joint, product.ravel()]
     design, labels = np.c_[scores, np.ones(len(scores))], np.arange(len(scores)) < len(joint)
     shares, coefficients = np.where(labels, 1, 1 / product.shape[1]), np.zeros(2)
-    for _ in range(15):
+    for _ in range(30):
         chances = expit(design @ coefficients)
         # A weak pull towards the Gaussian keeps the fit finite where the classes separate.
-        slope = design.T @ (shares * (chances - labels)) + coefficients - [1, 0]
+        slope = design.T @ (shares * (chances - labels)) + _PULL * (coefficients - [1, 0])
         step = np.linalg.solve(
-            design.T * (shares * chances * (1 - chances)) @ design + np.eye(2), slope
+            design.T * (shares * chances * (1 - chances)) @ design + _PULL * np.eye(2), slope
         )
         coefficients -= step
         if np.abs(step).max() < 1e-3:

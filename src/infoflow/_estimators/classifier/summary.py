@@ -29,7 +29,8 @@ def summarise(added: Term, taken: Term, contrast: Contrast, options: Options) ->
     scored = by_row[~np.isnan(by_row)]
     value = float(values.mean())
     between_trials = standard_error(values) if len(values) > 1 else 0.0
-    stderr = math.hypot(standard_error(scored), between_trials)
+    # The last term is the error at independence, where every row may score exactly 0.
+    stderr = math.hypot(standard_error(scored), between_trials, 1 / n_rows)
 
     doubts = tuple(dict.fromkeys(note for _, term in terms for note in _doubts(term, options)))
     trusted = not doubts and contrast.is_linear and n_rows >= _FEWEST_ROWS_FOR_INTERVAL
@@ -63,13 +64,10 @@ def _row_means(term: Term, n_rows: int) -> np.ndarray:
 
 def _interval(value: float, stderr: float, added: Term, taken: Term) -> tuple[float, float] | None:
     """Nothing measures how far a network falls short, so only the start's value gets one."""
-    trials = [*added, *taken]
-    if any(trial.model == "network" for trial in trials):
+    if any(trial.model == "network" for trial in (*added, *taken)):
         return None
     low, high = normal_interval(value, stderr)
-    # A correlation under about two standard errors on the validation rows goes unseen.
-    unseen = 20 / len(added[0].rows) if any(it.model == "constant" for it in added) else 0.0
-    return low - _shortfall(taken), high + _shortfall(added) + unseen
+    return low - _shortfall(taken), high + _shortfall(added)
 
 
 def _shortfall(term: Term) -> float:

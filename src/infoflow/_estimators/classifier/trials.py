@@ -13,6 +13,7 @@ from infoflow._inputs import Sample
 from infoflow._models.folds import Folds
 from infoflow._runtime import Run, single_threaded_torch
 
+_MOST_K = 16
 # From here on, half of the rows teach a model nearly as much as four fifths, and cost less.
 _ROWS_FOR_TWO_FOLDS = 30_000
 
@@ -30,8 +31,14 @@ def prepare(sample: Sample, options: Options, run: Run) -> Contrast:
     return Contrast.of_residuals(sample, folds, run)
 
 
-def default_k(n_rows: int) -> int:
-    return int(np.clip(round(n_rows**0.5 / 16), 2, 16))
+def default_k(sample: Sample) -> int:
+    """More neighbours steady the product batch, but lie farther off in z."""
+    return int(np.clip(round(sample.n_rows**0.5 / 16), 2, _MOST_K)) if sample.z else free_k(sample)
+
+
+def free_k(sample: Sample) -> int:
+    """With nothing to be near in, more donors bring no bias."""
+    return min(_MOST_K, sample.n_rows // 5)
 
 
 def run_trials(

@@ -7,9 +7,19 @@ from infoflow._errors import InputError
 from infoflow._estimators import Estimator, choose_estimator, resolve_estimator, screen
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, read_sample
 from infoflow._results import Estimate, emit_warnings
-from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
+from infoflow._runtime import (
+    Progress,
+    Run,
+    Seed,
+    TaskExecutor,
+    require_memory,
+    single_threaded_blas,
+)
 
 _FEWEST_ROWS_FOR_AUTO = 10
+# Near the leanest estimators' peaks, so that work which would fit is not refused.
+_SCREENING_BYTES_PER_CELL = 16
+_FITTING_BYTES_PER_CELL = 30
 
 
 def mutual_information(
@@ -76,11 +86,15 @@ def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Es
         _require_rows(
             sample, estimator._fewest_rows(sample) if sample.n_rows else 1, estimator._name
         )
+    _require_memory(sample, len(sample.columns) * _SCREENING_BYTES_PER_CELL)
     screening = screen(sample)
     choice = {}
     if estimator is None:
         estimator, reason = choose_estimator(screening.sample)
         choice = {"chosen_by": "auto", "reason": reason}
+    if screening.settled is None and estimator._name != "discrete":
+        width = sum(c.n_levels if c.nominal else 1 for c in screening.sample.columns)
+        _require_memory(sample, width * _FITTING_BYTES_PER_CELL)
     finding = screening.settled or estimator._estimate(screening.sample, run)
 
     notes = screening.warnings + finding.warnings
@@ -95,6 +109,14 @@ def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Es
         n_samples=sample.n_rows,
         seed=run.seed,
         **vars(finding),
+    )
+
+
+def _require_memory(sample: Sample, bytes_per_row: int) -> None:
+    require_memory(
+        sample.n_rows * bytes_per_row,
+        f"estimating from {sample.n_rows:,} rows of {len(sample.columns):,} columns",
+        "Use a random subset of the rows, fewer columns or categories, or allow more memory.",
     )
 
 

@@ -26,18 +26,16 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 import numpy as np
 
-from infoflow._cli.interrupt import reclaim_interrupt
+from infoflow._cli.table_engine import load_reader
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
 from infoflow._errors import InputError
 from infoflow._inputs import Column, read_matrix, read_variable
-from infoflow._runtime import require_memory
 
 if TYPE_CHECKING:
     from infoflow._tables import Source, Values
 
 _MOST_LISTED = 8
-_READER_BYTES = 400e6  # of address space, for Polars and its threads
 
 
 class Table:
@@ -109,10 +107,9 @@ def table_file(command: Callable[..., None]) -> Callable[..., None]:
     @table_flags
     @wraps(command)
     def with_table(file: str, **arguments: Any) -> None:
-        require_memory(_READER_BYTES, "reading a table", "Allow more memory.")
+        load_reader()
         from infoflow._tables import Form, open_source
 
-        reclaim_interrupt()
         form = Form(**{flag.name: arguments.pop(flag.name) for flag in dataclasses.fields(Form)})
         with click.open_file(file, "rb") as stream:
             table = Table(open_source(cast(Any, stream), form), list(form.missing))

@@ -10,6 +10,7 @@ from infoflow._errors import InputError, require_choice
 from infoflow._inputs.column import Column, Variable
 from infoflow._inputs.labels import find_label
 from infoflow._inputs.reading import indexes_of, read_variable
+from infoflow._runtime import require_memory
 
 NanPolicy = Literal["raise", "omit"]
 DiscreteSpec = bool | str | int | Iterable[Any] | Mapping[Any, bool] | None
@@ -72,11 +73,15 @@ def read_matrix(source: Any, role: str) -> np.ndarray:
 
 def read_points(source: Any, role: str) -> np.ndarray:
     """Like `read_matrix`, but any two categories are placed a distance of 1 apart."""
+    columns = _read_complete(source, role)
+    n_rows, width = len(columns[0].values), sum(c.n_levels if c.nominal else 1 for c in columns)
+    require_memory(
+        16 * n_rows * width,
+        f"{role}, as {n_rows:,} points in {width:,} dimensions (one per category),",
+        "Pass fewer rows, or merge rare categories.",
+    )
     return np.column_stack(
-        [
-            column.indicators() / np.sqrt(2) if column.nominal else column.values
-            for column in _read_complete(source, role)
-        ]
+        [c.indicators() / np.sqrt(2) if c.nominal else c.values for c in columns]
     )
 
 

@@ -8,6 +8,7 @@ from infoflow._errors import InputError
 
 # Asking the system takes a millisecond, which resampling loops would pay on every turn.
 _ALWAYS_FITS = 2**24
+_ADDRESS_SPACE = "under this process's limit (ulimit -v)"
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 # By controller (version 2 has none): the files of limit and use, and the caches counted as use.
@@ -17,39 +18,50 @@ _CGROUP_FILES = {
 }
 
 
-def require_memory(n_bytes: float, work: str, advice: str) -> None:
+def require_memory(n_bytes: float, work: str, advice: str, mapped: float = 0) -> None:
     """Raise `InputError` unless `n_bytes` more can be had.
 
     `work` is the message's subject ("reading 5,000 rows"); `advice` is a sentence on what to do.
+    `mapped` bytes of files count only against a limit on address space.
     """
-    if n_bytes < _ALWAYS_FITS:
+    if n_bytes + mapped < _ALWAYS_FITS:
         return
-    free, limit = free_memory()
-    if n_bytes > free:
-        raise InputError(
-            f"{work} needs about {_in_words(n_bytes)} of memory, and {_in_words(free)} is free "
-            f"{limit}. {advice}"
-        )
+    for free, limit in sorted(_rooms()):
+        needed = n_bytes + mapped * (limit == _ADDRESS_SPACE)
+        if needed > free:
+            raise InputError(
+                f"{work} needs about {_in_words(needed)} of memory, and "
+                f"{_in_words(max(free, 0))} is free {limit}. {advice}"
+            )
 
 
-def free_memory() -> tuple[int, str]:
-    """The bytes that this process may still take, and which limit sets that figure."""
+def has_process_limit() -> bool:
+    return any(True for _ in _process_rooms())
+
+
+def _rooms() -> Iterator[tuple[int, str]]:
+    """The bytes that each limit leaves this process, and words for that limit."""
     import psutil
 
-    rooms = [(psutil.virtual_memory().available, "on this machine")]
+    yield psutil.virtual_memory().available, "on this machine"
+    yield from _process_rooms()
+    for room in _cgroup_rooms():
+        yield room, "under this container's limit (cgroup)"
+
+
+def _process_rooms() -> Iterator[tuple[int, str]]:
     if sys.platform == "linux":
         import resource
 
+        import psutil
+
         used = psutil.Process().memory_info()
-        for kind, taken, flag in (
-            (resource.RLIMIT_AS, used.vms, "-v"),
-            (resource.RLIMIT_DATA, used.data, "-d"),
+        for kind, taken, limit in (
+            (resource.RLIMIT_AS, used.vms, _ADDRESS_SPACE),
+            (resource.RLIMIT_DATA, used.data, "under this process's limit (ulimit -d)"),
         ):
             if (cap := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                rooms.append((cap - taken, f"under this process's limit (ulimit {flag})"))
-        rooms += [(room, "under this container's limit (cgroup)") for room in _cgroup_rooms()]
-    free, limit = min(rooms)
-    return max(free, 0), limit
+                yield cap - taken, limit
 
 
 def _cgroup_rooms() -> Iterator[int]:

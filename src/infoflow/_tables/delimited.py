@@ -49,7 +49,7 @@ class DelimitedText(Grid):
             scan = Scan(self._stream, self._delimiter, self._skipped_lines, len(self.labels))
             for numeric in dict.fromkeys([self._plainly_numeric(), frozenset()]):
                 cell_bytes = sum(10 if it in numeric else TEXT_BYTES_PER_CELL for it in places)
-                require_room(self._n_rows_guess, len(places), cell_bytes / len(places))
+                require_room(self._n_rows_guess, len(places), cell_bytes / len(places), self._size)
                 if found := scan.gather(places, numeric, self._n_rows_guess):
                     return found
         return super()._gather(places)

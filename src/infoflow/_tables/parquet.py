@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import io
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -17,7 +18,8 @@ class ParquetFile:
     advice = ""
 
     def __init__(self, stream: BinaryIO, form: Form) -> None:
-        self._form = form
+        self._form, self._size = form, stream.seek(0, io.SEEK_END)
+        stream.seek(0)
         with _reporting_damage():
             self._scan = pl.scan_parquet(stream)
             fields = self._scan.collect_schema().names()
@@ -26,7 +28,7 @@ class ParquetFile:
 
     def fetch(self, names: Mapping[int, str], discrete: Collection[int]) -> dict[int, Values]:
         with _reporting_damage():
-            require_room(self._scan.select(pl.len()).collect().item(), len(names), 24)
+            require_room(self._scan.select(pl.len()).collect().item(), len(names), 24, self._size)
             frame = self._scan.select(pl.nth(list(names))).collect()
         return {
             place: parse_cells(column, Origin(names[place]), self._form, place in discrete)

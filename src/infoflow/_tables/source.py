@@ -11,6 +11,7 @@ from infoflow._errors import InputError
 from infoflow._runtime import require_memory
 
 Values = np.ndarray | pl.Series
+_SCANNING_BYTES = 160e6  # Polars's threads and the batches in flight
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,11 @@ class Origin:
         )
 
 
-def require_room(n_rows: int, n_columns: int, bytes_per_cell: float, besides: int = 0) -> None:
+def require_room(n_rows: int, n_columns: int, bytes_per_cell: float, mapped: int = 0) -> None:
+    """`mapped` is the size of a file that Polars will scan."""
     require_memory(
-        n_rows * n_columns * bytes_per_cell + besides,
+        n_rows * n_columns * bytes_per_cell + (_SCANNING_BYTES if mapped else 0),
         f"reading {n_columns:,} columns of about {n_rows:,} rows",
         "Use fewer rows or columns, or allow more memory.",
+        mapped,
     )

@@ -49,23 +49,22 @@ class KSG(Estimator):
         return self.k + 1
 
     def _estimate(self, sample: Sample, run: Run) -> Finding:
-        from infoflow._kernels.max_norm import count_within, kth_distances
+        from infoflow._kernels.max_norm import neighbour_counts
 
         # Ties are broken in sorted order, so the order in which the rows came cannot matter.
         order = _sorted_rows(sample)
-        (x, y, z), gap = self._coordinates(sample, order, run.generator("ties"))
-        radii = kth_distances(np.c_[x, y, z], self.k, run)
-        counts = np.empty((4, sample.n_rows))
-        counts[0] = self.k
-        for row, points in enumerate((np.c_[x, z], np.c_[y, z], z), start=1):
-            counts[row, order] = count_within(points, radii, run)
+        sides, gap = self._coordinates(sample, order, run)
+        roles = np.repeat(list("xyz"), [side.shape[1] for side in sides])
+        subspaces = [np.flatnonzero(np.isin(roles, list(kept))) for kept in ("xz", "yz", "z")]
+        counts = np.full((4, sample.n_rows), self.k)
+        radii, counts[1:, order] = neighbour_counts(np.hstack(sides), subspaces, self.k, run)
         _count_atoms(sample, self.k, counts)
 
         pointwise = np.array([1, -1, -1, 1]) @ digamma(counts)
         value, stderr = float(pointwise.mean()), self._standard_error(pointwise, counts)
-        linear, linear_stderr = _copula_estimate(sample)
-        deficit, noise = linear - value, max(stderr, linear_stderr)
         problem = self._problem(sample, counts, float(np.mean(radii > gap / 2)))
+        linear, linear_stderr = (-math.inf, 0.0) if problem else _copula_estimate(sample)
+        deficit, noise = linear - value, max(stderr, linear_stderr)
         if problem is None and deficit > 0.05 + 0.05 * abs(value) + 2 * noise:
             problem = f"a Gaussian copula finds {linear:.3g} nats"
         few_columns = _count_continuous(sample) <= _MOST_COLUMNS_FOR_INTERVAL
@@ -79,10 +78,14 @@ class KSG(Estimator):
         )
 
     def _coordinates(
-        self, sample: Sample, order: np.ndarray, rng: np.random.Generator
+        self, sample: Sample, order: np.ndarray, run: Run
     ) -> tuple[list[np.ndarray], float]:
-        numeric = {c: self._place(c) for c in sample.columns if not c.nominal}
-        gap = _CATEGORY_GAP * max((np.ptp(values) for values in numeric.values()), default=1.0)
+        columns, rng = [c for c in sample.columns if not c.nominal], run.generator("ties")
+        placed = run.threads_only().map(lambda column, _: self._place(column), columns, "Scaling")
+        # A power of two changes no digit, and keeps any unit within the kernels' range.
+        spread, exponent = np.frexp(max(map(np.ptp, placed), default=1.0))
+        numeric = {c: np.ldexp(it, -exponent) for c, it in zip(columns, placed, strict=True)}
+        gap = _CATEGORY_GAP * spread
 
         def axes(column: Column) -> list[np.ndarray]:
             if column.nominal:  # in the maximum norm, any two binary codes are equally far apart

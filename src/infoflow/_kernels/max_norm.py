@@ -1,6 +1,6 @@
 """The two searches of the KSG estimator, in the maximum norm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from infoflow._kernels.jit import kernel
 from infoflow._kernels.kdtree import FAR, FINITE_MATH, LEAF, MAX_DEPTH, Tree, build_tree
 from infoflow._runtime import Run
 
-_ROWS_PER_TASK = 1024
+_ROWS_PER_TASK = 512
 
 
 def kth_distances(points: np.ndarray, k: int, run: Run) -> np.ndarray:
@@ -23,6 +23,33 @@ def count_within(points: np.ndarray, radii: np.ndarray, run: Run) -> np.ndarray:
         return np.full(len(points), len(points))
     tree = build_tree(points)
     return _for_each_row(tree, lambda rows: _count_within(tree, points[rows], radii[rows]), run)
+
+
+def neighbour_counts(
+    points: np.ndarray, subspaces: Sequence[np.ndarray], k: int, run: Run
+) -> tuple[np.ndarray, np.ndarray]:
+    """`kth_distances` in `points`, and `count_within` those in each set of its columns.
+
+    The trees are built side by side, so that no core waits between the searches.
+    """
+    spaces = [np.arange(points.shape[1]), *(columns for columns in subspaces if len(columns))]
+    joint, *trees = run.threads_only().map(
+        lambda columns, _: build_tree(points.take(columns, axis=1)), spaces, "Indexing"
+    )
+
+    def search(rows: np.ndarray) -> np.ndarray:
+        queries = points[rows]
+        radii = _kth_distances(joint, queries, k)
+        counts = (
+            _count_within(tree, queries.take(columns, axis=1), radii)
+            for tree, columns in zip(trees, spaces[1:], strict=True)
+        )
+        return np.column_stack([radii, *counts])
+
+    found = _for_each_row(joint, search, run).T
+    counts = np.full((len(subspaces), len(points)), len(points))
+    counts[[len(columns) > 0 for columns in subspaces]] = found[1:]
+    return found[0], counts
 
 
 def _for_each_row(tree: Tree, search: Callable[[np.ndarray], np.ndarray], run: Run) -> np.ndarray:

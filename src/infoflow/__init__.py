@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
 from infoflow._mutual_information import mutual_information
+from infoflow._plot import plot
 from infoflow._resampling import isolated_knn
 from infoflow._results import Estimate, InformationFlow, load
 from infoflow._smoothed_entropy import smoothed_entropy
 from infoflow._version import __version__
 
 if TYPE_CHECKING:
-    from infoflow import datasets, nn
+    from infoflow import datasets
+    from infoflow import integrations as integrations
+    from infoflow import nn as nn
 
 __all__ = [
     "KSG",
@@ -31,10 +34,11 @@ __all__ = [
     "isolated_knn",
     "load",
     "mutual_information",
+    "plot",
     "smoothed_entropy",
 ]
 
-_ON_DEMAND = ("datasets", "nn")
+_ON_DEMAND = ("datasets", "integrations", "nn")
 
 
 def __getattr__(name: str) -> ModuleType:

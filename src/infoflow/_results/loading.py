@@ -19,9 +19,15 @@ def load(path: str | os.PathLike[str]) -> Any:
         stored = json.loads(Path(path).read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not a saved result: it is not valid JSON ({error})") from None
+    return from_dict(stored, path)
+
+
+def from_dict(stored: Any, path: object) -> Any:
+    """The inverse of `to_dict`. `path` names the source in messages."""
     if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
         raise InputError(f"{path} is not a saved result: it has no format_version")
 
+    stored = dict(stored)
     version, kind = stored.pop("format_version"), str(stored.pop("kind", None))
     writer = stored.pop("infoflow_version", "of an unknown version")
     if version > FORMAT_VERSION:

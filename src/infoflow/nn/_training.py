@@ -45,4 +45,4 @@ def orthonormality_step(
         for weight in matrices:
             rows = weight.flatten(1)
             cubed = rows @ rows.T @ rows if len(rows) <= rows.shape[1] else rows @ (rows.T @ rows)
-            weight -= alpha * (cubed - rows).view_as(weight)
+            weight.sub_((cubed - rows).view_as(weight), alpha=alpha)

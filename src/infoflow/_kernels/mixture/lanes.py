@@ -8,11 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 WIDTH = 64
+
+# Numba's annotations keep the typing context, which callers do not pass.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 # 2^f for |f| ≤ ½, by a minimax fit that is exact at 0. Its relative error is under 3e-6.
 _EXP2_TERMS = (0.009582853453, 0.055906427603, 0.240240986221, 0.693124193067, 1.0)
@@ -22,7 +25,7 @@ _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(name=f"Lanes({dtype})")
 

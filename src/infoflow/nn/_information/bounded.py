@@ -12,7 +12,7 @@ from infoflow.nn._information.decoder import Decoder, Prior, decode
 from infoflow.nn._information.gaussians import fine_gaussians, rough_gaussians
 from infoflow.nn._information.sampled import SampledChannel
 
-_GOALS: Goals = ((0.002, 4e7), (0.005, 1.5e8), (0.009, 3e10))
+_GOALS: Goals = ((0.002, 4e7), (0.005, 2e9), (0.009, 3e10))
 _SCREENED_UNITS = 512
 _ROWS_TO_PICK_UNITS = 64
 _SETTLED, _CLOSE = 0.002, 0.02  # nats

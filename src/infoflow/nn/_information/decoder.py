@@ -73,6 +73,7 @@ def decode(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Inform
     gaussians, prior = decoder.gaussians, decoder.prior
     frame, response = gaussians.frame, gaussians.response
     control = _NoiseControl(gaussians)
+    pulls = 1 / (1 + gaussians.means.var(axis=0))
     n_slopes = 0 if response is None else response.slopes[0].size
 
     def draw(rows: np.ndarray, generator: np.random.Generator) -> Draws:
@@ -90,7 +91,8 @@ def decode(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Inform
             upper = _upper_scores(gaussians, response, reading, rows, predicted) - noise_lengths / 2
             scores = np.column_stack([scores, upper, upper - scores[:, 0] + scores[:, 1]])
             offsets += predicted
-        controls = np.column_stack([noise_lengths - channel.width, control(offsets, rows)])
+        outward = (offsets * gaussians.means[rows]) @ pulls
+        controls = np.column_stack([noise_lengths - channel.width, control(offsets, rows), outward])
         each = 300 + 20 * channel.width + 2 * frame.cost + 3 * n_slopes
         work = reading.sums.work + len(rows) * (each + channel.cost * (not channel.is_fixed))
         return Draws(scores, controls, work, n_passengers=scores.shape[1] - 2)

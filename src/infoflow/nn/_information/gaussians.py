@@ -122,7 +122,7 @@ def _centred(
 
 
 def _second_moments(offsets: np.ndarray) -> np.ndarray:
-    return offsets.mT @ offsets / offsets.shape[1]
+    return offsets.mT @ offsets / len(offsets[0])
 
 
 def _whitening(covariances: np.ndarray) -> np.ndarray:

@@ -1,0 +1,109 @@
+"""`infoflow flow`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+from infoflow._cli.options import ColumnList, output_options, run_options
+from infoflow._cli.output import deliver
+from infoflow._errors import InputError
+from infoflow._results import InformationFlow, Unit
+from infoflow._results.flow import format_table
+from infoflow._runtime import Progress, resolve_seed
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("flow")
+@click.argument("model")
+@click.option(
+    "--weights",
+    type=_FILE,
+    multiple=True,
+    help="A saved state_dict. Repeat the flag, in order, for a history.",
+)
+@click.option("--inputs", type=_FILE, required=True, help="A .npy, .npz or .pt file.")
+@click.option("--labels", type=_FILE, help="Likewise.  [default: any labels in --inputs]")
+@click.option("--layers", type=ColumnList(), default="", help="Names, with commas between.")
+@click.option("--sigma", type=ColumnList(), default="", help="Add this noise to --layers.")
+@click.option("--step", type=int, multiple=True, help="The step of each --weights.")
+@click.option(
+    "--method", type=click.Choice(["auto", "propagation"]), default="auto", show_default=True
+)
+@click.option("--bin-width", type=float, help="For the binned entropy.  [default: 10 sigma]")
+@run_options
+@output_options
+def command(
+    model: str,
+    weights: tuple[Path, ...],
+    inputs: Path,
+    labels: Path | None,
+    layers: list[str],
+    sigma: list[str],
+    step: tuple[int, ...],
+    method: Any,
+    bin_width: float | None,
+    rng: int | None,
+    n_jobs: int,
+    device: str,
+    progress: Progress,
+    unit: Unit,
+    as_json: bool,
+    save: Path | None,
+) -> None:
+    """Measure the information in each layer of a PyTorch network.
+
+    MODEL is module:function or file.py:function. It is imported and called with no arguments,
+    and must return the network.
+    """
+    from infoflow import nn
+    from infoflow._cli.flow_files import build_model, load_weights, read_examples
+
+    if step and len(step) != max(len(weights), 1):
+        raise InputError(f"--step is given {len(step)} times, and --weights {len(weights)} times")
+    if sigma and not layers:
+        raise InputError("--sigma needs --layers, to say where the noise goes")
+    sigmas, seed = _numbers(sigma), resolve_seed(rng)
+    examples, classes = read_examples(inputs, labels)
+    flows = []
+    with redirect_stdout(sys.stderr):  # what the model prints must not spoil the answer
+        network = build_model(model, seed)
+        if sigmas:
+            nn.add_noise(network, layers, sigma=sigmas if len(sigmas) > 1 else sigmas[0])
+        for place in range(max(len(weights), 1)):
+            if weights:
+                load_weights(network, weights[place])
+            flow = nn.information_flow(
+                network,
+                examples,
+                labels=classes,
+                layers=layers or None,
+                step=step[place] if step else None,
+                method=method,
+                bin_width=bin_width,
+                rng=seed,
+                n_jobs=n_jobs,
+                device=device,
+                progress=progress,
+            )
+            flows.append(flow)
+    history = InformationFlow.concat(flows) if len(flows) > 1 else flows[0]
+    deliver(history, _describe, unit, as_json, save)
+
+
+def _numbers(typed: list[str]) -> list[float]:
+    try:
+        return [float(word) for word in typed]
+    except ValueError:
+        raise InputError(f"--sigma must be a number, or one per layer, not {typed}") from None
+
+
+def _describe(flow: InformationFlow) -> str:
+    tables = [format_table(flow)]
+    if len(flow.steps) > 1:
+        tables = [f"Step {it}\n{format_table(flow.select(step=it))}\n" for it in flow.steps]
+    about = f"In {flow.unit}; method: {flow.estimator}; inputs: {flow.n_samples:,}"
+    return "\n".join([*tables, f"{about}; seed: {flow.seed}"])

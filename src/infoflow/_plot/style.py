@@ -1,0 +1,58 @@
+"""What every picture shares."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from infoflow._errors import InputError
+
+_MOST_IN_A_COLUMN = 16
+
+
+@contextmanager
+def canvas(ax: Any) -> Iterator[Axes]:
+    """The user's axes, or new ones that are closed again if drawing fails."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise InputError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
+        yield ax
+        return
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(figsize=(7.2, 4.4), layout="constrained")
+    try:
+        yield axes
+    except BaseException:
+        pyplot.close(figure)
+        raise
+
+
+def colours(count: int) -> list[Any]:
+    if count <= 10:
+        return [matplotlib.colormaps["tab10"](place) for place in range(count)]
+    return [matplotlib.colormaps["turbo"](place / (count - 1)) for place in range(count)]
+
+
+def add_title(ax: Axes, text: str) -> None:
+    ax.set_title(text, parse_math=False, usetex=False)
+
+
+def add_legend(
+    ax: Axes, entries: Sequence[tuple[Artist, str]], title: str | None = None, below: bool = True
+) -> None:
+    """Outside the data. Names are shown as typed, with any "$" or leading underscore."""
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
+    n_columns = 1 + (len(entries) - 1) // _MOST_IN_A_COLUMN
+    if below:
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15)}
+        n_columns = min(len(entries), max(1, 70 // (8 + max(len(name) for _, name in entries))))
+    handles = [handle for handle, _ in entries]
+    legend = ax.legend(
+        handles, ["-"] * len(entries), title=title, ncols=n_columns, frameon=False, **place
+    )
+    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=name, parse_math=False, usetex=False)

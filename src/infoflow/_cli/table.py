@@ -14,7 +14,8 @@ reading flags:
 
 `table.names` lists every column, `table.select_one` resolves a flag that takes one column, and
 `table.matrix(names)` gives finite numbers, of all columns if `names` is empty. Call `read` or
-`matrix` once: each says on stderr what it read. Bad input raises `InputError`.
+`matrix` once: each says on stderr what it read, and fills `table.kinds`. Bad input raises
+`InputError`. The function under `@table_file` cannot have parameters named like the flags.
 """
 
 import contextlib
@@ -44,6 +45,7 @@ class Table:
         self._names = ColumnNames(source.labels, source.advice)
         self._gap_numbers = _numbers_among(missing)
         self.names = list(self._names.places)
+        self.kinds: dict[str, str] = {}  # of those read: "numbers", "dates" or "categories"
 
     def select(self, typed: Sequence[str]) -> list[str]:
         """The columns that these names and patterns stand for, each once."""
@@ -60,6 +62,7 @@ class Table:
         fetched = self._fetch(self.select(names), self.select(discrete))
         columns = {name: self._as_column(name, values) for name, values in fetched.items()}
         kinds = {name: _kind(fetched[name], column) for name, column in columns.items()}
+        self.kinds |= kinds
         n_rows = max((len(column.values) for column in columns.values()), default=0)
         click.echo(_summary(n_rows, len(self.names), kinds, self._source.remarks), err=True)
         return columns
@@ -81,7 +84,14 @@ class Table:
         return compact_dates(column.values)
 
     def matrix(self, names: Sequence[str] = ()) -> np.ndarray:
-        return read_matrix(self.read(names or self.names), "the columns in use")
+        columns = self.read(names or self.names)
+        for name in columns:
+            if self.kinds[name] == "dates" or columns[name].is_text:
+                raise InputError(
+                    f"column {name!r} holds {self.kinds[name]}, and only numbers will do. Name "
+                    "the columns to use."
+                )
+        return read_matrix(columns, "the table")
 
     def _fetch(self, names: list[str], discrete: list[str]) -> dict[str, "Values"]:
         if not names:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -34,8 +35,13 @@ class Result(ABC):
 
     def __post_init__(self) -> None:
         require_choice("unit", self.unit, _NATS_PER)
+        if isinstance(self.warnings, str) or not all(
+            isinstance(text, str) for text in (self.estimator, *self.warnings)
+        ):
+            raise TypeError("estimator must be text, and warnings a list of texts")
         self._coerce(
-            n_samples=int(self.n_samples),
+            n_samples=operator.index(self.n_samples),
+            seed=None if self.seed is None else operator.index(self.seed),
             settings=to_plain(dict(self.settings)),
             warnings=tuple(self.warnings),
             diagnostics=to_plain(dict(self.diagnostics)),

@@ -12,7 +12,7 @@ from infoflow._tables.layout import Row
 
 # A table of numbers has too few letters to tell other code pages apart; --encoding names those.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_DELIMITERS = [",", ";", "\t", "|", " "]
+_DELIMITERS = [",", ";", "\t", "|"]
 
 
 def detect_encoding(data: bytes) -> str:
@@ -25,7 +25,9 @@ def detect_encoding(data: bytes) -> str:
 
 
 def detect_delimiter(sample: str) -> str:
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS)
+    # Spaces abound inside cells, so they compete only where nothing else could separate them.
+    is_spaced = sample.count(" ") > sample.count("\n") and not set(_DELIMITERS) & set(sample)
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[" "] if is_spaced else _DELIMITERS)
     if dialect is None:
         raise InputError("it is not clear what separates the cells. Name it with --delimiter.")
     return dialect.delimiter or ","  # one column has none

@@ -31,8 +31,11 @@ class DelimitedText(Grid):
         lines = io.StringIO(text, newline="").readlines()[: None if self._is_small else -1]
         self._delimiter = form.delimiter or detect_delimiter(_sample(lines))
         self._has_padded_quotes = f'{self._delimiter} "' in text
-        if self._delimiter == ";" or "," in text.replace(self._delimiter, ""):
+        quote = '"' if self._delimiter == "," else ""
+        if self._delimiter == ";" or re.search(rf"{quote}-?\d+,\d{{3}}{quote}", text):
             self._usual_marks = ".,?"
+        # Without R's quotes, a surplus cell may as well come from a decimal comma.
+        self._may_name_rows = f"\n{quote}" in text
         rows = split_rows(lines, self._delimiter)
         super().__init__(form, rows, len(lines) * self._size // len(head))
 

@@ -26,7 +26,8 @@ _FOOTER_ADVICE = "Leave it out with --footer 1, or keep it with --footer 0."
 
 class Grid(ABC):
     advice = "If the header is on another line, give --header."
-    _usual_marks = ".,"
+    _usual_marks = ".,"  # where no cell near the top shows the decimal mark
+    _may_name_rows = False
 
     def __init__(self, form: Form, first_rows: Iterable[Row], n_rows_guess: int) -> None:
         self._form, self._n_rows_guess = form, n_rows_guess
@@ -34,7 +35,7 @@ class Grid(ABC):
             Row(line, [cell.strip(PADDING) for cell in cells]) for line, cells in first_rows
         )
         top = list(islice((row for row in stripped if any(row.cells)), _HEAD_ROWS))
-        layout = find_layout(top, form.header)
+        layout = find_layout(top, form.header, self._may_name_rows)
         self.labels, self.remarks = layout.labels, layout.remarks
         self._skipped_lines = layout.skipped_lines
         self._head = [row.cells for row in top if row.line > layout.skipped_lines]
@@ -48,16 +49,15 @@ class Grid(ABC):
 
     def fetch(self, names: Mapping[int, str], discrete: Collection[int]) -> dict[int, Values]:
         columns, last_row = self._gather(list(names))
+        self._refuse_summary_label(last_row)
         for place, name in names.items():
             cells = columns[place]
             if isinstance(cells, pl.Series):
                 origin = Origin(name, self._locate)
-                self._refuse_summary_label(last_row)
                 columns[place] = parse_cells(
                     cells, origin, self._form, place in discrete, self._marks
                 )
             self._refuse_sum(columns[place], name)
-        self._refuse_summary_label(last_row)
         return columns
 
     def _gather(self, places: list[int]) -> tuple[dict[int, Values], list[str]]:
@@ -84,7 +84,7 @@ class Grid(ABC):
                 yield cells + [""] * (width - len(cells))
             else:
                 raise InputError(
-                    f"line {line} has {len(cells)} cells, and the header has {width}: "
+                    f"the header has {width} cells, but line {line} has {len(cells)}: "
                     f"{str(cells)[:80]}. Mend that line, leave out closing lines with --footer, "
                     "or correct the reading with --header or --delimiter."
                 )
@@ -110,7 +110,7 @@ class Grid(ABC):
                 n_between += n_empty
             previous, n_empty = row, 0
             yield row
-        remark = f"skipped {n_between:,} empty rows between rows of data"
+        remark = f"empty rows skipped between rows of data: {n_between:,}"
         if n_between and remark not in self.remarks:
             self.remarks.append(remark)
 

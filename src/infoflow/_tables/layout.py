@@ -24,7 +24,7 @@ class Layout:
     remarks: list[str]
 
 
-def find_layout(rows: list[Row], header_line: int | None) -> Layout:
+def find_layout(rows: list[Row], header_line: int | None, may_name_rows: bool) -> Layout:
     """`rows` are the first that are not empty, with their cells stripped."""
     if not rows:
         raise InputError("the file has no rows of data")
@@ -38,13 +38,19 @@ def find_layout(rows: list[Row], header_line: int | None) -> Layout:
     if header is None:
         comments = [row.line for row in takewhile(_is_comment, rows)]
         labels = [str(place) if place in body.used else "" for place in range(body.width)]
-        return Layout(labels, max(comments, default=0), ["no header, so columns are 0, 1, ..."])
+        return Layout(
+            labels, max(comments, default=0), ["no header, so columns are numbered from 0"]
+        )
 
     below = [row for row in rows if row.line > header.line]
     units = list(takewhile(body.holds_units, below[:2]))
     remarks = [f"header on line {header.line}"] if header is not rows[0] else []
     remarks += [f"skipped line {row.line}, which holds no values (units?)" for row in units]
-    return Layout(_labels(header, body), [header, *units][-1].line, remarks)
+    labels = _labels(header, body)
+    if may_name_rows and len(labels) == body.width - 1 and _are_row_names(body.columns[0]):
+        labels = ["", *labels]
+        remarks.append("the first cell of each row is taken for its number")
+    return Layout(labels, [header, *units][-1].line, remarks)
 
 
 class _Body:
@@ -122,13 +128,12 @@ def _is_numbered_header(row: Row, body: _Body) -> bool:
 
 def _labels(header: Row, body: _Body) -> list[str]:
     labels = [" ".join(cell.split()) for cell in _uncommented(header)]
-    spare = body.width - len(labels)
-    if spare == 1 and body.width - 1 in body.used and _are_row_names(body.columns[0]):
-        return ["", *labels]
     # A separator may end the header alone, or each row but the header.
     while len(labels) > body.width and not labels[-1]:
         labels.pop()
-    return labels + [""] * spare if max(body.used, default=0) < len(labels) else labels
+    if max(body.used, default=0) < len(labels):
+        labels += [""] * (body.width - len(labels))
+    return labels
 
 
 def _are_row_names(cells: tuple[str, ...]) -> bool:
@@ -140,7 +145,7 @@ def _are_row_names(cells: tuple[str, ...]) -> bool:
 
 def _uncommented(row: Row) -> list[str]:
     first, *rest = row.cells
-    return [first.removeprefix("# "), *rest]
+    return [first if first.startswith("# of ") else first.removeprefix("# "), *rest]
 
 
 def _fits(comment: Row, above: list[Row], body: _Body) -> bool:

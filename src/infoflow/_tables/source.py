@@ -46,7 +46,7 @@ class Origin:
 
     def stray(self, cells: pl.Series, is_stray: pl.Series, kind: str) -> InputError:
         rows = is_stray.arg_true()
-        others = f" ({len(rows) - 1:,} more rows are like it)" if len(rows) > 1 else ""
+        others = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
         return InputError(
             f"column {self.name!r} holds {kind}, but {self.locate(rows[0])} holds "
             f"{cells[rows[0]][:60]!r}{others}. Mend that cell, name it with --missing if it marks "

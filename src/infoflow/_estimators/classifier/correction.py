@@ -70,7 +70,8 @@ def correct(
 
     def held_out_gain(networks: Networks) -> np.ndarray:
         joint, product = validation.score(contrast, replace(model, networks=networks))
-        record(steps * size / n_rows, joint, product)
+        cap = _highest_credible(joint)
+        record(steps * size / n_rows, joint.clip(max=cap), product.clip(max=cap))
         return baseline - row_losses(joint, product, ratio)
 
     max_steps = math.ceil(options.epochs * max(n_rows / size, 4))
@@ -82,8 +83,12 @@ def correct(
     joint, product = validation.score(contrast, model)
     if not is_clear_gain(baseline - row_losses(joint, product, ratio)):
         return start
-    # A ratio that joint rows hardly ever reach is an extrapolation, and one would rule the DV mean.
-    return replace(model, cap=float(np.quantile(joint, _CAP_QUANTILE)))
+    return replace(model, cap=_highest_credible(joint))
+
+
+def _highest_credible(joint: np.ndarray) -> float:
+    """A ratio that joint rows hardly ever reach is an extrapolation; one could rule the DV mean."""
+    return float(np.quantile(joint, _CAP_QUANTILE))
 
 
 def _draw_batch(

@@ -35,6 +35,7 @@ def read_variable(source: Any, role: str, data: Any = None) -> Variable:
     if _is_table(source):
         names, column_at = _open_table(source)
         return tuple(_read_column(column_at(i), str(name)) for i, name in enumerate(names))
+    source = _as_series_if_typed(source)
     if dependencies.is_into_series(source):
         name = getattr(source, "name", None)
         return (_read_column(source, role if name in (None, "") else str(name)),)
@@ -111,6 +112,16 @@ def _open_table(data: Any) -> tuple[list[Any], Any]:
     )
 
 
+def _as_series_if_typed(source: Any) -> Any:
+    """NumPy would strip these bare arrays of their categorical type."""
+    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas is not None and isinstance(source, pandas.Categorical | pandas.CategoricalIndex):
+        return pandas.Series(source)
+    if arrow is not None and isinstance(source, arrow.Array):
+        return arrow.chunked_array([source])
+    return source
+
+
 def _to_array(source: Any, name: str) -> np.ndarray:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(source, torch.Tensor):
@@ -136,6 +147,7 @@ def _to_array(source: Any, name: str) -> np.ndarray:
 def _read_column(source: Any, name: str) -> Column:
     if isinstance(source, Column):
         return source
+    source = _as_series_if_typed(source)
     if dependencies.is_into_series(source):
         return _read_series(nw.from_native(source, series_only=True), name)
     array = _to_array(source, name)

@@ -51,6 +51,23 @@ main()
     assert process.returncode == -signal.SIGINT and "Traceback" not in err
 
 
+@posix_only
+def test_ctrl_c_while_the_reader_loads_is_not_lost():
+    code = """
+import signal, sys
+from infoflow._cli import main
+def interrupt(event, details):
+    if event == "import" and details[0] == "clevercsv" and "polars" in sys.modules:
+        signal.raise_signal(signal.SIGINT)
+sys.addaudithook(interrupt)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()
+"""
+    process = python(code, "mi", __file__, "--x", "x", "--y", "y")
+    _, err = process.communicate()
+    assert (process.returncode, err) == (-signal.SIGINT, "")
+
+
 @linux_only
 def test_work_beyond_a_memory_cap_is_refused_with_the_numbers(tmp_path):
     code = """

@@ -24,7 +24,8 @@ def sample(x, y, given=None, data=None, discrete=None, nan_policy="raise"):
         (np.r_[A[:3], np.nan, A[4:]], B, {}, "'x' is missing .* row 3.*omit"),
         (A, np.r_[np.inf, B[1:]], {"nan_policy": "omit"}, "'y' is infinite"),
         (A[:2], B[:2], {}, "too few rows.* 2"),
-        (A * np.nan, B, {"nan_policy": "omit"}, "0 once 40 with gaps"),
+        (A * np.nan, B, {"nan_policy": "omit"}, "'x' is missing .* every row"),
+        ([1, None], [None, 1], {"nan_policy": "omit"}, "0 once 2 with gaps"),
         ([], [], {}, "empty"),
         ("A", "b", {"data": FRAME}, "Did you mean 'a'"),
         ("a", "b", {"data": A}, "data must be"),
@@ -66,6 +67,7 @@ def test_discrete_overrides_the_kinds(discrete, kinds):
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(*[st.none() | st.integers(-9, 9)] * 2), min_size=1))
 def test_omitting_keeps_complete_rows_paired(rows):
+    rows = [*rows, (0, 0)]
     found = sample(*map(list, zip(*rows, strict=True)), nan_policy="omit")
     complete = [row for row in rows if None not in row]
     assert list(zip(found.x[0].values, found.y[0].values, strict=True)) == complete

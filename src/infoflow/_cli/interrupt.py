@@ -22,10 +22,22 @@ def stopping_at_once() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def reclaim_interrupt() -> None:
-    """Importing Polars installs a handler of its own, which would swallow the signal."""
-    if _in_main_thread() and signal.getsignal(signal.SIGINT) == signal.SIG_DFL:
+@contextmanager
+def keeping_interrupt() -> Iterator[None]:
+    """Import Polars inside this. Its handler passes Ctrl-C to a function, but not to the system."""
+    if signal.getsignal(signal.SIGINT) != signal.SIG_DFL or not _in_main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, _stop)
+    try:
+        yield
+    finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _stop(number: int, frame: object) -> None:
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def _in_main_thread() -> bool:

@@ -6,7 +6,7 @@ import os
 import platform
 import sys
 
-from infoflow._cli.interrupt import reclaim_interrupt
+from infoflow._cli.interrupt import keeping_interrupt
 from infoflow._runtime import has_process_limit, require_memory
 
 _WORKING_BYTES = 120e6
@@ -19,8 +19,8 @@ def load_reader() -> None:
         if has_process_limit():
             _spare_address_space()
         require_memory(_WORKING_BYTES, "the table reader", "Allow more.", mapped=_LIBRARY_BYTES)
-    importlib.import_module("infoflow._tables")
-    reclaim_interrupt()
+    with keeping_interrupt():
+        importlib.import_module("infoflow._tables")
 
 
 def _spare_address_space() -> None:

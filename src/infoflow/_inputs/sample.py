@@ -153,6 +153,8 @@ def _apply_kinds(variables: dict[str, Variable], discrete: DiscreteSpec) -> dict
 def _refuse_unusable(column: Column) -> None:
     if column.doubt:
         raise InputError(column.doubt)
+    if len(column.values) and np.isnan(column.values).all():
+        raise InputError(f"column {column.name!r} is missing (NaN) in every row")
     rows = np.flatnonzero(np.isinf(column.values))
     if rows.size:
         raise InputError(f"column {column.name!r} is infinite (inf) {_where(rows)}")

@@ -68,8 +68,8 @@ def _time_of_day() -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
 
     half = pl.col("half").str.to_lowercase()
-    hour = pl.when(number("hour") <= 24).then(number("hour"))
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    shown = pl.when(number("hour") <= 24).then(number("hour"))
+    hour = pl.when(half.is_null()).then(shown).otherwise(shown % 12 + 12 * (half == "pm"))
     zone = number("zone_hours") * 60 + number("zone_minutes")
     minutes = hour * 60 + number("minute") + pl.when(sign="-").then(zone).otherwise(-zone)
     return ((minutes * 60 + number("seconds")) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))

@@ -11,7 +11,7 @@ import polars as pl
 from infoflow._tables.cells import PADDING
 from infoflow._tables.source import Values
 
-_BATCH_CELLS = 400_000
+_BATCH_CELLS = 2_000_000
 _BLOCK_BYTES = 2**22
 
 
@@ -95,7 +95,8 @@ class _Numbers:
 
 
 def _filled(batch: pl.DataFrame) -> pl.DataFrame:
-    if not batch.to_series(-1).has_nulls() and batch.dtypes[-1] == pl.Float64:
+    last = batch.to_series(-1)
+    if last.dtype == pl.Float64 and not last.has_nulls():
         return batch
     has_number = pl.col(pl.Float64).is_not_null()
     has_text = (pl.col(pl.String).str.strip_chars(PADDING) != "").fill_null(False)

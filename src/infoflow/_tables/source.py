@@ -11,7 +11,7 @@ from infoflow._errors import InputError
 from infoflow._runtime import require_memory
 
 Values = np.ndarray | pl.Series
-_SCANNING_BYTES = 160e6  # Polars's threads and the batches in flight
+_SCANNING_BYTES = 220e6  # Polars's threads and the batches in flight
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,13 @@ class Estimator(ABC):
         """`sample` has been screened: no column is constant or repeats the others."""
 
 
-def standard_error(pointwise: np.ndarray) -> float:
-    return float(np.std(pointwise, ddof=1) / np.sqrt(len(pointwise)))
+def standard_error(pointwise: np.ndarray, serial: bool = False) -> float:
+    """With `serial`, the values are in time order, and means of stretches show their dependence."""
+    error = float(np.std(pointwise, ddof=1) / np.sqrt(len(pointwise)))
+    if not serial or len(pointwise) < 50:
+        return error
+    stretches = np.array_split(pointwise, int(np.sqrt(len(pointwise))))
+    return max(error, standard_error(np.array([stretch.mean() for stretch in stretches])))
 
 
 def normal_interval(value: float, stderr: float) -> tuple[float, float]:

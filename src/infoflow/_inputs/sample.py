@@ -23,6 +23,8 @@ class Sample:
     z: Variable
     n_rows: int
     n_omitted: int = 0
+    # The rows are in time order, and rows close together depend on each other.
+    serial: bool = False
 
     @property
     def columns(self) -> Variable:

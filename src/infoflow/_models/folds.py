@@ -5,8 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from infoflow._inputs import Sample
+
 # More rows than this improve a fit too little to pay for; all rows are still scored.
 MOST_FITTED_ROWS = 200_000
+_SHORTEST_STRETCH = 200
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,16 @@ class Folds:
     @classmethod
     def shuffled(cls, n_rows: int, n_folds: int, rng: np.random.Generator) -> Self:
         return cls(tuple(np.array_split(rng.permutation(n_rows), n_folds)))
+
+    @classmethod
+    def of(cls, sample: Sample, n_folds: int, rng: np.random.Generator) -> Self:
+        """A series is held out in stretches, so that no model learns a row from its neighbours."""
+        if not sample.serial:
+            return cls.shuffled(sample.n_rows, n_folds, rng)
+        rounds = int(np.clip(sample.n_rows // (n_folds * _SHORTEST_STRETCH), 1, 4))
+        stretches = np.array_split(np.arange(sample.n_rows), rounds * n_folds)
+        parts = (np.concatenate(stretches[fold::n_folds]) for fold in range(n_folds))
+        return cls(tuple(map(rng.permutation, parts)))
 
     def __len__(self) -> int:
         return len(self.held_out)

@@ -47,12 +47,10 @@ def main() -> None:
     frame = history.to_frame()
     widths = (frame.i_x_high - frame.i_x_low).groupby(frame.layer)
     rises = np.diff(frame.i_x.to_numpy().reshape(CHECKPOINTS, -1), axis=1)
-    print(
-        f"training {training:.0f} s, measuring {measuring:.0f} s: ratio {measuring / training:.2f} (target 3)"
-    )
-    print(
-        f"largest standard error {frame[['i_x_stderr', 'i_y_stderr']].max().max():.4f} (target 0.01)"
-    )
+    stderr = frame[["i_x_stderr", "i_y_stderr"]].to_numpy().max()
+    print(f"training {training:.0f} s, measuring {measuring:.0f} s")
+    print(f"ratio {measuring / training:.2f} (target 3)")
+    print(f"largest standard error {stderr:.4f} (target 0.01)")
     print(f"median bracket {(frame.i_x_high - frame.i_x_low).median():.3f} (target 0.15)")
     print(f"largest rise from one layer to the next {rises.max():.4f}")
     print(widths.agg(["median", "max"]).round(3), history, sep="\n")

@@ -1,35 +1,26 @@
 """The density of a Gaussian mixture at many points."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from infoflow._kernels.mixture import layout
+from infoflow._kernels.mixture.compact import CompactTable
 from infoflow._kernels.mixture.lanes import WIDTH
-from infoflow._kernels.mixture.sums import (
-    ALL,
-    LEAF,
-    N_RESULTS,
-    NEAREST,
-    OWN_CLASS,
-    OWN_GROUP,
-    add_terms,
-)
+from infoflow._kernels.mixture.leaves import LeafTable
 from infoflow._runtime import Run
 
 # In nats, on any log sum: what is skipped, plus the error of the polynomial exponential.
 ERROR_BOUND = 1e-5
 
-# In widths from the origin. Products cancel, so in float32 they are good to 1e-4 only this near;
-# differences are good to 1e-4 up to the second figure; beyond it they need float64.
-_PRODUCT_RADIUS = 24.0
-_FLOAT32_RANGE = 2048.0
-_OVERFLOWING = -64.0
-_OPERATIONS_PER_TASK = 2**22
+_FLOAT32_RANGE = 2048.0  # in widths from the origin; so far, differences are good to 1e-4
+_OPERATIONS_PER_BATCH = 2**22
 _EXECUTOR_TASKS = 16
 
-_Batch = tuple[np.ndarray, ...]
+_Part = tuple[np.ndarray, int]
 
 
 class LogSums(NamedTuple):
@@ -57,24 +48,14 @@ class Mixture:
         self._whitening = np.empty((len(centres), 0, 0)) if whitening is None else whitening
         extent = max(centres.max(), -centres.min()) * np.abs(self._whitening).max(initial=1)
         self._dtype = np.float32 if extent <= _FLOAT32_RANGE else np.float64
-        self._centres = self._scale(centres)
-        self._use_products = whitening is None and bool(
-            np.einsum("ni,ni->n", centres, centres).max() <= _PRODUCT_RADIUS**2
-        )
-        self.order = layout.spatial_order(self._centres)
-        self._ranks = np.empty_like(self.order)
-        self._ranks[self.order] = np.arange(len(centres))
+        self._centres, self._tags = self._scale(centres), tags
+        is_plain = whitening is None and tags is None
+        self._compact = CompactTable.if_possible(self._centres) if is_plain else None
 
-        ordered = self._centres[self.order], self._whitening[self.order]
-        self._boxes = layout.make_boxes(*ordered, self._dtype)
-        if self._use_products:
-            self._table = layout.product_table(ordered[0])
-        else:
-            self._table = layout.difference_table(*ordered, self._dtype)
-        self._tags = np.empty((0, 2), dtype=self._dtype)
-        if tags is not None:
-            padded = np.pad(tags[self.order], ((0, -len(centres) % LEAF), (0, 0)))
-            self._tags = np.ascontiguousarray(padded, dtype=self._dtype)
+    @property
+    def order(self) -> np.ndarray:
+        """The centres, with neighbours together."""
+        return self._leaves.order
 
     def log_terms(self, queries: np.ndarray, components: np.ndarray) -> np.ndarray:
         """The log of one term per query."""
@@ -94,54 +75,47 @@ class Mixture:
         of exp(floor), so where that is one of the terms, the log is within `ERROR_BOUND` but for
         rounding.
         """
-        ranks = self._ranks[sources]
-        by_place = np.argsort(ranks, kind="stable")  # neighbours skip the same leaves
-        size = WIDTH * int(np.clip(_OPERATIONS_PER_TASK // self._table.size, 4, 64))
-        starts = range(size, len(queries), size)
-        columns = self._scale(queries[by_place]), ranks[by_place], floors[by_place]
-        batches = list(zip(*(np.split(column, starts) for column in columns), strict=True))
-        if len(batches) == 1:
-            parts = self._add_up_batches(batches, run)
-        else:
-            # An executor is sent the whole table with each task, so it gets few.
-            step = 1 if run.executor is None else -(-len(batches) // _EXECUTOR_TASKS)
-            tasks = [batches[start : start + step] for start in range(0, len(batches), step)]
-            parts = [it for task in run.map(self._add_up_batches, tasks, "Mixture") for it in task]
-        logs = np.empty((NEAREST, len(queries)))
-        logs[:, by_place] = np.concatenate([part for part, _ in parts]).T
-        return LogSums(logs[ALL], logs[OWN_CLASS], logs[OWN_GROUP], sum(work for _, work in parts))
+        scaled = self._scale(queries)
+        logs, work = np.empty((len(queries), 3)), 0
+        rest = np.arange(len(queries))
+        if self._compact is not None:
+            near = self._compact.covers(scaled)
+            rest = rest[~near]
+            if near.any():
+                logs[near], work = self._in_batches(self._compact.add_up, [scaled[near]], run)
+        if len(rest):
+            ranks = self._leaves.ranks[sources]
+            rest = rest[np.argsort(ranks[rest], kind="stable")]  # neighbours skip the same leaves
+            columns = [scaled[rest], ranks[rest], floors[rest]]
+            logs[rest], more_work = self._in_batches(self._leaves.add_up, columns, run)
+            work += more_work
+        return LogSums(logs[:, 0], logs[:, 1], logs[:, 2], work)
 
-    def _add_up_batches(self, batches: list[_Batch], _: Run) -> list[tuple[np.ndarray, int]]:
-        return [self._add_up(*batch) for batch in batches]
+    @cached_property
+    def _leaves(self) -> LeafTable:
+        return LeafTable(self._centres, self._whitening, self._tags)
 
     def _scale(self, points: np.ndarray) -> np.ndarray:
         return (points * layout.SCALE).astype(self._dtype, copy=False)
 
-    def _add_up(
-        self, queries: np.ndarray, ranks: np.ndarray, floors: np.ndarray
-    ) -> tuple[np.ndarray, int]:
-        anchors = -floors / math.log(2)
-        squares = np.einsum("qi,qi->q", queries, queries, dtype=float) if self._use_products else 0
-        tags = self._tags[ranks] if len(self._tags) else np.zeros((len(queries), 2))
-        heads = np.column_stack([anchors, squares - anchors, tags]).astype(self._dtype)
-        blocks = layout.to_blocks(np.hstack([heads, queries]))
-        results = np.zeros((len(blocks), N_RESULTS, WIDTH), dtype=self._dtype)
-        work = add_terms(
-            self._table,
-            self._boxes,
-            self._tags,
-            self._whitening.shape[-1],
-            self._use_products,
-            layout.reach(len(self._table)),
-            blocks,
-            results,
-        )
-        found = results.mT.reshape(-1, N_RESULTS)[: len(queries)]
-        over = found[:, NEAREST] < _OVERFLOWING
-        found[over, :NEAREST] = 1
-        logs = np.log(found[:, :NEAREST].astype(float).clip(min=1e-30)) + floors[:, None]
-        if over.any():  # some term dwarfs the floor: start again from that term
-            raised = floors[over] - found[over, NEAREST].astype(float) * math.log(2)
-            logs[over], more_work = self._add_up(queries[over], ranks[over], raised)
-            work += more_work
-        return logs, work
+    def _in_batches(
+        self, add_up: Callable[..., _Part], columns: list[np.ndarray], run: Run
+    ) -> _Part:
+        n_values = self._centres.size + self._whitening.size // 2
+        size = WIDTH * int(np.clip(_OPERATIONS_PER_BATCH // n_values, 4, 64))
+        starts = range(size, len(columns[0]), size)
+        batches = list(zip(*(np.split(column, starts) for column in columns), strict=True))
+        if len(batches) == 1:
+            return add_up(*batches[0])
+        # An executor is sent the whole table with each task, so it gets few.
+        step = 1 if run.executor is None else -(-len(batches) // _EXECUTOR_TASKS)
+        tasks = [batches[start : start + step] for start in range(0, len(batches), step)]
+        return _joined(run.map(partial(_add_up_each, add_up), tasks, "Mixture"))
+
+
+def _add_up_each(add_up: Callable[..., _Part], batches: list[tuple], _: Run) -> _Part:
+    return _joined([add_up(*batch) for batch in batches])
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    return np.concatenate([logs for logs, _ in parts]), sum(work for _, work in parts)

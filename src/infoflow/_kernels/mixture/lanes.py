@@ -19,7 +19,6 @@ intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 # 2^f for |f| ≤ ½, by a minimax fit that is exact at 0. Its relative error is under 3e-6.
 _EXP2_TERMS = (0.009582853453, 0.055906427603, 0.240240986221, 0.693124193067, 1.0)
-_LARGEST_POWER = 100.0
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest whole number in a float32's low bits
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
@@ -141,10 +140,10 @@ def where_equal(typing: Any, a: Any, b: Any, values: Any) -> Any:
 
 @intrinsic
 def half_to_the(typing: Any, a: Any) -> Any:
-    """2^−a to float32's precision. It is 2^−100 for any larger a, and nonsense for a < −127."""
+    """2^−a to float32's precision, for |a| < 126."""
 
     def generate(builder: ir.IRBuilder, given: Any) -> Any:
-        power = _smaller(builder, given, _filled(given, _LARGEST_POWER))
+        power = given
         if a.dtype != types.float32:
             power = builder.fptrunc(power, ir.VectorType(ir.FloatType(), WIDTH))
         rounded = builder.fsub(_filled(power, _ROUNDER), power)

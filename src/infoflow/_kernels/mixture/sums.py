@@ -29,6 +29,7 @@ _LEAVES_PER_SWEEP = 128  # few enough to stay in the cache while every block of 
 _COLUMNS_PER_CHECK = 16
 _SHAPED_PER_CHECK = 4
 _OPERATIONS_PER_TERM = 8
+_NEGLIGIBLE = 100.0  # a distance
 
 # A block of queries has these rows, and then one for each coordinate.
 ANCHOR, START, CLASS, GROUP, COORDINATES = range(5)
@@ -36,38 +37,38 @@ ANCHOR, START, CLASS, GROUP, COORDINATES = range(5)
 ALL, OWN_CLASS, OWN_GROUP, NEAREST, N_RESULTS = range(5)
 
 # The helpers borrow their arrays; counting references would cost more than their arithmetic.
-_helper = register_jitable(_nrt=False, forceinline=True)
+helper = register_jitable(_nrt=False, forceinline=True)
 
 
-@_helper
-def _field(table: Any, row: int, place: int, like: Any) -> Any:
+@helper
+def table_field(table: Any, row: int, place: int, like: Any) -> Any:
     return spread(table[np.uintp(row), np.uintp(place)], like)
 
 
-@_helper
+@helper
 def _box_distances(boxes: Any, leaf: int, blocks: Any, first: int) -> Any:
     """No component of the leaf is nearer than this."""
     anchors = load(blocks, first + ANCHOR)
     squares = zero = spread(0.0, anchors)
     for column in range(boxes.shape[1] // 2 - 1):
         values = load(blocks, first + COORDINATES + column)
-        below = subtract(_field(boxes, leaf, 2 * column + 2, zero), values)
-        above = subtract(values, _field(boxes, leaf, 2 * column + 3, zero))
+        below = subtract(table_field(boxes, leaf, 2 * column + 2, zero), values)
+        above = subtract(values, table_field(boxes, leaf, 2 * column + 3, zero))
         gaps = maximum(maximum(below, above), zero)
         squares = multiply_add(gaps, gaps, squares)
-    least = subtract(_field(boxes, leaf, 0, zero), anchors)
-    return multiply_add(squares, _field(boxes, leaf, 1, zero), least)
+    least = subtract(table_field(boxes, leaf, 0, zero), anchors)
+    return multiply_add(squares, table_field(boxes, leaf, 1, zero), least)
 
 
-@_helper
+@helper
 def _by_differences(table: Any, row: int, blocks: Any, first: int, n_shaped: int, far: Any) -> Any:
     """The distances, and the fields read. Stops early once every lane is `far`."""
-    distances = add(load(blocks, first + START), _field(table, row, 0, far))
+    distances = add(load(blocks, first + START), table_field(table, row, 0, far))
     place = 1
     for axis in range(n_shaped):
-        offsets = _field(table, row, place, far)
+        offsets = table_field(table, row, place, far)
         for column in range(axis + 1):
-            weight = _field(table, row, place + 1 + column, far)
+            weight = table_field(table, row, place + 1 + column, far)
             offsets = multiply_add(load(blocks, first + COORDINATES + column), weight, offsets)
         place += axis + 2
         distances = multiply_add(offsets, offsets, distances)
@@ -79,38 +80,38 @@ def _by_differences(table: Any, row: int, blocks: Any, first: int, n_shaped: int
         stop = min(start + _COLUMNS_PER_CHECK, n_columns)
         for column in range(start, stop):
             values = load(blocks, first + COORDINATES + column)
-            offsets = subtract(values, _field(table, row, place, far))
+            offsets = subtract(values, table_field(table, row, place, far))
             distances = multiply_add(offsets, offsets, distances)
             place += 1
         start = stop if stop == n_columns or any_below(distances, far) else n_columns
     return distances, place
 
 
-@_helper
+@helper
 def _by_products(table: Any, row: int, blocks: Any, first: int) -> Any:
     """‖q‖² + ‖c‖² − 2q·c for two components at once, which then share each load."""
     starts = load(blocks, first + START)
-    one = add(starts, _field(table, row, 0, starts))
-    two = add(starts, _field(table, row + 1, 0, starts))
+    one = add(starts, table_field(table, row, 0, starts))
+    two = add(starts, table_field(table, row + 1, 0, starts))
     for place in range(1, table.shape[1]):
         values = load(blocks, first + COORDINATES + place - 1)
-        one = multiply_add(values, _field(table, row, place, starts), one)
-        two = multiply_add(values, _field(table, row + 1, place, starts), two)
+        one = multiply_add(values, table_field(table, row, place, starts), one)
+        two = multiply_add(values, table_field(table, row + 1, place, starts), two)
     return one, two
 
 
-@_helper
+@helper
 def _tally(tallies: Any, distances: Any, tags: Any, row: int, blocks: Any, first: int) -> Any:
     everything, own_class, own_group, nearest = tallies
-    terms = half_to_the(distances)
+    terms = half_to_the(minimum(distances, spread(_NEGLIGIBLE, distances)))
     if len(tags):
         classes, groups = load(blocks, first + CLASS), load(blocks, first + GROUP)
-        own_class = add(own_class, where_equal(classes, _field(tags, row, 0, terms), terms))
-        own_group = add(own_group, where_equal(groups, _field(tags, row, 1, terms), terms))
+        own_class = add(own_class, where_equal(classes, table_field(tags, row, 0, terms), terms))
+        own_group = add(own_group, where_equal(groups, table_field(tags, row, 1, terms), terms))
     return add(everything, terms), own_class, own_group, minimum(nearest, distances)
 
 
-@_helper
+@helper
 def _add_tallies(total: Any, part: Any) -> Any:
     return add(total[0], part[0]), add(total[1], part[1]), add(total[2], part[2]), part[NEAREST]
 

@@ -117,12 +117,12 @@ def _centred(
 ) -> tuple[np.ndarray, np.ndarray]:
     signals = clouds(channel, rows, noise)
     placed = frame.place(signals.reshape(-1, channel.width)).reshape(signals.shape)
-    means = np.einsum("npi->ni", placed) / placed.shape[1]
+    means = np.einsum("npi->ni", placed) / noise.shape[1]
     return means, placed - means[:, None]
 
 
 def _second_moments(offsets: np.ndarray) -> np.ndarray:
-    return offsets.mT @ offsets / len(offsets[0])
+    return offsets.mT @ offsets / offsets.shape[1]
 
 
 def _whitening(covariances: np.ndarray) -> np.ndarray:

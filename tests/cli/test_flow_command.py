@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+import infoflow as fl
+from infoflow._cli import main
+
+TASK = fl.datasets.one_neuron()
+SOURCE = """
+from torch import nn
+
+def make():
+    print("building")
+    return nn.Sequential(nn.Linear(1, 1), nn.Tanh())
+"""
+NOISY = "--inputs task.npz --layers 1 --sigma 0.05 --seed 0"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "neuron_net.py").write_text(SOURCE)
+    np.savez("task.npz", inputs=TASK.inputs, labels=TASK.labels)
+    np.save("short.npy", [0, 1])
+    weights = {"0.weight": torch.tensor([[1.0]]), "0.bias": torch.tensor([-2.0])}
+    torch.save(weights, "early.pt")
+    torch.save({"state_dict": {name: 5 * it for name, it in weights.items()}}, "late.pt")
+    torch.save({"other": torch.zeros(1)}, "other.pt")
+    torch.save(torch.nn.Linear(1, 1), "pickled.pt")
+
+
+def flow(words):
+    return CliRunner().invoke(main, ["flow", *words.split()])
+
+
+def test_saved_weights_give_a_history_with_the_true_values():
+    files = "--weights early.pt --weights late.pt --step 10 --step 500"
+    result = flow(f"neuron_net:make {NOISY} {files} --json --save history.json")
+    history = fl.load("history.json")
+    assert json.loads(result.stdout) == history.to_dict()
+    assert history.steps == [10, 500]
+    truths = [TASK.information(1, -2, 0.05), TASK.information(5, -10, 0.05)]
+    assert [record.i_x for record in history.records] == pytest.approx(truths, abs=0.01)
+
+
+def test_a_file_may_be_named_and_the_default_output_is_a_table():
+    lines = flow(f"neuron_net.py:make {NOISY} --weights late.pt").stdout.splitlines()
+    assert lines[0].split() == ["layer", "I(X;T)", "I(Y;T)", "H(Bin(T))"]
+    assert lines[1].split()[:2] == ["1", "0.562"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (f"neuron_net {NOISY}", "must be module:function"),
+        (f"neuron_net:missing {NOISY}", "has no attribute 'missing'"),
+        (f"neuron_net:make {NOISY} --weights pickled.pt", "Pickled objects are refused"),
+        (f"neuron_net:make {NOISY} --weights other.pt", "does not fit the model"),
+        (f"neuron_net:make {NOISY} --labels short.npy", "labels has 2 rows"),
+        (f"neuron_net:make {NOISY} --step 1 --step 2", "--step is given 2 times"),
+        ("neuron_net:make --inputs task.npz --sigma 0.1", "--sigma needs --layers"),
+        ("neuron_net:make --inputs task.npz", "has no noise"),
+    ],
+)
+def test_bad_input_exits_2(words, message):
+    result = flow(words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr

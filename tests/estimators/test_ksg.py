@@ -42,7 +42,7 @@ def test_equals_the_formula_row_by_row(seed, x_width, z_width, k):
 
 
 def test_equals_other_packages_and_warns_where_they_do_not():
-    """The value is that of tigramite 5.2.10 and infomeasure 0.6.3; the truth is 4.555."""
+    """The value is that of infomeasure 0.6.3 and of SciPy trees; the truth is 4.555."""
     chain = fl.datasets.gaussian_chain(20_000, dim=3, rng=0)
     with pytest.warns(fl.EstimationWarning, match="too low"):
         found = ksg(chain.x, chain.y, chain.z, scale=False)

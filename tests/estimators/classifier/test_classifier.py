@@ -45,7 +45,7 @@ def test_a_network_finds_what_no_correlation_shows(product_ratio):
 
     assert found.value == pytest.approx(-math.log(0.6), abs=0.08)
     assert found.interval is None
-    epochs, curves = found.trace["epoch"], found.trace["dv"]
+    epochs, curves = found.trace["epoch"], found.trace["ldr"]
     assert curves.shape == (2, len(epochs))
     assert epochs[0] == 0 and (np.diff(epochs) > 0).all()
     assert curves[:, 0].mean() < 0.05 and curves[:, -1].mean() > 0.35

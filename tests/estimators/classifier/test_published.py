@@ -67,8 +67,9 @@ def test_a_trial_equals_algorithm_1_in_stock_torch():
 @pytest.mark.parametrize("product_ratio", [0.4, 2.5])
 def test_unequal_batches_are_corrected_for(product_ratio):
     """Left uncorrected, these ratios would move the LDR by 0.9."""
-    chain = fl.datasets.gaussian_chain(3000, sigma_x=1, sigma_y=1, sigma_z=2, rng=0)
+    chain = fl.datasets.gaussian_chain(8000, sigma_x=1, sigma_y=1, sigma_z=2, rng=0)
     options = fl.Classifier.as_published(k=5, n_trials=1, epochs=150)
+    options = replace(options, hidden=(16,), learning_rate=0.03)
     found = fl.mutual_information(
         chain.x,
         chain.y,
@@ -76,7 +77,7 @@ def test_unequal_batches_are_corrected_for(product_ratio):
         estimator=replace(options, product_ratio=product_ratio),
         rng=0,
     )
-    assert found.diagnostics["trials"][0]["n_pairs"] == product_ratio * 1500
+    assert found.diagnostics["trials"][0]["n_pairs"] == product_ratio * 4000
     assert found.value == pytest.approx(chain.truth, abs=0.08)
     assert found.trace["epoch"][-1] == 150
     assert found.trace["ldr"][0, -1] == found.value

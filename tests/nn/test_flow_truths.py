@@ -61,6 +61,16 @@ def test_a_linear_layer_too_wide_for_a_covariance_per_input():
     assert_close(fl.nn.information_flow(model, inputs, rng=0).records[1], "i_x", truths[1])
 
 
+def test_a_very_wide_layer_is_read_along_its_best_directions(monkeypatch):
+    for module in ("bounded", "gaussians"):
+        monkeypatch.setattr(f"infoflow.nn._information.{module}.WIDEST_ROTATED", 25)
+    monkeypatch.setattr("infoflow.nn._information.projection._MOST_VALUES", 2**18)
+    model, inputs, truths = linear_case(4, [2, 8, 30], gain=2, spread=0.1)
+    flow = fl.nn.information_flow(model, inputs, rng=0)
+    assert flow.diagnostics["routes"]["3"] == "projected"
+    assert_close(flow.records[1], "i_x", truths[1])
+
+
 @pytest.mark.parametrize(("n", "activation"), [(4, nn.Tanh()), (32, nn.ReLU())])
 def test_layers_far_from_gaussian(n, activation):
     model, inputs, labels, (i_x, i_y) = bent_case(n, 10.0, activation)

@@ -9,8 +9,11 @@ from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
+from infoflow._results.independence import IndependenceResult
 
-_CLASSES: dict[str, type[Result]] = {cls._kind: cls for cls in (Estimate, InformationFlow)}
+_CLASSES: dict[str, type[Result]] = {
+    cls._kind: cls for cls in (Estimate, IndependenceResult, InformationFlow)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -5,16 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from infoflow._runtime import Run, require_memory
+from infoflow._smoothed_entropy.reporting import unreported
 from infoflow._smoothed_entropy.strata import Goals
 from infoflow.nn._information.bracket import MARGIN, Information
 from infoflow.nn._information.channel import Channel, upstream_noise
 from infoflow.nn._information.decoder import Decoder, Prior, decode
+from infoflow.nn._information.frame import WIDEST_ROTATED
 from infoflow.nn._information.gaussians import fine_gaussians, rough_gaussians
+from infoflow.nn._information.projection import project
 from infoflow.nn._information.sampled import SampledChannel
 
 _GOALS: Goals = ((0.002, 4e7), (0.005, 2e9), (0.009, 3e10))
 _SCREENED_UNITS = 512
 _ROWS_TO_PICK_UNITS = 64
+_WIDEST_SAMPLED_DECODER = 24  # beyond this, a fresh pass is never near a stored one
 _SETTLED, _CLOSE = 0.002, 0.02  # nats
 _BYTES_PER_VALUE = 48
 
@@ -31,9 +35,10 @@ def bounded_information(channel: Channel, classes: np.ndarray, run: Run) -> Info
     )
     fit = rough_gaussians if channel.is_fixed else fine_gaussians
     decoder = Decoder(fit(channel, run.part("fit", 0.1, 0.4)), prior)
-    found = decode(channel, decoder, _GOALS, run.part("decode", 0.4, 0.7))
-    if not channel.is_fixed and _is_open(found):
-        found = _with_samples(found, SampledChannel(channel, decoder, run), run)
+    read = _decode_wide if channel.width > WIDEST_ROTATED and not channel.is_fixed else decode
+    found = read(channel, decoder, _GOALS, run.part("decode", 0.4, 0.7))
+    if not channel.is_fixed:
+        found = _refined(found, channel, decoder, run)
     return found._replace(x=found.x.over(found.y), y=found.y.under(found.x.high))
 
 
@@ -44,16 +49,34 @@ def _screen(channel: Channel, prior: Prior, run: Run) -> Information:
         rows = generator.permutation(channel.n_inputs)[:_ROWS_TO_PICK_UNITS]
         spreads = channel.signals(rows, upstream_noise(channel, generator, len(rows))).std(axis=0)
         channel = channel.restricted(np.argsort(-spreads, kind="stable")[:_SCREENED_UNITS])
-    x, y, _ = decode(channel, Decoder(rough_gaussians(channel, run), prior), (), run)
-    # What bounds some of the units from above does not bound them all.
+    found = decode(channel, Decoder(rough_gaussians(channel, run), prior), (), run)
+    return _from_part(found, prior, "ceiling")
+
+
+def _decode_wide(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Information:
+    """All the units without their correlations, or a projection with them: the better one."""
+    trial = unreported(run.child("trial"))
+    narrow = project(channel, run.generator("axes"))
+    narrow_decoder = Decoder(fine_gaussians(narrow, trial), decoder.prior)
+    by_units = decode(channel, decoder, (), trial).x.value
+    if by_units > decode(narrow, narrow_decoder, (), trial).x.value:
+        return decode(channel, decoder, goals, run)
+    return _from_part(decode(narrow, narrow_decoder, goals, run), decoder.prior, "projected")
+
+
+def _from_part(found: Information, prior: Prior, route: str) -> Information:
+    """What bounds a part of the layer from above does not bound the whole."""
     x_high, y_high = prior.entropies
-    return Information(replace(x, high=x_high), replace(y, high=y_high), "ceiling")
+    return Information(replace(found.x, high=x_high), replace(found.y, high=y_high), route)
 
 
-def _with_samples(found: Information, sampled: SampledChannel, run: Run) -> Information:
+def _refined(found: Information, channel: Channel, decoder: Decoder, run: Run) -> Information:
+    if not _is_open(found):
+        return found
+    sampled = SampledChannel(channel, decoder, run)
     x_high, y_high = sampled.upper_bounds(run.part("above", 0.7, 0.8))
     found = found._replace(x=found.x.under(x_high), y=found.y.under(y_high))
-    if not _is_open(found):
+    if not _is_open(found) or channel.width > _WIDEST_SAMPLED_DECODER:
         return found
     below = sampled.lower_bounds(_GOALS, run.part("below", 0.8, 1))
     route = below.route if below.x.value > found.x.value else found.route

@@ -30,10 +30,6 @@ class Bracket:
         best = other if other.value > self.value else self
         return replace(best, low=max(self.low, other.low), high=np.inf).under(self.high)
 
-    def merged(self, other: Self) -> Self:
-        """Given that both are of the same amount."""
-        return self.over(other).under(other.high)
-
 
 class Information(NamedTuple):
     x: Bracket

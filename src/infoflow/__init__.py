@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
+from infoflow._independence import independence_test
 from infoflow._mutual_information import mutual_information
 from infoflow._plot import plot
 from infoflow._resampling import isolated_knn
-from infoflow._results import Estimate, InformationFlow, load
+from infoflow._results import Estimate, IndependenceResult, InformationFlow, load
 from infoflow._smoothed_entropy import smoothed_entropy
 from infoflow._version import __version__
 
@@ -26,11 +27,13 @@ __all__ = [
     "Estimate",
     "EstimationWarning",
     "Gaussian",
+    "IndependenceResult",
     "InformationFlow",
     "InputError",
     "MIDiff",
     "__version__",
     "datasets",
+    "independence_test",
     "isolated_knn",
     "load",
     "mutual_information",

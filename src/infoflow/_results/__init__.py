@@ -4,6 +4,16 @@ from infoflow._results.base import Result, Unit, emit_warnings
 from infoflow._results.csv_text import to_csv
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
+from infoflow._results.independence import IndependenceResult
 from infoflow._results.loading import load
 
-__all__ = ["Estimate", "InformationFlow", "Result", "Unit", "emit_warnings", "load", "to_csv"]
+__all__ = [
+    "Estimate",
+    "IndependenceResult",
+    "InformationFlow",
+    "Result",
+    "Unit",
+    "emit_warnings",
+    "load",
+    "to_csv",
+]

@@ -1,0 +1,44 @@
+"""A growing set of regressors, kept orthonormal."""
+
+import numpy as np
+
+
+class Span:
+    """It starts with the constant, and has room for `capacity` regressors."""
+
+    def __init__(self, n_rows: int, capacity: int) -> None:
+        self._axes = np.empty((capacity, n_rows))
+        self._axes[0] = n_rows**-0.5
+        self.n_rows, self.rank = n_rows, 1
+        # Degrees of freedom that went into shaping regressors, beyond their coefficients.
+        self.n_tuned = 0
+
+    @property
+    def room(self) -> int:
+        return len(self._axes) - self.rank - self.n_tuned
+
+    @property
+    def freedom(self) -> int:
+        return self.n_rows - self.rank - self.n_tuned
+
+    def residual(self, values: np.ndarray) -> np.ndarray:
+        axes = self._axes[: self.rank]
+        return values - (values @ axes.T) @ axes
+
+    def novelty(self, regressors: np.ndarray) -> np.ndarray:
+        """Orthonormal axes for the part of `regressors` that lies outside the span."""
+        sizes = np.linalg.norm(regressors, axis=1, keepdims=True)
+        return orthonormal(self.residual(regressors / (sizes + 1e-300)), 1e-11)
+
+    def add(self, novel: np.ndarray) -> None:
+        # Short residuals were stretched, and their rounding error with them.
+        novel = orthonormal(self.residual(novel), 0.5)
+        self._axes[self.rank : self.rank + len(novel)] = novel
+        self.rank += len(novel)
+
+
+def orthonormal(features: np.ndarray, floor: float) -> np.ndarray:
+    """Directions whose sum of squares is under `floor` are dropped."""
+    sizes, axes = np.linalg.eigh(features @ features.T)
+    kept = sizes > floor
+    return (axes[:, kept] / np.sqrt(sizes[kept])).T @ features

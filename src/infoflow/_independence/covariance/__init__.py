@@ -1,0 +1,66 @@
+"""The default test: do features of X and of Y still covary once Z is regressed out of both?
+
+This is the generalised covariance measure of Shah and Peters (2020), over several families of
+features. Its bias is the product of the two regressions' errors, so one good fit is enough.
+"""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from infoflow._independence.adjustment import adjust
+from infoflow._independence.covariance.families import Evidence, weigh
+from infoflow._independence.covariance.features import Features, describe_sides
+from infoflow._independence.serial import is_serial
+from infoflow._independence.tails import equivalent_information
+from infoflow._independence.verdict import Verdict
+from infoflow._inputs import Sample
+from infoflow._resampling.surrogates import chunk_sizes, circular_shift
+from infoflow._runtime import Run
+
+_UNFINISHED = (
+    "The conditions act on x or y in more ways than {:,} rows can fit, so the p-value may be too "
+    "small. Use more rows, or fewer conditions."
+)
+
+
+def covariance_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
+    adjustment = adjust(sample, run.generator("regressors"))
+    x, y, modifiers = describe_sides(adjustment, run.generator("features"))
+    regression = adjustment.regression
+    serial = is_serial(sample, np.vstack([x.linear, x.even]), np.vstack([y.linear, y.even]))
+    evidence = weigh(x, y, modifiers, regression.span.freedom, serial)
+    verdict = Verdict(
+        statistic=_statistic(evidence, sample.n_rows),
+        pvalue=math.exp(evidence.log_pvalue),
+        null="residual covariance" + ", long-run variance" * serial,
+    )
+    if n_resamples is not None:
+        task = partial(_resample, x, y, modifiers, serial)
+        draws = np.concatenate(run.map(task, chunk_sizes(n_resamples, 25), "Resampling"))
+        null = "circular shift of residuals" if serial else "permutation of residuals"
+        verdict = Verdict.resampled(verdict.statistic, draws, null)
+    return replace(
+        verdict,
+        components={name: math.exp(value) for name, value in evidence.by_family.items()},
+        warnings=(_UNFINISHED.format(sample.n_rows),) * regression.ran_out,
+        diagnostics={"serial": serial, "n_regressors": regression.span.rank},
+    )
+
+
+def _statistic(evidence: Evidence, n_rows: int) -> float:
+    return equivalent_information(evidence.log_pvalue, n_rows)
+
+
+def _resample(
+    x: Features, y: Features, modifiers: np.ndarray, serial: bool, count: int, run: Run
+) -> np.ndarray:
+    """The statistic is studentised, so it may be permuted though the spread varies with Z."""
+    rng, n_rows, draws = run.generator(), x.linear.shape[1], np.empty(count)
+    for draw in range(count):
+        run.report(draw / count)
+        rows = circular_shift(n_rows, rng) if serial else rng.permutation(n_rows)
+        draws[draw] = _statistic(weigh(x.take(rows), y, modifiers, n_rows - 1, serial), n_rows)
+    return draws

@@ -1,0 +1,66 @@
+"""The kinds of dependence that the default test looks for, and the weight that each gets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoflow._independence.adjustment.shapes import products
+from infoflow._independence.adjustment.span import orthonormal
+from infoflow._independence.covariance.features import Features
+from infoflow._independence.covariance.products import log_pvalue, strongest_log_pvalue
+from infoflow._independence.tails import combine
+
+# Name: weight, X's features, Y's features.
+_FAMILIES = {
+    "linear": (0.46, "linear", "linear"),
+    "size of x": (0.05, "even", "linear"),
+    "size of y": (0.05, "linear", "even"),
+    "both sizes": (0.06, "even", "even"),
+    "curve in x": (0.05, "own", "linear"),
+    "curve in y": (0.05, "linear", "own"),
+    "smooth": (0.06, "smooth", "smooth"),
+    "fine": (0.04, "fine", "fine"),
+}
+_MODIFIED_WEIGHT, _PAIR_WEIGHT = 0.18, 0.08
+_MOST_MODIFIED_PRODUCTS = 36
+# Products of curves need this many rows for their sums to be near normal.
+_FEWEST_ROWS_FOR_CURVES = 25
+
+
+@dataclass(frozen=True)
+class Evidence:
+    log_pvalue: float
+    by_family: dict[str, float]
+
+
+def weigh(x: Features, y: Features, modifiers: np.ndarray, freedom: int, serial: bool) -> Evidence:
+    """`freedom` is the number of rows less the number of regressors."""
+    if not len(x.linear) or not len(y.linear):
+        return Evidence(0.0, {})
+    found: dict[str, tuple[float, float]] = {}
+    for name, (weight, of_x, of_y) in _FAMILIES.items():
+        first, second = getattr(x, of_x), getattr(y, of_y)
+        if len(first) and len(second) and (name == "linear" or freedom >= _FEWEST_ROWS_FOR_CURVES):
+            found[name] = (log_pvalue(first, second, freedom, serial), weight)
+    n_products = len(x.linear) * len(y.linear)
+    if n_products > 3:
+        strongest = strongest_log_pvalue(x.linear, y.linear, freedom, serial)
+        found["one pair of columns"] = (strongest, _PAIR_WEIGHT)
+    if len(modifiers) and n_products <= _MOST_MODIFIED_PRODUCTS and len(found) > 1:
+        modified = _modified(x.linear, y.linear, modifiers, freedom, serial)
+        found["varying with a condition"] = (modified, _MODIFIED_WEIGHT)
+    log_pvalues, weights = np.array(list(found.values())).T
+    return Evidence(combine(log_pvalues, weights), dict(zip(found, log_pvalues, strict=True)))
+
+
+def _modified(
+    x: np.ndarray, y: np.ndarray, modifiers: np.ndarray, freedom: int, serial: bool
+) -> float:
+    """A covariance whose sign changes with a condition averages to nothing unless it is weighted."""
+    n_rows, found = x.shape[1], []
+    for shapes in modifiers:
+        for weights in (shapes[:1], shapes):
+            weighted = orthonormal(products(weights, x), 1e-3 * n_rows) * np.sqrt(n_rows)
+            if len(weighted):
+                found.append(log_pvalue(weighted, y, freedom, serial))
+    return combine(np.array(found), np.ones(len(found))) if found else 0.0

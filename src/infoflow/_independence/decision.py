@@ -1,0 +1,135 @@
+"""The front door for tests, and the choice of a null for each estimator."""
+
+import math
+from dataclasses import asdict, replace
+from typing import Any
+
+from infoflow._errors import InputError, require_count
+from infoflow._estimators import Estimator, resolve_estimator, screen
+from infoflow._independence.covariance import covariance_test
+from infoflow._independence.verdict import Verdict
+from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, read_sample
+from infoflow._results import IndependenceResult, emit_warnings
+from infoflow._runtime import (
+    Progress,
+    Run,
+    Seed,
+    TaskExecutor,
+    require_memory,
+    single_threaded_blas,
+)
+
+_FEWEST_ROWS_FOR_AUTO = 10
+# Near the leanest test's peak, so that work which would fit is not refused.
+_BYTES_PER_CELL = 60
+
+
+def independence_test(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    n_resamples: int | None = None,
+    data: Any = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> IndependenceResult:
+    """Test whether `x` and `y` are independent once `given` is known.
+
+    A small p-value is evidence of dependence. Where both sides look like series in the order of
+    the rows, the null allows for that.
+
+    Args:
+        x, y, given, data, discrete, nan_policy: As in `mutual_information`.
+        n_resamples: Compare with this many resamples, for a p-value of (b + 1) / (B + 1). By
+            default only "ksg" does so, with 199; the others give p-values as small as the
+            evidence warrants.
+        estimator: "auto" tests covariances between features of the residuals given Z, or counts
+            where the data are discrete. Any other name or option object of `mutual_information`
+            makes its estimate the statistic.
+        rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Warns:
+        EstimationWarning: The data may not support the p-value. The result keeps each message.
+
+    >>> from infoflow import datasets
+    >>> chain = datasets.gaussian_chain(1000, dim=1, rng=0)
+    >>> independence_test(chain.x, chain.z, rng=0).pvalue < 1e-10
+    True
+    >>> independence_test(chain.x, chain.z, given=chain.y, rng=0).pvalue > 0.05
+    True
+    """
+    named = resolve_estimator(estimator)
+    run = Run.start(rng, n_jobs, device, executor, progress)
+    sample = read_sample(x, y, given, data, discrete, nan_policy)
+    with single_threaded_blas():
+        result = decide_sample(sample, named, n_resamples, run)
+    emit_warnings(result)
+    return result
+
+
+def decide_sample(
+    sample: Sample, estimator: Estimator | None, n_resamples: int | None, run: Run
+) -> IndependenceResult:
+    """`estimator=None` lets the data choose the test. Warnings are recorded, not emitted."""
+    if n_resamples is not None:
+        require_count("n_resamples", n_resamples)
+    _require_rows(sample, estimator)
+    _require_memory(sample, len(sample.columns))
+    screening = screen(sample)
+    if screening.settled is None:
+        verdict = _test(screening.sample, estimator, n_resamples, run)
+    else:
+        value = screening.settled.value
+        verdict = Verdict(statistic=value, pvalue=float(math.isfinite(value)), null="exact")
+
+    notes = screening.warnings + verdict.warnings
+    if sample.n_omitted:
+        total = sample.n_rows + sample.n_omitted
+        notes = (f"Omitted {sample.n_omitted:,} of {total:,} rows for missing values.", *notes)
+    diagnostics = {"n_omitted": sample.n_omitted, "ignored_columns": screening.ignored}
+    verdict = replace(verdict, warnings=notes, diagnostics=diagnostics | verdict.diagnostics)
+    draws = verdict.null_distribution
+    return IndependenceResult(
+        estimator="auto" if estimator is None else estimator._name,
+        settings=({} if estimator is None else asdict(estimator))
+        | {"n_resamples": None if draws is None else len(draws)},
+        n_samples=sample.n_rows,
+        seed=run.seed,
+        **vars(verdict),
+    )
+
+
+def _test(
+    sample: Sample, estimator: Estimator | None, n_resamples: int | None, run: Run
+) -> Verdict:
+    return covariance_test(sample, n_resamples, run)
+
+
+def _require_memory(sample: Sample, width: int) -> None:
+    require_memory(
+        sample.n_rows * width * _BYTES_PER_CELL,
+        f"testing {sample.n_rows:,} rows of {len(sample.columns):,} columns",
+        "Use a random subset of the rows, fewer columns or categories, or allow more memory.",
+    )
+
+
+def _require_rows(sample: Sample, estimator: Estimator | None) -> None:
+    name, fewest = "auto", _FEWEST_ROWS_FOR_AUTO
+    if estimator is not None:
+        name, fewest = estimator._name, estimator._fewest_rows(sample) if sample.n_rows else 1
+    if sample.n_rows < fewest:
+        omitted = f" once {sample.n_omitted} with gaps are omitted" if sample.n_omitted else ""
+        raise InputError(
+            f"too few rows: the {name!r} test needs at least {fewest} here, and there are "
+            f"{sample.n_rows}{omitted}"
+        )

@@ -1,12 +1,12 @@
-"""The front door for tests, and the choice of a null for each estimator."""
+"""The front door for tests."""
 
 import math
 from dataclasses import asdict, replace
 from typing import Any
 
 from infoflow._errors import InputError, require_count
-from infoflow._estimators import Estimator, resolve_estimator, screen
-from infoflow._independence.covariance import covariance_test
+from infoflow._estimators import Discrete, Estimator, resolve_estimator, screen
+from infoflow._independence.choice import run_test
 from infoflow._independence.verdict import Verdict
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, read_sample
 from infoflow._results import IndependenceResult, emit_warnings
@@ -87,7 +87,9 @@ def decide_sample(
     _require_memory(sample, len(sample.columns))
     screening = screen(sample)
     if screening.settled is None:
-        verdict = _test(screening.sample, estimator, n_resamples, run)
+        width = sum(c.n_levels if c.nominal else 1 for c in screening.sample.columns)
+        _require_memory(sample, 1 if isinstance(estimator, Discrete) else width)
+        verdict = run_test(screening.sample, estimator, n_resamples, run)
     else:
         value = screening.settled.value
         verdict = Verdict(statistic=value, pvalue=float(math.isfinite(value)), null="exact")
@@ -107,12 +109,6 @@ def decide_sample(
         seed=run.seed,
         **vars(verdict),
     )
-
-
-def _test(
-    sample: Sample, estimator: Estimator | None, n_resamples: int | None, run: Run
-) -> Verdict:
-    return covariance_test(sample, n_resamples, run)
 
 
 def _require_memory(sample: Sample, width: int) -> None:

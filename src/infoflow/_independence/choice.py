@@ -1,0 +1,71 @@
+"""Which test serves each estimator, and the rule behind `estimator="auto"`."""
+
+from dataclasses import replace
+
+from infoflow._estimators import KSG, Classifier, Discrete, Estimator, Gaussian, MIDiff
+from infoflow._independence.counting import counting_test, sparsity_warnings
+from infoflow._independence.covariance import covariance_test
+from infoflow._independence.gaussian import gaussian_test
+from infoflow._independence.neighbours import neighbour_test
+from infoflow._independence.refitting import held_out_test, refitted_test
+from infoflow._independence.verdict import Verdict
+from infoflow._inputs import Column, Sample, Variable, joint_states
+from infoflow._runtime import Run
+
+_PUBLISHED_RESAMPLES = 39
+_MOST_LEVELS = 50
+_ROWS_PER_STRATUM = 4
+_FEW_CELLS = 9
+
+
+def run_test(
+    sample: Sample, estimator: Estimator | None, n_resamples: int | None, run: Run
+) -> Verdict:
+    """`sample` has been screened."""
+    if estimator is None:
+        return _auto_test(sample, n_resamples, run)
+    if isinstance(estimator, Discrete):
+        return counting_test(sample, n_resamples, run)
+    if isinstance(estimator, KSG):
+        return neighbour_test(sample, estimator, n_resamples, run)
+    if isinstance(estimator, Classifier | MIDiff) and estimator.schedule == "published":
+        # That schedule is above zero under independence, so only resamples can judge it.
+        n_resamples = n_resamples or _PUBLISHED_RESAMPLES
+    if n_resamples is not None:
+        return refitted_test(sample, estimator, n_resamples, run)
+    if isinstance(estimator, Gaussian):
+        return gaussian_test(sample, estimator)
+    return held_out_test(sample, estimator, run)
+
+
+def _auto_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
+    if not all(map(_is_countable, sample.columns)):
+        return covariance_test(sample, n_resamples, run)
+    n_x, n_y, n_z = (_count_states(side, sample) for side in (sample.x, sample.y, sample.z))
+    if n_z * _ROWS_PER_STRATUM > sample.n_rows:
+        verdict = covariance_test(sample, n_resamples, run)
+        return replace(verdict, warnings=verdict.warnings + sparsity_warnings(sample))
+    counted = counting_test(sample, n_resamples, run.child("counting"))
+    if n_resamples is not None or (n_x - 1) * (n_y - 1) * n_z <= _FEW_CELLS:
+        return counted
+    # Counts see every kind of dependence, but spread over many cells they see a plain trend late.
+    return _either(counted, covariance_test(sample, None, run))
+
+
+def _is_countable(column: Column) -> bool:
+    return column.nominal or (column.n_levels <= _MOST_LEVELS and column.tied_share > 0.9)
+
+
+def _count_states(variable: Variable, sample: Sample) -> int:
+    return int(joint_states(variable, sample.n_rows).max()) + 1
+
+
+def _either(counted: Verdict, fitted: Verdict) -> Verdict:
+    """Simes' rule."""
+    return replace(
+        counted,
+        pvalue=min(2 * counted.pvalue, 2 * fitted.pvalue, max(counted.pvalue, fitted.pvalue)),
+        null=f"{counted.null}; {fitted.null}",
+        components={"counts": counted.pvalue, **fitted.components},
+        warnings=counted.warnings + fitted.warnings,
+    )

@@ -1,0 +1,64 @@
+"""The KSG estimate against its values under local permutation."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import digamma
+
+from infoflow._estimators import KSG
+from infoflow._independence.stand_ins import StandIns
+from infoflow._independence.verdict import Verdict
+from infoflow._inputs import Sample
+from infoflow._resampling.surrogates import chunk_sizes
+from infoflow._runtime import Run
+
+_DEFAULT_RESAMPLES = 199
+_MOST_VERSIONS, _MOST_CELLS = 256, 2e7
+_MOST_TASKS, _FEWEST_ROWS_PER_TASK = 32, 250
+
+
+def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) -> Verdict:
+    stand_ins = StandIns.of(sample, run.child("null"))
+    sample = stand_ins.sample
+    (x, y, z), _ = ksg._coordinates(sample, np.arange(sample.n_rows), run)
+    widths = [(it.n_levels - 1).bit_length() if it.nominal else 1 for it in sample.x]
+    axes, rng = np.split(x, np.cumsum(widths)[:-1], axis=1), run.generator("resamples")
+
+    def version(index: int) -> np.ndarray:
+        if index == 0:
+            return x
+        return np.hstack(
+            [it[rows] for it, rows in zip(axes, stand_ins.draw_rows(rng), strict=True)]
+        )
+
+    total = 1 + (n_resamples or _DEFAULT_RESAMPLES)
+    values: list[float] = []
+    for size in chunk_sizes(total, int(np.clip(_MOST_CELLS // x.size, 8, _MOST_VERSIONS))):
+        versions = np.stack([version(len(values) + index) for index in range(size)], axis=2)
+        values.extend(_estimates(versions, y, z, ksg.k, run))
+    verdict = Verdict.resampled(values[0], np.array(values[1:]), stand_ins.null)
+    return replace(verdict, diagnostics={"serial": stand_ins.serial})
+
+
+def _estimates(versions: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, run: Run) -> np.ndarray:
+    """Tasks divide the rows and not the versions, so that no neighbour is sought twice."""
+    n_rows = len(versions)
+    n_tasks = int(np.clip(n_rows // _FEWEST_ROWS_PER_TASK, 1, _MOST_TASKS))
+    blocks = np.array_split(np.arange(n_rows), n_tasks)
+    sums = run.map(partial(_sum_rows, versions, y, z, k), blocks, "Permuting")
+    return digamma(k) + np.sum(sums, axis=0) / n_rows
+
+
+def _sum_rows(
+    versions: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, rows: np.ndarray, run: Run
+) -> np.ndarray:
+    from infoflow._kernels.swapped_ksg import swapped_counts
+
+    table, total = digamma(np.arange(len(versions) + 1).clip(1)), np.zeros(versions.shape[2])
+    blocks = np.array_split(rows, -(-len(rows) // _FEWEST_ROWS_PER_TASK))
+    for index, block in enumerate(blocks):
+        run.report(index / len(blocks))
+        with_x, with_y, alone = table[swapped_counts(versions, y, z, block, k)].sum(axis=1)
+        total += alone - with_x - with_y
+    return total

@@ -6,7 +6,7 @@ from infoflow._estimators.gaussian import Gaussian
 from infoflow._estimators.protocol import Estimator
 from infoflow._inputs import Sample
 
-_MOST_LONE_ROWS = 0.01
+_MOST_LONE_ROWS = 0.02
 
 
 def choose_estimator(sample: Sample) -> tuple[Estimator, str]:

@@ -60,17 +60,21 @@ def refuse_id(column: Column) -> None:
 
 
 def _informative(variable: Variable, z: Variable) -> tuple[Variable, tuple[str, ...]]:
-    notes, varying = [], []
-    for column in variable:
-        if _is_constant(column):
-            notes.append(f"Column {column.name!r} is constant, so it carries no information.")
-        elif _is_function_of(column, z):
+    notes = [
+        f"Column {column.name!r} is constant, so it carries no information."
+        for column in variable
+        if _is_constant(column)
+    ]
+    varying = [column for column in variable if not _is_constant(column)]
+    suspects = _linear_copies([*z, *varying])
+    for column in list(varying):
+        is_sum = column in suspects and column in _linear_copies([*z, column])
+        if is_sum or _is_function_of(column, z):
             notes.append(
                 f"Column {column.name!r} is a function of the conditions; it adds nothing."
             )
-        else:
-            varying.append(column)
-    return _without_copies(varying, z), tuple(notes)
+            varying.remove(column)
+    return _without_copies(varying, z if suspects else ()), tuple(notes)
 
 
 def _is_constant(column: Column) -> bool:
@@ -82,9 +86,7 @@ def _is_function_of(column: Column, others: Variable) -> bool:
     n_rows = len(column.values)
     if not others or n_rows < _FEWEST_ROWS:
         return False
-    if any(_is_monotone_in(column, other) for other in others):
-        return True
-    if column in _linear_copies([*others, column]) or column in others:
+    if column in others or any(_is_monotone_in(column, other) for other in others):
         return True
     if column.n_levels > n_rows / 5:
         return False

@@ -8,7 +8,7 @@ from torch import Tensor
 
 _MOMENTUM, _MEMORY = 0.9, 0.99
 _REFRESH_STEPS = 25
-_WIDEST_ROTATED = 256
+_WIDEST_ROTATED = 128
 
 
 class RotatedAdam:

@@ -19,7 +19,7 @@ def normal_mass(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 def fit_censored(
     design: np.ndarray, low: np.ndarray, high: np.ndarray, coefficients: np.ndarray, scale: float
 ) -> tuple[np.ndarray, float]:
-    """Newton's method from a first guess. In (coefficients, 1) / scale the likelihood is concave."""
+    """Newton's method from a first guess. The likelihood is concave in (weights, 1) / scale."""
     telling = (low > -OPEN) | (high < OPEN)
     problem = _Problem(design[:, telling], low[telling], high[telling])
     point = np.r_[coefficients, 1.0] / scale

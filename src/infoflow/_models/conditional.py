@@ -10,12 +10,31 @@ from infoflow._models.encoding import Block
 from infoflow._models.folds import Folds
 from infoflow._models.likelihood import normal_log_likelihood
 from infoflow._models.start import CHUNK_ROWS, Start, fit_start
+from infoflow._models.targets import Targets
 from infoflow._runtime import Run
 
 if TYPE_CHECKING:
     from infoflow._models.correction import Correction
 
 _GAP_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What is known of how far a model's held-out score falls below the truth, in nats."""
+
+    model: str = "none"
+    # What learning from finitely many rows costs each part.
+    start_shortfall: float = 0.0
+    network_shortfall: float = 0.0
+    # What the network adds to the start, and how much of that came in the last third of training.
+    network_gain: float = 0.0
+    late_gain: float = 0.0
+    steps: int = 0
+
+    @property
+    def shortfall(self) -> float:
+        return self.start_shortfall + self.network_shortfall
 
 
 @dataclass(frozen=True)
@@ -50,10 +69,17 @@ class Conditional:
     def features(self, rows: np.ndarray) -> np.ndarray:
         return _design(self.context, self.block, self.chained, rows)[0]
 
-    def score(self, fold: int, rows: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
-        """The log likelihood of each row under one fold's model."""
+    def score(
+        self,
+        fold: int,
+        rows: np.ndarray,
+        features: np.ndarray | None = None,
+        targets: Targets | None = None,
+    ) -> np.ndarray:
+        """The log likelihood of each row under one fold's model, with its own values by default."""
         features = self.features(rows) if features is None else features
-        residuals = self.start.residuals(fold, features, self.block.targets.take(rows))
+        targets = self.block.targets.take(rows) if targets is None else targets
+        residuals = self.start.residuals(fold, features, targets)
         if self.correction is None:
             per_target = normal_log_likelihood(residuals)
         else:
@@ -77,18 +103,19 @@ class Conditional:
                 scale[:, rows] *= stretch
         return location, scale
 
-    def network_shortfall(self) -> float:
-        """Half of the gap that the network adds between training rows and held-out rows.
-
-        A maximum-likelihood fit scores as far above the truth on its own rows as below it on others.
-        """
+    def quality(self) -> Quality:
+        kind = "curves" if self.start.is_curved else "linear"
         if self.correction is None:
-            return 0.0
+            return Quality(kind, self.start.shortfall)
         folds, start = self.folds.at_most(_GAP_ROWS), replace(self, correction=None)
         own, other = (
-            np.mean(self.scores(it) - start.scores(it)) for it in (folds.rotated(), folds)
+            float(np.mean(self.scores(rows) - start.scores(rows)))
+            for rows in (folds.rotated(), folds)
         )
-        return max(float(own - other) / 2, 0.0)
+        # A maximum-likelihood fit scores as far above the truth on its own rows as below on others.
+        shortfall = max((own - other) / 2, 0.0)
+        late_gain, steps = self.correction.late_gain, self.correction.steps
+        return Quality("network", self.start.shortfall, shortfall, other, late_gain, steps)
 
 
 def chunks(folds: Folds) -> Iterator[tuple[int, np.ndarray]]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
 from infoflow._inputs import Column
@@ -45,7 +44,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Encoded:
-    """A column as given and as normal scores. They are one object where they would hardly differ."""
+    """A column as given and as normal scores. One object where the two would hardly differ."""
 
     raw: Block
     scores: Block
@@ -66,6 +65,25 @@ def encode(column: Column, rng: np.random.Generator) -> Encoded:
     targets = Targets.exact(values)
     raw = Block.single(targets.value, targets)
     return Encoded(raw, raw if looks_normal(column) else _warp_to_normal(column))
+
+
+def normalised(block: Block) -> Block:
+    """The block with each exactly observed target warped to a normal; itself if all are already."""
+    old = block.targets
+    columns = {t: Column("", old.value[t]) for t in np.flatnonzero(~old.censored())}
+    warps = {t: _warp_to_normal(it) for t, it in columns.items() if not looks_normal(it)}
+    if not warps:
+        return block
+    value, features, log_jacobian = old.value.copy(), block.features.copy(), old.log_jacobian
+    for target, warp in warps.items():
+        value[target] = features[block.feature_owner == old.owner[target]] = warp.features[0]
+        log_jacobian = log_jacobian + warp.targets.log_jacobian - np.log(old.value[target].std())
+    low = high = value
+    if old.has_cells:
+        low, high = (np.where(old.low == old.high, value, end) for end in (old.low, old.high))
+    targets = Targets(value, low, high, log_jacobian, old.owner)
+    optimism = block.optimism + sum(warp.optimism for warp in warps.values())
+    return Block(features, block.feature_owner, targets, optimism)
 
 
 def condition_features(columns: Sequence[Column], n_rows: int) -> np.ndarray:
@@ -130,6 +148,8 @@ def _spread_ties(column: Column, rng: np.random.Generator) -> Column:
 
 def _warp_to_normal(column: Column) -> Block:
     """A smooth stand-in for normal scores, so that it has a Jacobian and adds no rank noise."""
+    from scipy.interpolate import PchipInterpolator  # slow to import
+
     n_rows = len(column.values)
     centred = column.values - np.median(column.values)
     centred /= np.abs(centred).max()

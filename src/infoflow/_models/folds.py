@@ -14,7 +14,7 @@ _SHORTEST_STRETCH = 200
 
 @dataclass(frozen=True)
 class Folds:
-    """Model f scores the rows `held_out[f]`, which are in random order, and never trains on them."""
+    """Model f scores the rows `held_out[f]`, kept in random order, and never trains on them."""
 
     held_out: tuple[np.ndarray, ...]
 

@@ -4,14 +4,15 @@ I(X;Y|Z) is unchanged when X and Y are shifted and stretched by any functions of
 left is far easier to model or to swap between rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from infoflow._inputs import Variable
-from infoflow._models.conditional import Conditional
-from infoflow._models.encoding import Block, Encoded, encode
+from infoflow._models.conditional import Conditional, Quality
+from infoflow._models.encoding import Block, Encoded, encode, normalised
 from infoflow._models.folds import Folds
+from infoflow._models.terms import Term
 from infoflow._runtime import Run
 
 # Fewer rows than this never favour a network.
@@ -21,19 +22,20 @@ _CHOICE_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Side:
-    """One variable on three scales. Scales that are the same are one object."""
+    """One variable on four scales. Scales that are the same are one object."""
 
     residual: Block
+    residual_scores: Block
     raw: Block
     scores: Block
     # What the conditions say of each row. Rows that agree here can trade residuals.
     profile: np.ndarray
     # Each column's share of spread that the conditions leave, for those with a density.
     unexplained: dict[str, float]
-    start_shortfall: float = 0.0
-    network_shortfall: float = 0.0
-    is_curved: bool = False
-    model: str = "none"
+    # The columns before the conditions were taken out, and the curves and products that did it.
+    unadjusted: Block
+    curves: tuple[Term, ...] = ()
+    quality: Quality = field(default_factory=Quality)
 
 
 def residualise(
@@ -46,7 +48,7 @@ def residualise(
     if any(column.scores is not column.raw for column in encoded):
         scores = Block.join([column.scores for column in encoded])
     if not len(conditions):
-        return Side(scores, raw, scores, conditions, {})
+        return Side(scores, scores, raw, scores, conditions, {}, scores)
 
     parts = _better_scales(encoded, conditions, folds, run.part("scale", 0, 0.05))
     block = Block.join(parts)
@@ -63,23 +65,18 @@ def residualise(
         features = block.features.copy()
         features[np.isin(block.feature_owner, targets.owner[smooth])] = targets.value[smooth]
     spread = np.median(scale, axis=1)
+    residual = Block(features, block.feature_owner, targets, block.optimism)
     return Side(
-        residual=Block(features, block.feature_owner, targets, block.optimism),
+        residual=residual,
+        residual_scores=normalised(residual),
         raw=raw,
         scores=scores,
         profile=location / spread[:, None],
         unexplained={variable[targets.owner[t]].name: float(spread[t]) for t in smooth},
-        start_shortfall=model.start.shortfall,
-        network_shortfall=model.network_shortfall(),
-        is_curved=model.start.is_curved,
-        model=describe(model),
+        unadjusted=block,
+        curves=model.start.curves,
+        quality=model.quality(),
     )
-
-
-def describe(model: Conditional) -> str:
-    if model.correction is not None:
-        return "network"
-    return "curves" if model.start.is_curved else "linear"
 
 
 def _better_scales(

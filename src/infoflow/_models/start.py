@@ -38,8 +38,13 @@ class Start:
         return targets.standardised(self.locate(fold, features), self.scales[fold])
 
     @property
+    def curves(self) -> tuple[Term, ...]:
+        """The terms that are neither the constant nor a line."""
+        return tuple(t for t in self.terms if len(t) > 1 or any(f.shape != "line" for f in t))
+
+    @property
     def is_curved(self) -> bool:
-        return any(len(term) > 1 or any(f.shape != "line" for f in term) for term in self.terms)
+        return bool(self.curves)
 
 
 def fit_start(
@@ -49,7 +54,7 @@ def fit_start(
     terms = _gather_terms(features, targets.value, allowed, folds, run)
     folds = folds.at_most(min(MOST_FITTED_ROWS, max(20_000, int(_GRAM_PRODUCTS / len(terms) ** 2))))
     sums = [_Sums.of(terms, features, targets.value, rows) for rows in folds.held_out]
-    total = _Sums(*(sum(parts) for parts in zip(*map(_Sums.parts, sums), strict=True)))
+    total = _Sums(*(np.sum(parts, axis=0) for parts in zip(*map(_Sums.parts, sums), strict=True)))
     training = [total.less(own) for own in sums]
     selector = Selector(terms, len(features))
 
@@ -175,7 +180,7 @@ def _refit_censored(
     coefficients: np.ndarray,
     scales: np.ndarray,
 ) -> None:
-    """Least squares on a point of each cell chose the terms; the cells themselves set the weights."""
+    """Least squares on a point of each cell chose the terms; the cells set the weights."""
     folds = folds.at_most(_CENSORED_ROWS)
     for fold in range(len(folds)):
         rows = folds.training(fold)

@@ -52,7 +52,7 @@ class Targets:
 
     def censored(self) -> np.ndarray:
         """For each target, whether any of its rows is a cell."""
-        return (self.low < self.high).any(axis=1)
+        return np.count_nonzero(self.low < self.high, axis=1) > 0
 
     def take(self, rows: np.ndarray) -> Self:
         value = low = high = self.value[:, rows]

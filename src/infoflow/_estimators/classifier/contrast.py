@@ -76,7 +76,7 @@ class _Reduced(NamedTuple):
 def _reduce(variable: Variable, run: Run, conditions: np.ndarray, folds: Folds) -> _Reduced:
     side = residualise(variable, conditions, folds, 1.0, run)
     n_tied = int(side.residual.targets.censored().sum())
-    is_linear = side.model in ("none", "linear")
+    is_linear = side.quality.model in ("none", "linear")
     return _Reduced(_by_row(side.residual.features), _by_row(side.profile), n_tied, is_linear)
 
 

@@ -1,55 +1,47 @@
 """One direction of the estimate: how much better the target is predicted with the source."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from infoflow._estimators.protocol import standard_error
-from infoflow._models.conditional import Conditional, chunks
+from infoflow._models.conditional import Conditional, Quality, chunks
+from infoflow._models.encoding import Block
 from infoflow._models.folds import Folds
-from infoflow._models.residuals import FEWEST_ROWS_FOR_NETWORKS, Side, describe
+from infoflow._models.residuals import FEWEST_ROWS_FOR_NETWORKS, Side
 from infoflow._runtime import Run
 
-_SCALES = ("residual", "raw", "scores")
+_SCALES = ("residual", "residual_scores", "raw", "scores")
 _CHOICE_ROWS = 20_000
 _SWAP_ROWS = 5000
+_MOST_COMPONENTS_IN_ALL = 40
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model's held-out scores, and what is known of how far it falls below the truth."""
-
     model: Conditional
     scale: str
     scores: np.ndarray
-    start_shortfall: float
-    network_shortfall: float
-
-    @property
-    def late_gain(self) -> float:
-        return 0.0 if self.model.correction is None else self.model.correction.late_gain
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "model": describe(self.model),
-            "scale": self.scale,
-            "score": float(self.scores.mean()),
-            "start_shortfall": self.start_shortfall,
-            "network_shortfall": self.network_shortfall,
-            "late_gain": self.late_gain,
-            "steps": 0 if self.model.correction is None else self.model.correction.steps,
-        }
+    quality: Quality
 
 
 @dataclass(frozen=True)
 class Direction:
-    """Per-row values are in the order of `folds.rows()`."""
+    """Held-out gains by row, and the two models behind them."""
 
-    pointwise: np.ndarray
-    without: dict[str, Any]
-    with_source: dict[str, Any]
+    gains: np.ndarray
+    without: Quality
+    informed: Quality
+    scale: str
     swap_gain: float
+    # What errors in taking out the conditions may have cost.
+    blur: float
+    # The log of the largest factor by which the source narrows the regression of one column.
+    sharpness: float
+
+    def summary(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "gains"}
 
 
 def measure_direction(
@@ -65,8 +57,13 @@ def measure_direction(
     without = _fit(None, target, *options, run.part("without", 0, 0.4))
     informed = _fit(source, target, *options, run.part("with", 0.4, 0.95))
     swap_gain = _swap_gain(informed, without, source, folds, run.generator("swap"))
-    pointwise = informed.scores - without.scores - swap_gain
-    return Direction(pointwise, without.summary(), informed.summary(), swap_gain)
+    gains = np.empty(folds.n_rows)
+    gains[folds.rows()] = informed.scores - without.scores - swap_gain
+    blur = _blur(informed, source, target, run.generator("blur"))
+    narrowed = np.log(without.model.start.scales / informed.model.start.scales).mean(axis=0)
+    sharpness = float(narrowed.max()) if informed.scale == without.scale else 0.0
+    qualities = (without.quality, informed.quality)
+    return Direction(gains, *qualities, informed.scale, swap_gain, blur, sharpness)
 
 
 def _fit(
@@ -80,10 +77,12 @@ def _fit(
 ) -> Fit:
     """Start on each scale, and correct the start that held-out rows favour."""
     starts: dict[str, Conditional] = {}
+    tried = set()
     for scale in _SCALES:
-        block = getattr(target, scale)
-        context = (conditions,) if source is None else (conditions, getattr(source, scale).features)
-        if not any(it.block is block and it.context[-1] is context[-1] for it in starts.values()):
+        block, given = getattr(target, scale), getattr(source, scale, None)
+        context = (conditions,) if given is None else (conditions, _with_radius(given))
+        if (id(block), id(given)) not in tried:
+            tried.add((id(block), id(given)))
             starts[scale] = Conditional.fit(context, block, True, folds, run.part(scale, 0, 0.1))
 
     some = folds.at_most(_CHOICE_ROWS)
@@ -96,15 +95,52 @@ def _fit(
     scale = max(starts, key=advantage)
     model = starts[scale]
     if effort and folds.n_rows >= FEWEST_ROWS_FOR_NETWORKS:
+        affordable = max(2, _MOST_COMPONENTS_IN_ALL // len(model.block.targets))
+        n_components = min(n_components, affordable)
         model = model.corrected(n_components, effort, run.part("network", 0.1, 1))
-    inherited = scale == "residual"
-    return Fit(
-        model,
-        scale,
-        model.scores(folds),
-        model.start.shortfall + inherited * target.start_shortfall - model.block.optimism,
-        model.network_shortfall() + inherited * target.network_shortfall,
+    quality, inherited = model.quality(), target.quality if "residual" in scale else Quality()
+    quality = replace(
+        quality,
+        start_shortfall=quality.start_shortfall + inherited.start_shortfall - model.block.optimism,
+        network_shortfall=quality.network_shortfall + inherited.network_shortfall,
     )
+    return Fit(model, scale, model.scores(folds), quality)
+
+
+def _with_radius(block: Block) -> np.ndarray:
+    """A shared scale, as under heavy tails, shows in a row's length but faintly in each column."""
+    if len(block.features) < 2 or block.targets.has_cells:
+        return block.features
+    radius = np.sqrt(np.square(block.features).mean(axis=0))
+    return np.vstack([block.features, (radius - radius.mean()) / (radius.std() + 1e-6)])
+
+
+def _blur(informed: Fit, source: Side, target: Side, rng: np.random.Generator) -> float:
+    """The score lost when both residuals are jolted by as much as their fits may be off."""
+    if "residual" not in informed.scale or source.quality.model == "none":
+        return 0.0
+
+    def jolt(side: Side, values: np.ndarray) -> np.ndarray:
+        variance = 2 * side.quality.shortfall / len(side.residual.targets)
+        return np.sqrt(variance) * rng.normal(size=values.shape)
+
+    model, losses = informed.model, []
+    first = len(model.context[0])
+    own = slice(first, first + len(model.context[1]))
+    for fold, rows in chunks(model.folds.at_most(_SWAP_ROWS)):
+        features, targets = model.features(rows), model.block.targets.take(rows)
+        moved, shift = np.zeros_like(features), jolt(target, targets.value)
+        moved[own] = jolt(source, features[own])
+        # Opposite jolts cancel the slope and leave the curvature.
+        jolted = [
+            model.score(
+                fold, rows, features + s * moved, targets.standardised(s * shift, np.ones(1))
+            )
+            for s in (-1, 1)
+        ]
+        losses.append(model.score(fold, rows) - np.mean(jolted, axis=0))
+    # The model without the source loses the target's own shortfall too.
+    return max(float(np.concatenate(losses).mean()) - target.quality.shortfall, 0.0)
 
 
 def _swap_gain(
@@ -113,7 +149,7 @@ def _swap_gain(
     """How far the model without the source can be improved by the model with it.
 
     Averaged over other rows' sources, the informed model is itself a density of the target given
-    the conditions alone. Whatever it gains that way came from luck in training, not from the source.
+    the conditions alone. Whatever it gains that way came from luck in training, not the source.
     """
     if informed.model.correction is None and without.model.correction is None:
         return 0.0

@@ -4,13 +4,14 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from infoflow._directed import directed_information, directed_information_graph
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
 from infoflow._independence import independence_test
 from infoflow._mutual_information import mutual_information
 from infoflow._plot import plot
 from infoflow._resampling import isolated_knn
-from infoflow._results import Estimate, IndependenceResult, InformationFlow, load
+from infoflow._results import Estimate, IndependenceResult, InformationFlow, InformationGraph, load
 from infoflow._smoothed_entropy import smoothed_entropy
 from infoflow._version import __version__
 
@@ -29,10 +30,13 @@ __all__ = [
     "Gaussian",
     "IndependenceResult",
     "InformationFlow",
+    "InformationGraph",
     "InputError",
     "MIDiff",
     "__version__",
     "datasets",
+    "directed_information",
+    "directed_information_graph",
     "independence_test",
     "isolated_knn",
     "load",

@@ -4,11 +4,12 @@ import importlib
 from typing import Any
 
 from infoflow._errors import InputError, require_choice
-from infoflow._results import Estimate, InformationFlow, Result
+from infoflow._results import Estimate, InformationFlow, InformationGraph, Result
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
 _PICTURES: dict[type[Result], dict[str, str]] = {
     Estimate: {"trace": "trace:draw_trace"},
+    InformationGraph: {"network": "graph:draw_network", "matrix": "graph:draw_matrix"},
     InformationFlow: {
         "plane": "flow:draw_plane",
         "epochs": "flow:draw_input_information",
@@ -29,6 +30,9 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
         "labels", "binned": the same for I(Y;T), and for the binned entropy.
         "clusters", "distances": the last layer's outputs at the last step, and the distances
             within and between its classes. Choose another with `result.select(...)`.
+
+    For an `InformationGraph`, "network" draws the significant links as arrows, and "matrix" shows
+    every link's value.
 
     For an `Estimate` from a trained estimator, "trace" shows its held-out figures by epoch.
     """

@@ -4,6 +4,7 @@ from infoflow._results.base import Result, Unit, emit_warnings
 from infoflow._results.csv_text import to_csv
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
+from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.loading import load
 
@@ -11,6 +12,7 @@ __all__ = [
     "Estimate",
     "IndependenceResult",
     "InformationFlow",
+    "InformationGraph",
     "Result",
     "Unit",
     "emit_warnings",

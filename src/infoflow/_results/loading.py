@@ -9,10 +9,11 @@ from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
+from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
 
 _CLASSES: dict[str, type[Result]] = {
-    cls._kind: cls for cls in (Estimate, IndependenceResult, InformationFlow)
+    cls._kind: cls for cls in (Estimate, IndependenceResult, InformationFlow, InformationGraph)
 }
 
 

@@ -1,0 +1,74 @@
+"""The flags and the reading that `directed` and `graph` share."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import numpy as np
+
+from infoflow._cli.options import ColumnList, together
+from infoflow._cli.table import Table
+from infoflow._directed import Lags
+from infoflow._errors import InputError
+from infoflow._estimators import ESTIMATOR_NAMES
+
+_SOUNDS_LIKE_A_CLOCK = re.compile("time|date", re.IGNORECASE)
+
+
+class _LagCount(click.ParamType):
+    name = "l|auto"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Lags:
+        if value != "auto" and not str(value).isdecimal():
+            self.fail(f"give a whole number or 'auto', not {value!r}", param, ctx)
+        return "auto" if value == "auto" else int(value)
+
+
+series_options = together(
+    click.option("--lags", type=_LagCount(), required=True, help="Use steps 1 to L back."),
+    click.option("--instantaneous", is_flag=True, help="Add the present of the other series."),
+    click.option("--time", help="Sort by this column, and stop lags at its gaps."),
+    click.option(
+        "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
+    ),
+    click.option(
+        "--estimator", type=click.Choice(ESTIMATOR_NAMES), default="auto", show_default=True
+    ),
+    click.option(
+        "--discrete",
+        type=ColumnList(),
+        default="",
+        help="Numeric columns that are unordered categories.",
+    ),
+    click.option(
+        "--nan-policy",
+        type=click.Choice(["raise", "omit"]),
+        default="raise",
+        show_default=True,
+        help="Stop at a missing value, or omit each step whose lags include one.",
+    ),
+)
+
+
+def read_series(
+    table: Table, names: Sequence[str], groups: Sequence[str], time: str | None, discrete: list[str]
+) -> dict[str, Any]:
+    """The columns, and beside them the file's dates, so that unmentioned gaps are noticed."""
+    data: dict[str, Any] = dict(table.read([*names, *groups], discrete))
+    if time is not None:
+        return data | {time: table.times(time)}
+    suspects = dict.fromkeys([table.names[0], *filter(_SOUNDS_LIKE_A_CLOCK.search, table.names)])
+    for name in [*suspects, *(it for it in names if table.kinds[it] == "dates")]:
+        if name not in data or table.kinds[name] == "dates":
+            with contextlib.suppress(InputError):
+                if (times := table.times(name)).dtype.kind == "M":
+                    data[name] = times
+    return data
+
+
+def describe_lags(settings: Any) -> str:
+    first = 0 if settings["instantaneous"] else 1
+    steps = " to ".join(map(str, np.unique([first, settings["lags"]])))
+    return f"Lags: {steps}{' (chosen on held-out rows)' * ('lags_chosen_by' in settings)}"

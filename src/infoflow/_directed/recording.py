@@ -1,0 +1,158 @@
+"""Series read from what users pass, checked, and put in time order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from infoflow._directed.clocks import clocks_in, read_times
+from infoflow._directed.timeline import Timeline
+from infoflow._directed.trends import trend_warnings
+from infoflow._errors import InputError, require_choice
+from infoflow._estimators.screening import refuse_id
+from infoflow._inputs import DiscreteSpec, NanPolicy, Variable, joint_states, read_variable
+from infoflow._inputs.reading import _is_table, _open_table
+from infoflow._inputs.sample import (
+    _apply_kinds,
+    _common_length,
+    _refuse_missing,
+    _refuse_unusable,
+    _require_same_index,
+)
+from infoflow._runtime.checkpoint import digest
+
+
+@dataclass(frozen=True)
+class Recording:
+    series: Mapping[str, Variable]  # in time order, with NaN for a missing value
+    age: np.ndarray  # how many unbroken steps came before each row
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The keywords that say how to read series."""
+
+    data: Any
+    groups: Any
+    time: Any
+    discrete: DiscreteSpec
+    nan_policy: NanPolicy
+
+    def roles(self, sources: Mapping[str, Any]) -> Recording:
+        """One series, perhaps a vector, for each of "source", "target" and "given"."""
+        _require_same_index({**sources, "groups": self.groups, "time": self.time}, self.data)
+        series = {role: read_variable(it, role, self.data) for role, it in sources.items()}
+        for role in ("source", "target"):
+            if not series[role]:
+                raise InputError(f"{role} is empty")
+        return self._record(series, sources["target"] if self.data is None else self.data)
+
+    def nodes(self, columns: Any) -> Recording:
+        """One series for each column, under a key that does not depend on its place."""
+        notes: tuple[str, ...] = ()
+        unnamed = False
+        if _is_table(self.data):
+            if columns is None:
+                columns, notes = self._default_columns()
+            columns = [columns] if np.isscalar(columns) else list(columns)
+            _require_same_index({"data": columns, "groups": self.groups}, self.data)
+            found = read_variable(columns, "columns", self.data)
+        else:
+            found, unnamed = _from_array(read_variable(self.data, "data"), columns)
+        _require_several(found)
+        recording = self._record({column.name: (column,) for column in found}, self.data)
+        series = _keyed_by_content(recording.series) if unnamed else recording.series
+        return Recording(series, recording.age, notes + recording.warnings)
+
+    def _default_columns(self) -> tuple[list[Any], tuple[str, ...]]:
+        taken = [it for it in (self.groups, self.time) if np.isscalar(it)]
+        labels = [label for label in _open_table(self.data)[0] if label not in taken]
+        dates = [label for label, _ in clocks_in(self.data) if label in labels]
+        notes = tuple(f"Column {label!r} holds dates, so it is not a series." for label in dates)
+        return [label for label in labels if label not in dates], notes
+
+    def _record(self, series: dict[str, Variable], holder: Any) -> Recording:
+        require_choice("nan_policy", self.nan_policy, ("raise", "omit"))
+        n_rows = _common_length(series)
+        if not n_rows:
+            raise InputError("the series have no rows")
+        series = _apply_kinds(series, self.discrete)
+        columns = [column for variable in series.values() for column in variable]
+        for column in columns:
+            _refuse_unusable(column)
+            if self.nan_policy == "raise":
+                _refuse_missing(
+                    column,
+                    " To drop the steps it affects, use nan_policy='omit' (--nan-policy omit).",
+                )
+            if column.nominal:
+                refuse_id(column)
+        timeline = self._timeline(n_rows, holder)
+        ordered = {
+            name: tuple(column.take(timeline.order) for column in variable)
+            for name, variable in series.items()
+        }
+        trends = trend_warnings([it for side in ordered.values() for it in side], timeline.age)
+        return Recording(ordered, timeline.age, timeline.warnings + trends)
+
+    def _timeline(self, n_rows: int, holder: Any) -> Timeline:
+        groups = None if self.groups is None else self._group_codes(n_rows)
+        if self.time is not None:
+            times = read_times(self.time, self.data)
+            _require_length("time", len(times), n_rows)
+            return Timeline.of(n_rows, groups, times)
+        timeline = Timeline.of(n_rows, groups, None)
+        for label, clock in clocks_in(holder):
+            name = "the index" if label is None else f"column {label!r}"
+            if len(clock) == n_rows and (doubts := timeline.doubts_from(clock, name)):
+                return replace(timeline, warnings=doubts)
+        return timeline
+
+    def _group_codes(self, n_rows: int) -> np.ndarray:
+        # A list of one label per row must not be taken for a list of column names.
+        per_row = isinstance(self.groups, list | tuple) and len(self.groups) == n_rows
+        data = self.data if _is_table(self.data) and not per_row else None
+        columns = read_variable(self.groups, "groups", data)
+        for column in columns:
+            _require_length("groups", len(column.values), n_rows)
+            _refuse_missing(column, " Every row needs a group.")
+        return joint_states(columns, n_rows)
+
+
+def _from_array(found: Variable, columns: Any) -> tuple[Variable, bool]:
+    """The chosen columns, and whether they have no names but their places."""
+    unnamed = all(column.name == f"data[{place}]" for place, column in enumerate(found))
+    if unnamed:
+        found = tuple(replace(column, name=str(place)) for place, column in enumerate(found))
+    if columns is not None:
+        labels = [str(label) for label in np.atleast_1d(columns)]
+        found = read_variable(labels, "columns", {column.name: column for column in found})
+    return found, unnamed
+
+
+def _keyed_by_content(series: Mapping[str, Variable]) -> dict[str, Variable]:
+    keyed: dict[str, Variable] = {}
+    for (column,) in series.values():
+        key = digest([column.codes])[:12]
+        while key in keyed:
+            key += "'"
+        keyed[key] = (column,)
+    return keyed
+
+
+def _require_several(columns: Variable) -> None:
+    names = [column.name for column in columns]
+    if len(names) < 2:
+        found = f"only one, {names[0]!r}" if names else "none"
+        raise InputError(
+            f"a graph needs at least two series, one in each column, and there is {found}"
+        )
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"the series {repeated[0]!r} is named more than once")
+
+
+def _require_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise InputError(f"{name} has {length:,} rows, and the series have {n_rows:,}")

@@ -1,0 +1,108 @@
+"""The order of the rows in time, and the places that a lag must not cross."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from infoflow._errors import InputError
+
+# Wide enough for months of unequal length and a clock that jitters.
+_LONGEST_STEP = 1.5
+_SHORTEST_STEP = 0.5
+# Labels that change more often than this belong to recordings made side by side.
+_FEWEST_ROWS_IN_A_RUN = 5
+
+
+@dataclass(frozen=True)
+class Timeline:
+    order: np.ndarray  # the input's rows, in time order within each group
+    age: np.ndarray  # for each of those, how many unbroken steps came before it
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, n_rows: int, groups: np.ndarray | None, times: np.ndarray | None) -> Self:
+        order = np.arange(n_rows) if times is None else np.argsort(times, kind="stable")
+        groups = np.zeros(n_rows) if groups is None else groups
+        if times is not None or _are_interleaved(groups):
+            order = _gathered(order, groups)
+        joined = np.diff(groups[order]) == 0
+        notes: tuple[str, ...] = ()
+        if times is not None and joined.any():
+            joined, notes = _cut_at_gaps(times, order, joined)
+        places = np.arange(n_rows)
+        starts = np.where(np.r_[False, joined], 0, places)
+        return cls(order, places - np.maximum.accumulate(starts), notes)
+
+    def doubts_from(self, clock: np.ndarray, name: str) -> tuple[str, ...]:
+        """What a clock that came with the data, and was not passed as `time`, says of the order."""
+        times = clock[self.order]
+        steps, joined = _steps(times), self.age[1:] > 0
+        joined &= ~np.isnan(steps)
+        if not joined.any() or (usual := np.median(steps[joined])) == 0:
+            return ()
+        broken = np.flatnonzero(joined & ((steps <= 0) | (steps > _LONGEST_STEP * usual)))
+        if not broken.size:
+            return ()
+        return (
+            f"Rows are taken as equal steps in the order given, but {name} shows "
+            f"{_count(broken.size, 'gap')} or steps back, {_first(times, broken)}. Pass it as "
+            "time= (--time) to sort by it and stop lags at gaps.",
+        )
+
+
+def _are_interleaved(groups: np.ndarray) -> bool:
+    n_runs = 1 + np.count_nonzero(np.diff(groups))
+    return bool(len(groups) < _FEWEST_ROWS_IN_A_RUN * n_runs)
+
+
+def _gathered(order: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each group's rows together, and the groups as they first appear."""
+    _, first, codes = np.unique(groups[order], return_index=True, return_inverse=True)
+    return order[np.argsort(first[codes], kind="stable")]
+
+
+def _cut_at_gaps(
+    times: np.ndarray, order: np.ndarray, joined: np.ndarray
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    times = times[order]
+    steps = _steps(times)
+    if (repeats := np.flatnonzero(joined & (steps == 0))).size:
+        first = repeats[0]
+        raise InputError(
+            f"the time {_spelled(times[first])} is repeated, in rows {order[first]} and "
+            f"{order[first + 1]} (counting from 0); {_count(repeats.size, 'repeated timestamp')} "
+            "in all. Drop or average duplicates, or tell parallel recordings apart with groups= "
+            "(--groups)."
+        )
+    usual = np.quantile(steps[joined], 0.5, method="lower")
+    gaps = np.flatnonzero(joined & (steps > _LONGEST_STEP * usual))
+    hurried = np.flatnonzero(joined & (steps < _SHORTEST_STEP * usual))
+    notes = []
+    if gaps.size:
+        notes.append(f"Lags stop at {_count(gaps.size, 'gap')} in time, {_first(times, gaps)}.")
+    if hurried.size:
+        notes.append(
+            f"The times are uneven, with {_count(hurried.size, 'step')} under half the usual "
+            f"length, {_first(times, hurried)}. Lags count rows, so resample to even steps."
+        )
+    return joined & (steps <= _LONGEST_STEP * usual), tuple(notes)
+
+
+def _steps(times: np.ndarray) -> np.ndarray:
+    steps = np.diff(times)
+    return steps / np.timedelta64(1, "s") if steps.dtype.kind == "m" else steps
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _first(times: np.ndarray, places: np.ndarray) -> str:
+    return f"the first from {_spelled(times[places[0]])} to {_spelled(times[places[0] + 1])}"
+
+
+def _spelled(time: np.generic) -> str:
+    if isinstance(time, np.datetime64):
+        return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")
+    return f"{time.item():.15g}" if isinstance(time, np.floating) else str(time)

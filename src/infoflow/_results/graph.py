@@ -1,0 +1,149 @@
+"""Directed information between every ordered pair of series, and which links are real."""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from infoflow._results.base import Result
+from infoflow._results.csv_text import to_csv
+from infoflow._results.plain import frozen_array, write_atomically
+
+_FIGURES = {
+    "value": "values",
+    "stderr": "stderrs",
+    "pvalue": "pvalues",
+    "adjusted_pvalue": "adjusted_pvalues",
+}
+_MOST_SHOWN = 10
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class InformationGraph(Result):
+    """A directed-information graph. Every array is indexed [source, target].
+
+    Attributes:
+        nodes: The series' names, in the order of the arrays' rows and columns.
+        values: The directed information of each link, significant or not; 0 on the diagonal.
+        stderrs: Their standard errors; NaN where the estimator gives none.
+        pvalues: Each link's own p-value; 1 on the diagonal.
+        adjusted_pvalues: The same, corrected for the number of links.
+        adjacency: Whether the adjusted p-value is at most `settings["alpha"]`.
+    """
+
+    _kind = "graph"
+
+    nodes: tuple[str, ...]
+    values: np.ndarray
+    stderrs: np.ndarray
+    pvalues: np.ndarray
+    adjusted_pvalues: np.ndarray
+    adjacency: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        arrays = {name: frozen_array(getattr(self, name)) for name in _FIGURES.values()}
+        arrays["adjacency"] = np.array(self.adjacency, dtype=bool)
+        arrays["adjacency"].flags.writeable = False
+        self._coerce(nodes=tuple(map(str, self.nodes)), **arrays)
+        if any(array.shape != (len(self.nodes),) * 2 for array in arrays.values()):
+            raise ValueError("every array must have a row and a column for each node")
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """The significant links as (source, target), strongest first."""
+        return [(link["source"], link["target"]) for link in self._significant_links()]
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each ordered pair, significant or not."""
+        try:
+            import pandas
+        except ImportError:
+            raise ImportError("to_frame needs pandas. Install it, or use to_csv") from None
+        return pandas.DataFrame(self._links())
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` of every series and the significant links; `weight` is the value."""
+        try:
+            import networkx
+        except ImportError:
+            raise ImportError("to_networkx needs networkx. Install it, or use to_graphml") from None
+        graph = networkx.DiGraph(unit=self.unit)
+        graph.add_nodes_from(self.nodes)
+        for link in self._significant_links():
+            graph.add_edge(link["source"], link["target"], **_edge_figures(link))
+        return graph
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows of `to_frame`, with the unit."""
+        rows = [link | {"unit": self.unit} for link in self._links()]
+        write_atomically(path, to_csv([rows[0].keys(), *(row.values() for row in rows)]))
+
+    def to_graphml(self, path: str | os.PathLike[str]) -> None:
+        """Write the graph of `to_networkx`, for Gephi, Cytoscape, yEd or igraph."""
+        root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+        keys = [("unit", "graph", "string")]
+        keys += [(name, "edge", "double") for name in ("weight", *_FIGURES)]
+        for name, owner, kind in keys:
+            details = {"id": name, "for": owner, "attr.name": name, "attr.type": kind}
+            ElementTree.SubElement(root, "key", details)
+        graph = ElementTree.SubElement(root, "graph", edgedefault="directed")
+        ElementTree.SubElement(graph, "data", key="unit").text = self.unit
+        for node in self.nodes:
+            ElementTree.SubElement(graph, "node", id=_xml_name(node))
+        for link in self._significant_links():
+            ends = {end: _xml_name(link[end]) for end in ("source", "target")}
+            edge = ElementTree.SubElement(graph, "edge", ends)
+            for name, figure in _edge_figures(link).items():
+                ElementTree.SubElement(edge, "data", key=name).text = _xml_number(figure)
+        ElementTree.indent(root)
+        write_atomically(path, ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+
+    def __repr__(self) -> str:
+        links = self._significant_links()
+        lines = [
+            f"InformationGraph({len(self.nodes)} series, {len(links)} significant links, "
+            f"estimator={self.estimator!r}, n_samples={self.n_samples})"
+        ]
+        lines += [
+            f"  {link['source']} -> {link['target']}: {link['value']:z.4f} {self.unit}, "
+            f"adjusted p = {link['adjusted_pvalue']:.2g}"
+            for link in links[:_MOST_SHOWN]
+        ]
+        if len(links) > _MOST_SHOWN:
+            lines.append(f"  and {len(links) - _MOST_SHOWN} weaker")
+        return "\n".join([*lines, *(f"  warning: {message}" for message in self.warnings)])
+
+    def _links(self) -> list[dict[str, Any]]:
+        return [
+            {"source": source, "target": target}
+            | {name: float(getattr(self, array)[i, j]) for name, array in _FIGURES.items()}
+            | {"significant": bool(self.adjacency[i, j])}
+            for i, source in enumerate(self.nodes)
+            for j, target in enumerate(self.nodes)
+            if i != j
+        ]
+
+    def _significant_links(self) -> list[dict[str, Any]]:
+        links = (link for link in self._links() if link["significant"])
+        return sorted(links, key=lambda link: (-link["value"], link["source"], link["target"]))
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        return {"values": self.values * factor, "stderrs": self.stderrs * factor}
+
+
+def _edge_figures(link: dict[str, Any]) -> dict[str, float]:
+    return {"weight": link["value"]} | {name: link[name] for name in _FIGURES}
+
+
+def _xml_name(name: str) -> str:
+    """XML cannot hold control characters at all, so they are spelled out."""
+    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], name)
+
+
+def _xml_number(number: float) -> str:
+    return repr(number).replace("inf", "Infinity").replace("nan", "NaN")

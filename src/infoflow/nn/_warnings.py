@@ -35,7 +35,7 @@ def _layer_warnings(flow: InformationFlow) -> Iterator[str]:
     if layers := where(lambda it: it.i_x_high - it.i_x_low > _WIDE):
         yield (
             f"The bounds on I(X;T) are more than a nat apart in {layers}, where T given an input "
-            "is far from Gaussian or too wide to model. The value is likely to be low."
+            "is far from Gaussian or too wide to model. The value estimates the lower bound."
         )
     if layers := where(lambda it: not it.sigma):
         yield (

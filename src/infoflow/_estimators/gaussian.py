@@ -34,7 +34,11 @@ class Gaussian(Estimator):
         require_choice("copula", self.copula, (True, False))
 
     def _fewest_rows(self, sample: Sample) -> int:
-        return 3 + sum(c.n_levels - 1 if c.nominal else 1 for c in sample.columns)
+        # A column that looks like an ID is refused with a message of its own.
+        counted = (
+            c.n_levels - 1 if c.nominal and c.tied_share >= 0.1 else 1 for c in sample.columns
+        )
+        return 3 + sum(counted)
 
     def _estimate(self, sample: Sample, run: Run) -> Finding:
         x, y, z = (self._matrix(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))

@@ -31,6 +31,8 @@ class Quality:
     network_gain: float = 0.0
     late_gain: float = 0.0
     steps: int = 0
+    # What a start with curves loses on half of the rows: a hint of the curves that it still misses.
+    halving_loss: float = 0.0
 
     @property
     def shortfall(self) -> float:
@@ -102,6 +104,13 @@ class Conditional:
                 location[:, rows] += shift * scale[:, rows]
                 scale[:, rows] *= stretch
         return location, scale
+
+    def halving_loss(self, run: Run) -> float:
+        if not self.start.is_curved or self.correction or self.folds.n_rows > _GAP_ROWS:
+            return 0.0
+        half = self.folds.at_most(self.folds.n_rows // 2)
+        poorer = self.fit(self.context, self.block, self.chained, half, run)
+        return max(float(np.mean(self.scores(self.folds) - poorer.scores(self.folds))), 0.0)
 
     def quality(self) -> Quality:
         kind = "curves" if self.start.is_curved else "linear"

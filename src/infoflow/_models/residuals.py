@@ -4,7 +4,7 @@ I(X;Y|Z) is unchanged when X and Y are shifted and stretched by any functions of
 left is far easier to model or to swap between rows.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -65,6 +65,7 @@ def residualise(
         features = block.features.copy()
         features[np.isin(block.feature_owner, targets.owner[smooth])] = targets.value[smooth]
     spread = np.median(scale, axis=1)
+    halving_loss = model.halving_loss(run.part("half", 1, 1)) if effort else 0.0
     residual = Block(features, block.feature_owner, targets, block.optimism)
     return Side(
         residual=residual,
@@ -75,7 +76,7 @@ def residualise(
         unexplained={variable[targets.owner[t]].name: float(spread[t]) for t in smooth},
         unadjusted=block,
         curves=model.start.curves,
-        quality=model.quality(),
+        quality=replace(model.quality(), halving_loss=halving_loss),
     )
 
 

@@ -65,7 +65,7 @@ def fit_start(
         coefficients[:, target], scales[:, target, 0] = _best_regression(
             selector, training, sums, target, allowed[target]
         )
-    for target in np.flatnonzero(targets.censored()):
+    for target in np.flatnonzero(targets.censored()).tolist():
         _refit_censored(terms, features, targets, target, folds, coefficients, scales)
 
     n_fitted = folds.n_rows * (1 - 1 / len(folds))

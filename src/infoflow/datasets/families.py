@@ -53,7 +53,7 @@ def synthetic(
 
     generator = np.random.default_rng(resolve_seed(rng))
     x, y, truth = FAMILIES.get(family, normal)((n, dim), strength, generator)
-    z = generator.normal(size=(n, n_conditions))
+    z: np.ndarray = generator.normal(size=(n, n_conditions))
     if confounding == "categorical":
         z = generator.integers(_N_CATEGORIES, size=z.shape)
     if n_conditions:

@@ -130,7 +130,8 @@ def _blur(informed: Fit, source: Side, target: Side, rng: np.random.Generator) -
     for fold, rows in chunks(model.folds.at_most(_SWAP_ROWS)):
         features, targets = model.features(rows), model.block.targets.take(rows)
         moved, shift = np.zeros_like(features), jolt(target, targets.value)
-        moved[own] = jolt(source, features[own])
+        if not source.residual.targets.has_cells:  # an atom predicts as it stands
+            moved[own] = jolt(source, features[own])
         # Opposite jolts cancel the slope and leave the curvature.
         jolted = [
             model.score(
@@ -151,7 +152,7 @@ def _swap_gain(
     Averaged over other rows' sources, the informed model is itself a density of the target given
     the conditions alone. Whatever it gains that way came from luck in training, not the source.
     """
-    if informed.model.correction is None and without.model.correction is None:
+    if informed.quality.model == without.quality.model == "linear":
         return 0.0
     model, some = informed.model, folds.at_most(_SWAP_ROWS)
     first = len(model.context[0])

@@ -78,6 +78,10 @@ def conclude(
         opinion = _with_neighbours(opinion, nearby, overruled, sample.n_rows)
 
     widths = [len(side.residual.targets) for side in sides.values()]
+    # Whatever the conditions still explain acts as noise, and costs more the stronger the link is.
+    missed = sum(side.quality.halving_loss for side in sides.values())
+    damage = 2 * missed * min(3 * max(opinion.value, 0) / min(widths), 1)
+    opinion = replace(opinion, above=opinion.above + damage)
     unnoticed = _UNNOTICED * math.sqrt(math.prod(widths)) / sample.n_rows
     noise = Z_95 * opinion.stderr
     low = opinion.value - math.hypot(noise, opinion.below)

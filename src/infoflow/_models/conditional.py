@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from infoflow._models.encoding import Block
-from infoflow._models.folds import Folds
+from infoflow._models.folds import MOST_FITTED_ROWS, Folds
 from infoflow._models.likelihood import normal_log_likelihood
 from infoflow._models.start import CHUNK_ROWS, Start, fit_start
 from infoflow._models.targets import Targets
@@ -54,19 +54,16 @@ class Conditional:
     def fit(
         cls, context: tuple[np.ndarray, ...], block: Block, chained: bool, folds: Folds, run: Run
     ) -> Self:
-        features, allowed = _design(context, block, chained, slice(None))
-        return cls(
-            context, block, chained, folds, fit_start(features, block.targets, allowed, folds, run)
-        )
+        start = fit_start(*_fitted_rows(context, block, chained, folds), run)
+        return cls(context, block, chained, folds, start)
 
     def corrected(self, n_components: int, effort: float, run: Run) -> Self:
         from infoflow._models.correction import fit_correction
 
-        features, allowed = _design(self.context, self.block, self.chained, slice(None))
-        correction = fit_correction(
-            features, self.block.targets, allowed, self.start, n_components, effort, self.folds, run
+        data = _fitted_rows(self.context, self.block, self.chained, self.folds)
+        return replace(
+            self, correction=fit_correction(*data, self.start, n_components, effort, run)
         )
-        return replace(self, correction=correction)
 
     def features(self, rows: np.ndarray) -> np.ndarray:
         return _design(self.context, self.block, self.chained, rows)[0]
@@ -133,8 +130,18 @@ def chunks(folds: Folds) -> Iterator[tuple[int, np.ndarray]]:
             yield fold, chunk
 
 
+def _fitted_rows(
+    context: tuple[np.ndarray, ...], block: Block, chained: bool, folds: Folds
+) -> tuple[np.ndarray, Targets, np.ndarray, Folds]:
+    """Features, targets, their allowed pairs and folds, for only the rows that a fit will read."""
+    folds = folds.at_most(MOST_FITTED_ROWS) if folds.n_rows > MOST_FITTED_ROWS else folds
+    rows = folds.rows()
+    features, allowed = _design(context, block, chained, rows)
+    return features, block.targets.take(rows), allowed, folds.renumbered()
+
+
 def _design(
-    context: tuple[np.ndarray, ...], block: Block, chained: bool, rows: np.ndarray | slice
+    context: tuple[np.ndarray, ...], block: Block, chained: bool, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features, and which of them each target may use."""
     owners = block.targets.owner

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from infoflow._learning.networks import Networks, as_tensor
 from infoflow._learning.training import Schedule, Trained, train
-from infoflow._models.folds import MOST_FITTED_ROWS, Folds
+from infoflow._models.folds import Folds
 from infoflow._models.likelihood import TAIL_WEIGHT, normal_log_likelihood, tail_likelihood
 from infoflow._models.start import Start
 from infoflow._models.targets import Targets
@@ -64,15 +64,15 @@ def fit_correction(
     features: np.ndarray,
     targets: Targets,
     allowed: np.ndarray,
+    folds: Folds,
     start: Start,
     n_components: int,
     effort: float,
-    folds: Folds,
     run: Run,
 ) -> Correction | None:
     """Train one network per fold, side by side. None where held-out rows prefer the start."""
     affordable = int(_MOST_STORED_VALUES / (len(folds) * len(targets)))
-    folds = folds.at_most(min(MOST_FITTED_ROWS, max(affordable, 20_000)))
+    folds = folds.at_most(max(affordable, 20_000))
     with single_threaded_torch():
         trained = _train(features, targets, allowed, start, n_components, effort, folds, run)
     if trained.networks is None:
@@ -92,9 +92,7 @@ def _train(
 ) -> Trained:
     rng, rows = run.generator(), folds.rows()
     features, targets = features[:, rows], targets.take(rows)
-    places = Folds(
-        tuple(np.split(np.arange(len(rows)), np.cumsum([*map(len, folds.held_out)])[:-1]))
-    )
+    places = folds.renumbered()
     checked = _rectangle(places.at_most(_CHECKED_ROWS).held_out)
     training = _rectangle([places.training(fold) for fold in range(len(folds))])
 

@@ -74,7 +74,8 @@ def normalised(block: Block) -> Block:
     warps = {t: _warp_to_normal(it) for t, it in columns.items() if not looks_normal(it)}
     if not warps:
         return block
-    value, features, log_jacobian = old.value.copy(), block.features.copy(), old.log_jacobian
+    value, log_jacobian = old.value.copy(), old.log_jacobian
+    features = value if block.features is old.value else block.features.copy()
     for target, warp in warps.items():
         value[target] = features[block.feature_owner == old.owner[target]] = warp.features[0]
         log_jacobian = log_jacobian + warp.targets.log_jacobian - np.log(old.value[target].std())

@@ -48,6 +48,11 @@ class Folds:
     def training(self, fold: int) -> np.ndarray:
         return np.concatenate(self.held_out[:fold] + self.held_out[fold + 1 :])
 
+    def renumbered(self) -> Self:
+        """The same folds, for data that has been cut down to `rows()`."""
+        stops = np.cumsum([len(rows) for rows in self.held_out])
+        return type(self)(tuple(np.split(np.arange(stops[-1]), stops[:-1])))
+
     def rotated(self) -> Self:
         """Hands each model rows that it did train on."""
         return type(self)(self.held_out[1:] + self.held_out[:1])

@@ -11,7 +11,7 @@ import numpy as np
 from infoflow._inputs import Variable
 from infoflow._models.conditional import Conditional, Quality
 from infoflow._models.encoding import Block, Encoded, encode, normalised
-from infoflow._models.folds import Folds
+from infoflow._models.folds import MOST_FITTED_ROWS, Folds
 from infoflow._models.terms import Term
 from infoflow._runtime import Run
 
@@ -32,7 +32,8 @@ class Side:
     profile: np.ndarray
     # Each column's share of spread that the conditions leave, for those with a density.
     unexplained: dict[str, float]
-    # The columns before the conditions were taken out, and the curves and products that did it.
+    # The columns before the conditions were taken out (kept unless the rows are very many), and
+    # the curves and products that did it.
     unadjusted: Block
     curves: tuple[Term, ...] = ()
     quality: Quality = field(default_factory=Quality)
@@ -51,7 +52,9 @@ def residualise(
         return Side(scores, scores, raw, scores, conditions, {}, scores)
 
     parts = _better_scales(encoded, conditions, folds, run.part("scale", 0, 0.05))
-    block = Block.join(parts)
+    is_raw = all(part is column.raw for part, column in zip(parts, encoded, strict=True))
+    block = raw if is_raw else Block.join(parts)
+    del encoded, parts  # on a million rows, copies set the peak of memory
     model = Conditional.fit((conditions,), block, False, folds, run.part("start", 0.05, 0.1))
     if effort and folds.n_rows >= FEWEST_ROWS_FOR_NETWORKS:
         model = model.corrected(1, effort, run.part("network", 0.1, 1))
@@ -64,7 +67,9 @@ def residualise(
     if len(smooth) < len(targets):
         features = block.features.copy()
         features[np.isin(block.feature_owner, targets.owner[smooth])] = targets.value[smooth]
-    spread = np.median(scale, axis=1)
+    spread = np.median(scale[:, folds.at_most(_CHOICE_ROWS).rows()], axis=1)
+    profile = (location / spread[:, None]).astype(np.float32)
+    del location, scale
     halving_loss = model.halving_loss(run.part("half", 1, 1)) if effort else 0.0
     residual = Block(features, block.feature_owner, targets, block.optimism)
     return Side(
@@ -72,9 +77,9 @@ def residualise(
         residual_scores=normalised(residual),
         raw=raw,
         scores=scores,
-        profile=location / spread[:, None],
+        profile=profile,
         unexplained={variable[targets.owner[t]].name: float(spread[t]) for t in smooth},
-        unadjusted=block,
+        unadjusted=block if folds.n_rows <= MOST_FITTED_ROWS else residual,
         curves=model.start.curves,
         quality=replace(model.quality(), halving_loss=halving_loss),
     )

@@ -11,7 +11,7 @@ from infoflow._models.targets import Targets
 from infoflow._models.terms import Factor, Term, TermSearch, evaluate
 from infoflow._runtime import Run
 
-CHUNK_ROWS = 8192
+CHUNK_ROWS = 4096
 _SEARCH_ROWS = 10_000
 _SEARCH_ROUNDS = 4
 _SEARCH_PRODUCTS = 2e10

@@ -61,7 +61,8 @@ class Targets:
         return type(self)(value, low, high, self.log_jacobian[rows], self.owner)
 
     def standardised(self, location: np.ndarray, scale: np.ndarray) -> Self:
-        value = low = high = (self.value - location) / scale
+        value = low = high = self.value - location
+        value /= scale
         log_scale = np.broadcast_to(np.log(scale), value.shape)
         if self.has_cells:
             log_scale = np.where(self.low < self.high, 0.0, log_scale)

@@ -41,7 +41,8 @@ class Direction:
     sharpness: float
 
     def summary(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "gains"}
+        fields = asdict(replace(self, gains=np.empty(0)))
+        return {name: value for name, value in fields.items() if name != "gains"}
 
 
 def measure_direction(
@@ -80,7 +81,7 @@ def _fit(
     tried = set()
     for scale in _SCALES:
         block, given = getattr(target, scale), getattr(source, scale, None)
-        context = (conditions,) if given is None else (conditions, _with_radius(given))
+        context = (conditions,) if given is None else (conditions, given.features, _radius(given))
         if (id(block), id(given)) not in tried:
             tried.add((id(block), id(given)))
             starts[scale] = Conditional.fit(context, block, True, folds, run.part(scale, 0, 0.1))
@@ -93,7 +94,8 @@ def _fit(
         return float(gains.mean()) - standard_error(gains)
 
     scale = max(starts, key=advantage)
-    model = starts[scale]
+    model = starts.pop(scale)
+    starts.clear()
     if effort and folds.n_rows >= FEWEST_ROWS_FOR_NETWORKS:
         affordable = max(2, _MOST_COMPONENTS_IN_ALL // len(model.block.targets))
         n_components = min(n_components, affordable)
@@ -107,12 +109,18 @@ def _fit(
     return Fit(model, scale, model.scores(folds), quality)
 
 
-def _with_radius(block: Block) -> np.ndarray:
+def _radius(block: Block) -> np.ndarray:
     """A shared scale, as under heavy tails, shows in a row's length but faintly in each column."""
-    if len(block.features) < 2 or block.targets.has_cells:
-        return block.features
-    radius = np.sqrt(np.square(block.features).mean(axis=0))
-    return np.vstack([block.features, (radius - radius.mean()) / (radius.std() + 1e-6)])
+    features = block.features
+    if len(features) < 2 or block.targets.has_cells:
+        return features[:0]
+    radius = np.sqrt(np.einsum("fr,fr->r", features, features) / len(features))
+    return (radius[None] - radius.mean()) / (radius.std() + 1e-6)
+
+
+def _source_place(model: Conditional) -> slice:
+    """Where the source stands among the features of an informed model."""
+    return slice(len(model.context[0]), sum(map(len, model.context)))
 
 
 def _blur(informed: Fit, source: Side, target: Side, rng: np.random.Generator) -> float:
@@ -125,8 +133,7 @@ def _blur(informed: Fit, source: Side, target: Side, rng: np.random.Generator) -
         return np.sqrt(variance) * rng.normal(size=values.shape)
 
     model, losses = informed.model, []
-    first = len(model.context[0])
-    own = slice(first, first + len(model.context[1]))
+    own = _source_place(model)
     for fold, rows in chunks(model.folds.at_most(_SWAP_ROWS)):
         features, targets = model.features(rows), model.block.targets.take(rows)
         moved, shift = np.zeros_like(features), jolt(target, targets.value)
@@ -155,17 +162,16 @@ def _swap_gain(
     if informed.quality.model == without.quality.model == "linear":
         return 0.0
     model, some = informed.model, folds.at_most(_SWAP_ROWS)
-    first = len(model.context[0])
-    swapped = slice(first, first + len(model.context[1]))
+    swapped = _source_place(model)
 
     def gains(n_draws: int) -> np.ndarray:
         ratios = []
         for fold, rows in chunks(some):
             rows = rows[_line_up(source.profile[:, rows], rng)]
             features, base = model.features(rows), without.model.score(fold, rows)
-            draws = []
+            draws, own = [], features[swapped].copy()
             for donors in _neighbours_in_line(len(rows), n_draws):
-                features[swapped] = model.context[1][:, rows[donors]]
+                features[swapped] = own[:, donors]
                 draws.append(np.exp(np.minimum(model.score(fold, rows, features) - base, 50)))
             ratios.append(np.mean(draws, axis=0))
         ratio = np.concatenate(ratios)

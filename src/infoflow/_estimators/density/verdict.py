@@ -15,6 +15,7 @@ from infoflow._estimators.density.doubts import find_doubts, is_unbounded
 from infoflow._estimators.gaussian import GaussianFit
 from infoflow._estimators.protocol import Z_95, Finding, standard_error
 from infoflow._inputs import Sample
+from infoflow._models.conditional import Quality
 from infoflow._models.residuals import Side
 
 # n times the information that can go unnoticed between one pair of columns.
@@ -79,7 +80,7 @@ def conclude(
 
     widths = [len(side.residual.targets) for side in sides.values()]
     # Whatever the conditions still explain acts as noise, and costs more the stronger the link is.
-    missed = sum(side.quality.halving_loss for side in sides.values())
+    missed = sum(_missed(side.quality) for side in sides.values())
     damage = 2 * missed * min(3 * max(opinion.value, 0) / min(widths), 1)
     opinion = replace(opinion, above=opinion.above + damage)
     unnoticed = _UNNOTICED * math.sqrt(math.prod(widths)) / sample.n_rows
@@ -105,6 +106,10 @@ def conclude(
             "neighbours": None if nearby is None else nearby.value,
         },
     )
+
+
+def _missed(quality: Quality) -> float:
+    return quality.halving_loss + 2 * quality.late_gain + 0.02 * quality.network_gain
 
 
 def _with_linear(opinion: _Opinion, direction: Direction, linear: GaussianFit) -> _Opinion:

@@ -29,7 +29,7 @@ from infoflow._results import InformationGraph, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._runtime.checkpoint import Checkpoint, Key, digest
 
-_MOST_SERIES_FOR_NETWORKS = 4
+_MOST_IN_A_SMALL_GRAPH = 4
 _BEYOND_DOUBT = 1e-6
 
 
@@ -68,7 +68,8 @@ def directed_information_graph(
             "holm" holds the chance of any false link to it; "none" tests each link alone.
         n_resamples: For tests that resample. The default is enough for the correction.
         prune: Where the other series have more than 10 lagged columns, condition each link on
-            those that predict either of its ends. False conditions on all.
+            those that predict either of its ends, and take a quicker path where many remain.
+            False conditions on all, in full.
         checkpoint: A file that keeps finished work. The same call then carries on from it.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
         estimator, discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
@@ -105,9 +106,11 @@ def directed_information_graph(
         order, notes = choose_lags(lags, recording, instantaneous, sorted(nodes), store.run)
         history = History.of(recording, order, instantaneous, nodes)
         surveys = _survey_all(history, store) if prune and needs_pruning(history) else None
-        found = _measure_all(
-            Links(history, surveys, named, n_resamples, 2 * fewest + 1), settings, store
+        quick = (
+            prune and named is None and n_resamples is None and len(nodes) > _MOST_IN_A_SMALL_GRAPH
         )
+        links = Links(history, surveys, named, n_resamples, 2 * fewest + 1, may_cut_short=quick)
+        found = _measure_all(links, settings, store)
     graph = assemble(
         found,
         nodes,
@@ -178,4 +181,4 @@ def _deserves_networks(link: dict[str, Any], n_series: int, alpha: float) -> boo
     if link["estimator"] != "density" or link["adjusted_pvalue"] > alpha:
         return False
     unseen = link["adjusted_pvalue"] < _BEYOND_DOUBT and link["value"] < link["stderr"]
-    return n_series <= _MOST_SERIES_FOR_NETWORKS or unseen
+    return n_series <= _MOST_IN_A_SMALL_GRAPH or unseen

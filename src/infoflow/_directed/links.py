@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from infoflow._directed.history import History
+from infoflow._directed.innovations import Innovations, is_heavy
 from infoflow._directed.pruning import conditions
 from infoflow._estimators import Density, Estimator, Gaussian, choose_estimator
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
@@ -29,16 +30,30 @@ class Links:
     estimator: Estimator | None
     n_resamples: int | None
     enough_resamples: int
+    may_cut_short: bool
 
     def measure(self, link: tuple[str, ...], run: Run) -> dict[str, Any]:
         sample = self._sample(*link)
-        verdict = self._test(sample, run.part("test", 0, 0.5))
-        found = self._value(sample, verdict.pvalue, run.part("value", 0.5, 1))
-        notes = list(dict.fromkeys([*found["warnings"], *verdict.warnings]))
-        return found | {"pvalue": verdict.pvalue, "warnings": notes, "n_conditions": len(sample.z)}
+        found = _from_innovations(sample, run) if self.may_cut_short and is_heavy(sample) else None
+        return (found or self._in_full(sample, run)) | {"n_conditions": len(sample.z)}
 
     def refine(self, link: tuple[str, ...], run: Run) -> dict[str, Any]:
         return _figures(self._sample(*link), Density(), run)
+
+    def _in_full(self, sample: Sample, run: Run) -> dict[str, Any]:
+        verdict = self._test(sample, run.part("test", 0, 0.5))
+        if verdict.null == "held-out gain":  # that test has already fitted the estimator
+            stderr, name = verdict.diagnostics["stderr"], verdict.estimator
+            found = {
+                "value": verdict.statistic,
+                "stderr": stderr,
+                "estimator": name,
+                "warnings": [],
+            }
+        else:
+            found = self._value(sample, verdict.pvalue, run.part("value", 0.5, 1))
+        notes = list(dict.fromkeys([*found["warnings"], *verdict.warnings]))
+        return found | {"pvalue": verdict.pvalue, "warnings": notes}
 
     def _test(self, sample: Sample, run: Run) -> IndependenceResult:
         """Only a link that nearly all resamples fall short of needs more of them."""
@@ -80,6 +95,21 @@ def sparse_state_warnings(sample: Sample, estimate: Estimate) -> tuple[str, ...]
         f"There are too few rows per state to count: {lone:.0%} are alone in theirs. A model was "
         "fitted instead, which can miss a rule that involves many lags at once.",
     )
+
+
+def _from_innovations(sample: Sample, run: Run) -> dict[str, Any] | None:
+    innovations = Innovations.of(sample, run)
+    if innovations is None:
+        return None
+    value, stderr = innovations.information(run.child("value"))
+    pvalue = innovations.pvalue(run.child("test"))
+    return {
+        "value": value,
+        "stderr": stderr,
+        "pvalue": pvalue,
+        "estimator": "innovations",
+        "warnings": [],
+    }
 
 
 def _suits_a_gaussian(sample: Sample) -> bool:

@@ -16,6 +16,8 @@ _MOST_UNPRUNED = 10
 # With fewer rows, a selection would miss most of what matters.
 _FEWEST_ROWS = 100
 _SELECTION_ROWS = 50_000
+# Where this share of all columns matters, choosing further costs more than it saves.
+_DENSE = 0.5
 
 
 def needs_pruning(history: History) -> bool:
@@ -34,6 +36,8 @@ def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
         return {it for it in predictors.names if it[0] != series}
 
     parents = predictors.relevant(present, set(predictors.names))
+    if len(parents) > _DENSE * len(predictors.names):
+        return {"parents": predictors.names, "substitutes": {}, "informants": predictors.names}
     # A source can win the place of a true parent that resembles it, so choose again without it.
     substitutes = {
         source: sorted(predictors.relevant(present, apart_from(source)))

@@ -16,7 +16,7 @@ from infoflow._smoothed_entropy import smoothed_entropy
 from infoflow._version import __version__
 
 if TYPE_CHECKING:
-    from infoflow import datasets
+    from infoflow import datasets, theory
     from infoflow import integrations as integrations
     from infoflow import nn as nn
 
@@ -43,9 +43,10 @@ __all__ = [
     "mutual_information",
     "plot",
     "smoothed_entropy",
+    "theory",
 ]
 
-_ON_DEMAND = ("datasets", "integrations", "nn")
+_ON_DEMAND = ("datasets", "integrations", "nn", "theory")
 
 
 def __getattr__(name: str) -> ModuleType:

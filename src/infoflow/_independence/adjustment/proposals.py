@@ -1,12 +1,14 @@
 """Groups of regressors that some residuals may still need, found by quick screens."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from infoflow._independence.adjustment.directions import curved_direction
+from infoflow._independence.adjustment.directions import curved_directions
 from infoflow._independence.adjustment.shapes import (
     curve,
     products,
@@ -28,6 +30,7 @@ class Proposal(NamedTuple):
     key: tuple[object, ...]
     regressors: np.ndarray
     n_rivals: int
+    involves: tuple[int, ...] = ()
     n_tuned: int = 0
 
 
@@ -62,51 +65,69 @@ class Proposer:
         scores = self._bends(residuals)
         for index in _best(np.where(self.is_graded, scores, -np.inf), 3):
             values, n_rivals = self.features[index], len(self.features)
-            yield Proposal(("square", index), np.array([values, values**2]), n_rivals)
-            for count in (5, 12, 30)[: 3 if scores[index] > 4 else 2]:
-                yield Proposal(("curve", index, count), curve(values, count), n_rivals)
+            for count in (0, 5, 12, 30)[: 4 if scores[index] > 4 else 3]:
+                yield Proposal(("curve", index, count), curve(values, count), n_rivals, (index,))
             if scores[index] > 3:
                 yield self._step(index, residuals)
 
-    def surfaces(self, residuals: np.ndarray) -> Iterator[Proposal]:
+    def surfaces(self, targets: np.ndarray, residuals: np.ndarray) -> Iterator[Proposal]:
         chosen = self._paired(residuals)
         n_pairs = len(chosen) * (len(chosen) - 1) // 2
         scores = np.where(np.tri(len(chosen)), -np.inf, self._interactions(residuals, chosen))
         for place in _best(scores.ravel(), 3):
             pair = tuple(chosen[list(divmod(place, len(chosen)))].tolist())
-            first, second = self.features[list(pair)]
-            yield Proposal(("product", pair), (first * second)[None], n_pairs)
             strong = scores.flat[place] > 2 + np.sqrt(2 * np.log(n_pairs))
-            for counts in ((2, 2), (0, 6), (6, 0), (5, 5))[: 4 if strong else 1]:
+            for counts in ((0, 0), (2, 2), (0, 6), (6, 0), (5, 5))[: 5 if strong else 2]:
                 sides = (self._margin(index, n) for index, n in zip(pair, counts, strict=True))
-                yield Proposal(("surface", pair, counts), products(*sides), n_pairs)
+                yield Proposal(("surface", pair, counts), products(*sides), n_pairs, pair)
+            if strong:
+                yield self._corner(pair, targets)
+
+    def sweeps(self, residuals: np.ndarray, room: int) -> Iterator[Proposal]:
+        """One shape for every feature, for effects that are too weak to be found one by one."""
+        if 3 <= len(self.features) <= room // 2:
+            sums = np.square(self.waves @ residuals.T.astype(np.float32)).mean(axis=0).max(axis=1)
+            for wave in np.flatnonzero(sums > 1.2 * self.n_rows):
+                yield Proposal(("wave", wave), self.waves[:, wave].astype(float), _N_WAVES)
+            yield Proposal(("squares",), self.features**2, 1)
+            yield Proposal(("ramps",), np.tanh(1.5 * self.features), 1)
 
     def volumes(self, involved: list[int]) -> Iterator[Proposal]:
-        """Smooth functions of three or more features at once."""
+        """Smooth functions of several features at once."""
         if len(self.features) <= _MOST_RADIAL:
             involved = list(range(len(self.features)))
         involved = sorted(involved[:_MOST_RADIAL])
-        if len(involved) < 2:
-            return
         points = self.features[involved]
-        if len(involved) > 2:
-            triples = [a * b * c for i, a in enumerate(points) for j, b in enumerate(points[:i])
-                       for c in points[:j]]  # fmt: skip
-            yield Proposal(("triples", *involved), np.array(triples), 1)
-        count = min(self.n_rows // 12, 15 * len(involved))
-        yield Proposal(("radial", self.rng.random()), radial(points, count, self.rng), 1)
+        for degree in range(2, min(len(involved), 3) + 1):
+            terms = np.array([math.prod(it) for it in combinations(points, degree)])
+            yield Proposal(("products", degree, *involved), terms, 2)
+        if len(involved) > 1:
+            count = min(self.n_rows // 12, 15 * len(involved))
+            yield Proposal(("radial", self.rng.random()), radial(points, count, self.rng), 2)
 
-    def ridges(self, targets: np.ndarray, residuals: np.ndarray) -> Iterator[Proposal]:
-        """Curves in weighted sums of all the features."""
-        if not 2 <= len(self.features) <= self.n_rows // 5:
+    def ridges(self, targets: np.ndarray) -> Iterator[Proposal]:
+        """Curves in the features' length, in their sum, and in weighted sums that are sought."""
+        if not 2 <= len(self.features) <= self.n_rows // 4:
             return
-        squares = np.square(self._axes).sum(axis=0)
-        yield Proposal(("radius",), curve(np.sqrt(squares) - np.sqrt(len(self._axes)), 4), 1)
+        lengths = np.linalg.norm(self._axes, axis=0) - np.sqrt(len(self._axes))
+        yield Proposal(("length",), curve(lengths, 4), 2)
         total = self.features.sum(axis=0)
-        yield Proposal(("total",), curve(total / (total.std() + 1e-12), 7), 1)
-        for target in (*targets, *residuals):
-            places = curved_direction(self._axes, target)
-            yield Proposal(("ridge", self.rng.random()), curve(places, 9), 1, len(self._axes) - 1)
+        for count in (0, 7):
+            yield Proposal(("total", count), curve(total / (total.std() + 1e-12), count), 2)
+        for places in curved_directions(self._axes, targets):
+            regressors = curve(places, 7)
+            yield Proposal(("ridge", self.rng.random()), regressors, 2, (), len(self._axes) - 1)
+
+    def _corner(self, pair: tuple[int, ...], targets: np.ndarray) -> Proposal:
+        """A threshold in each of two features. Each is placed in turn, given the other."""
+        sides = [self.ranks[index] > 0.5 for index in pair]
+        for turn in range(4):
+            index, other = pair[turn % 2], sides[1 - turn % 2]
+            order = self.order[index]
+            gains = sum(_split_gains(targets[:, order], it[order]) for it in (other, ~other))
+            sides[turn % 2] = self.features[index] > self.ordered[index, np.argmax(gains)]
+        regressors = np.array([*sides, sides[0] & sides[1]], dtype=float)
+        return Proposal(("corner", pair), regressors, 10 * len(self.features) ** 2, pair)
 
     def _margin(self, index: int, n_bumps: int) -> np.ndarray:
         values = self.features[index]
@@ -134,7 +155,7 @@ class Proposer:
         knot = self.ordered[index, reach + np.argmax(np.square(jumps).sum(axis=0))]
         above = self.features[index] > knot
         regressors = np.array([above, above * self.features[index]], dtype=float)
-        return Proposal(("step", index, knot), regressors, 10 * len(self.features))
+        return Proposal(("step", index, knot), regressors, 10 * len(self.features), (index,))
 
     def _paired(self, residuals: np.ndarray) -> np.ndarray:
         """Where there are too many features to pair, those on which the residuals' size depends."""
@@ -154,6 +175,13 @@ class Proposer:
         plain = np.sqrt(squares[:, :, 0, :, 0]) - 0.8
         curved = np.sqrt(np.einsum("tiajb->tij", squares)) - _N_WAVES
         return np.maximum(_either_or_both(plain), 1.3 * _either_or_both(curved))
+
+
+def _split_gains(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """The squared error saved by giving the counted rows up to each place a mean of their own."""
+    sums, sizes = np.cumsum(values * counted, axis=1), np.cumsum(counted)
+    shares = sizes / max(sizes[-1], 1)
+    return np.square(sums - shares * sums[:, -1:]).sum(axis=0) / (sizes * (1 - shares) + 1)
 
 
 def _either_or_both(scores: np.ndarray) -> np.ndarray:

@@ -5,16 +5,18 @@ dependence. Here both sides share all regressors, and a term is taken on slight 
 needless one costs only a degree of freedom.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from infoflow._independence.adjustment.merit import Judge
 from infoflow._independence.adjustment.proposals import Proposal, Proposer
 from infoflow._independence.adjustment.shapes import curve, rank_scores
 from infoflow._independence.adjustment.span import Span
 
-_ROUNDS = 8
+_ROUNDS, _RIDGE_ROUNDS = 14, 3
+_MOST_RIDGES = 3
+_URGENT = 3.0
 _MOST_CURVED = 400
 _MOST_CELLS = 1e8
 _MOST_SCREENED = 8
@@ -29,7 +31,8 @@ class Regression:
         self.span = Span(n_rows, max(min(n_rows // 2, 1 + n_features + curved), 1))
         self.proposer, self.caution = proposer, caution
         self.has_all_lines = self.ran_out = False
-        self.taken: list[tuple[object, ...]] = []
+        self._taken: set[tuple[object, ...]] = set()
+        self._involved: dict[int, None] = {}  # the features that curve, in the order found
 
     def take(self, regressors: np.ndarray) -> bool:
         """Add them whatever the evidence, if they leave a fair share of the room."""
@@ -45,22 +48,22 @@ class Regression:
         """With `ridges`, also search for curves along weighted sums of the features."""
         if not len(self.proposer.features) or not len(targets):
             return
-        targets = _unit(targets - targets.mean(axis=1, keepdims=True))
+        centred = _leading(_unit(targets - targets.mean(axis=1, keepdims=True)))
+        n_searches = _RIDGE_ROUNDS if ridges else 0
         for turn in range(_ROUNDS):
             residuals = self.span.residual(targets)
-            proposals = list(self._propose(targets, _leading(_unit(residuals))))
-            if ridges and turn < 3:
-                whole, left = (targets, targets[:0]) if turn == 0 else (targets[:0], residuals)
-                proposals += self.proposer.ridges(whole[:4], left[:4])
-            if not self._admit(proposals, residuals):
+            leading = _leading(_unit(residuals))
+            narrow = list(self._narrow(centred, leading))
+            if ridges and not turn:
+                narrow += self.proposer.ridges(centred[-_MOST_RIDGES:])
+            if self._admit(narrow, residuals):
+                continue
+            broad = list(self._broad(leading))
+            if n_searches > 0:
+                broad += self.proposer.ridges(leading[-_MOST_RIDGES:])
+                n_searches -= 1
+            if not self._admit(broad, residuals):
                 return
-
-    def _propose(self, targets: np.ndarray, residuals: np.ndarray) -> Iterator[Proposal]:
-        if not self.has_all_lines:
-            yield from self.proposer.lines(residuals)
-        yield from self.proposer.curves(residuals)
-        yield from self.proposer.surfaces(residuals)
-        yield from self.proposer.volumes(self._involved())
 
     def follow_fits(self, fits: np.ndarray, targets: np.ndarray) -> None:
         """Offer curves in fitted values, which is how a bent scale or a bounded range shows."""
@@ -68,58 +71,42 @@ class Regression:
         proposals = [
             Proposal(("fit", self.span.rank, index, count), curve(scores, count), 1)
             for index, scores in enumerate(rank_scores(varying))
-            for count in (4, 10)
+            for count in (0, 4, 10)
         ]
         self._admit(proposals, self.span.residual(targets))
 
-    def _involved(self) -> list[int]:
-        found: list[int] = []
-        for kind, *details in self.taken:
-            if kind in ("product", "surface"):
-                found += details[0]  # type: ignore[arg-type]
-            elif kind in ("square", "curve", "step"):
-                found.append(details[0])  # type: ignore[arg-type]
-        return list(dict.fromkeys(found))
+    def _narrow(self, targets: np.ndarray, residuals: np.ndarray) -> Iterator[Proposal]:
+        if not self.has_all_lines:
+            yield from self.proposer.lines(residuals)
+        yield from self.proposer.curves(residuals)
+        yield from self.proposer.surfaces(targets, residuals)
+
+    def _broad(self, residuals: np.ndarray) -> Iterator[Proposal]:
+        yield from self.proposer.sweeps(residuals, self.span.room)
+        yield from self.proposer.volumes(list(self._involved))
 
     def _admit(self, proposals: Iterable[Proposal], residuals: np.ndarray) -> bool:
-        """Take the best, and judge each of the others again on what is then left."""
-        fresh = [it for it in proposals if it.key not in self.taken and len(it.regressors)]
+        """Take the most efficient first. A group that has since lost much of its use must wait."""
+        fresh = [it for it in proposals if it.key not in self._taken]
         novel = [self.span.novelty(it.regressors) for it in fresh]
-        merits = [self._merit(*pair, residuals) for pair in zip(fresh, novel, strict=True)]
-        rank = self.span.rank
-        for index in np.argsort(merits)[::-1]:
-            if merits[index] <= 0:
-                break
+        judge, rank = Judge(residuals, self.span.freedom, self.caution), self.span.rank
+        scores = list(map(judge, fresh, novel))
+        wanted = [index for index, score in enumerate(scores) if score.merit > 0]
+        for index in sorted(wanted, key=lambda index: -scores[index].efficiency):
             proposal, axes = fresh[index], self.span.novelty(novel[index])
-            merit = self._merit(proposal, axes, residuals)
-            if merit <= max(0, merits[index] / 3) and self.span.rank > rank:
+            merit = judge(proposal, axes).merit
+            if merit <= 0.7 * scores[index].merit:
                 continue
             if len(axes) + proposal.n_tuned > self.span.room:
-                self.ran_out |= merit > 4
+                self.ran_out |= merit > _URGENT
                 continue
             self.span.add(axes)
             self.span.n_tuned += proposal.n_tuned
-            self.taken.append(proposal.key)
+            self._taken.add(proposal.key)
+            self._involved |= dict.fromkeys(proposal.involves)
             residuals = residuals - (residuals @ axes.T) @ axes
+            judge = Judge(residuals, self.span.freedom, self.caution)
         return self.span.rank > rank
-
-    def _merit(self, proposal: Proposal, axes: np.ndarray, residuals: np.ndarray) -> float:
-        """Standard errors of evidence beyond what chance and `caution` account for."""
-        if not len(axes):
-            return -math.inf
-        sizes = np.square(residuals).sum(axis=1) + 1e-20
-        spent = len(axes) + 1.5 * proposal.n_tuned
-        ratios = np.square(residuals @ axes.T).sum(axis=1) / sizes * self.span.freedom / spent
-        single = _normal_score(float(ratios.max()), spent) - 0.5 * math.sqrt(math.log(len(ratios)))
-        pooled = _normal_score(float(ratios.mean()), spent * min(len(ratios), 2))
-        chance = math.sqrt(self.caution**2 + 1.5 * math.log(max(proposal.n_rivals, 1)))
-        return max(single, pooled) - chance
-
-
-def _normal_score(mean_square: float, freedom: float) -> float:
-    """Wilson and Hilferty's cube root, which makes a chi-square nearly normal."""
-    variance = 2 / (9 * freedom)
-    return (math.cbrt(mean_square) - 1 + variance) / math.sqrt(variance)
 
 
 def _unit(values: np.ndarray) -> np.ndarray:

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from infoflow._independence.adjustment.conditions import (
+    category_flags,
+    condition_scales,
+    stratum_flags,
+)
 from infoflow._independence.adjustment.proposals import Proposer
 from infoflow._independence.adjustment.regression import Regression
-from infoflow._inputs import Column, Sample, Variable, joint_states
-from infoflow._inputs.scaling import normal_scores, standardise
-from infoflow._models.encoding import condition_features
+from infoflow._inputs import Column, Sample
+from infoflow._inputs.scaling import is_wild, normal_scores, standardise
 
 _LOCATION_CAUTION, _SPREAD_CAUTION = 1.5, 3.5
 _ATOM_SHARE = 0.1
@@ -42,10 +46,12 @@ class Adjustment:
 
 
 def adjust(sample: Sample, rng: np.random.Generator) -> Adjustment:
-    proposer = Proposer(condition_features(sample.z, sample.n_rows), rng)
+    features, other_scales = condition_scales(sample.z, sample.n_rows)
+    proposer = Proposer(features, rng)
     regression = Regression(proposer, _LOCATION_CAUTION)
     regression.take_lines()
-    _take_strata(regression, sample.z)
+    regression.take(stratum_flags(sample.z, sample.n_rows))
+    regression.take(other_scales)
     columns = sample.x + sample.y
     scales = [_scales(column) for column in columns]
     curved = bool(sample.z) and sample.n_rows >= _FEWEST_ROWS_FOR_CURVES
@@ -54,15 +60,21 @@ def adjust(sample: Sample, rng: np.random.Generator) -> Adjustment:
         return [_better(options, regression) for options in scales]
 
     if curved:
-        regression.grow(np.vstack([options[-1] for options in scales]), ridges=True)
-        if any(it is not own[-1] for it, own in zip(better_scales(), scales, strict=True)):
+        # Ranks bend what is linear, so a tame column is tried as it is first.
+        first = [it[-1] if is_wild(c) else it[0] for c, it in zip(columns, scales, strict=True)]
+        regression.grow(np.vstack(first), ridges=True)
+        if any(it is not tried for it, tried in zip(better_scales(), first, strict=True)):
             regression.grow(np.vstack(better_scales()), ridges=True)
         targets = np.vstack(better_scales())
         regression.follow_fits(targets - regression.span.residual(targets), targets)
     residuals = []
     for column, values in zip(columns, better_scales(), strict=True):
         left = regression.span.residual(values)
-        spread = _spread(left, proposer) if curved and _is_smooth(column) else np.ones((1, 1))
+        spread = (
+            _spread(left, values - left, proposer)
+            if curved and _is_smooth(column)
+            else np.ones((1, 1))
+        )
         residuals.append(Residual(column, values, values - left, spread))
     return Adjustment(residuals[: len(sample.x)], residuals[len(sample.x) :], regression)
 
@@ -71,21 +83,9 @@ def _is_smooth(column: Column) -> bool:
     return not column.nominal and column.counts.max() < max(3, _ATOM_SHARE * len(column.values))
 
 
-def _take_strata(regression: Regression, conditions: Variable) -> None:
-    """Where the discrete conditions have few joint states, each state gets its own mean."""
-    n_rows = regression.span.n_rows
-    discrete = [it for it in conditions if it.nominal or it.n_levels <= min(12, n_rows // 10)]
-    states = joint_states(discrete, n_rows)
-    if 2 < (n_states := int(states.max()) + 1) <= min(n_rows // 8, 300):
-        regression.take((states == np.arange(1, n_states)[:, None]).astype(float))
-
-
 def _scales(column: Column) -> list[np.ndarray]:
     if column.nominal:
-        # Beyond the commonest categories, the rest count as one.
-        commonest = np.argsort(-column.counts, kind="stable")
-        flagged = commonest[: min(column.n_levels - 1, _MOST_CATEGORIES)]
-        return [np.array([standardise((column.codes == code) * 1.0) for code in flagged])]
+        return [category_flags(column, _MOST_CATEGORIES)]
     return [standardise(column.values)[None], normal_scores(column)[None]]
 
 
@@ -103,10 +103,11 @@ def _better(scales: list[np.ndarray], regression: Regression) -> np.ndarray:
     return raw if np.log(raw_error / score_error) + log_slope < 0.02 else scores
 
 
-def _spread(left: np.ndarray, proposer: Proposer) -> np.ndarray:
+def _spread(left: np.ndarray, location: np.ndarray, proposer: Proposer) -> np.ndarray:
     """Constant, unless the size of the residual clearly depends on the conditions."""
     sizes = np.log(np.abs(left) + 0.3 * np.median(np.abs(left)) + 1e-100)
     regression = Regression(proposer, _SPREAD_CAUTION)
+    regression.follow_fits(location, sizes)
     regression.grow(sizes)
     fitted = sizes - regression.span.residual(sizes)
     return np.exp(np.clip(fitted, *np.quantile(fitted, [0.02, 0.98])) - fitted.mean())

@@ -15,16 +15,18 @@ def rank_scores(values: np.ndarray) -> np.ndarray:
 
 
 def bumps(values: np.ndarray, count: int) -> np.ndarray:
-    """Overlapping normal curves, evenly spread over nearly the whole range."""
-    margin = len(values) // 400
-    low, high = np.partition(values, [margin, -1 - margin])[[margin, -1 - margin]]
+    """Overlapping normal curves over nearly the whole range, further apart in long tails."""
+    places = (len(values) - 1) * np.array([0.0025, 0.1, 0.5, 0.9, 0.9975])
+    marks = np.sort(values)[places.round().astype(int)]
+    width = marks[3] - marks[1] + 1e-3 * np.ptp(marks) + 1e-12
+    values, (low, *_, high) = (np.arcsinh((it - marks[2]) / width) for it in (values, marks))
     centres, step = np.linspace(low, high, count, retstep=True)
     offsets = (values - centres[:, None]) / (step + 1e-12)
     return np.exp(-0.5 * np.minimum(offsets**2, 60))
 
 
 def curve(values: np.ndarray, n_bumps: int) -> np.ndarray:
-    return np.vstack([values, values**2, bumps(values, n_bumps)])
+    return np.vstack([values, values**2, *([bumps(values, n_bumps)] if n_bumps else [])])
 
 
 def waves(ranks: np.ndarray, count: int) -> np.ndarray:

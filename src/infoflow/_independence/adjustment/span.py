@@ -25,6 +25,12 @@ class Span:
         axes = self._axes[: self.rank]
         return values - (values @ axes.T) @ axes
 
+    def freedom_of(self, series: np.ndarray) -> float:
+        """Slow regressors take more than a row each from a slow series: as much as from a shift."""
+        shifts = (self.n_rows * np.linspace(0.1, 0.9, 9)).astype(int)
+        kept = sum(np.square(self.residual(np.roll(series, it, axis=1))).sum() for it in shifts)
+        return min(self.freedom, self.n_rows * kept / (len(shifts) * np.square(series).sum()))
+
     def novelty(self, regressors: np.ndarray) -> np.ndarray:
         """Orthonormal axes for the part of `regressors` that lies outside the span."""
         sizes = np.linalg.norm(regressors, axis=1, keepdims=True)

@@ -31,7 +31,10 @@ def covariance_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdic
     x, y, modifiers = describe_sides(adjustment, run.generator("features"))
     regression = adjustment.regression
     serial = is_serial(sample, np.vstack([x.linear, x.even]), np.vstack([y.linear, y.even]))
-    evidence = weigh(x, y, modifiers, regression.span.freedom, serial)
+    freedom: float = regression.span.freedom
+    if serial:
+        freedom = max(regression.span.freedom_of(side.linear) for side in (x, y))
+    evidence = weigh(x, y, modifiers, freedom, serial)
     verdict = Verdict(
         statistic=_statistic(evidence, sample.n_rows),
         pvalue=math.exp(evidence.log_pvalue),

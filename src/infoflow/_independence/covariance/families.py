@@ -33,7 +33,9 @@ class Evidence:
     by_family: dict[str, float]
 
 
-def weigh(x: Features, y: Features, modifiers: np.ndarray, freedom: int, serial: bool) -> Evidence:
+def weigh(
+    x: Features, y: Features, modifiers: np.ndarray, freedom: float, serial: bool
+) -> Evidence:
     """`freedom` is the number of rows less the number of regressors."""
     if not len(x.linear) or not len(y.linear):
         return Evidence(0.0, {})
@@ -54,7 +56,7 @@ def weigh(x: Features, y: Features, modifiers: np.ndarray, freedom: int, serial:
 
 
 def _modified(
-    x: np.ndarray, y: np.ndarray, modifiers: np.ndarray, freedom: int, serial: bool
+    x: np.ndarray, y: np.ndarray, modifiers: np.ndarray, freedom: float, serial: bool
 ) -> float:
     """A covariance whose sign changes with a condition averages to nothing unless it is weighted."""
     n_rows, found = x.shape[1], []

@@ -14,7 +14,7 @@ _MOST_DIRECT = 256
 _GRAM_ROWS = 600
 
 
-def log_pvalue(x: np.ndarray, y: np.ndarray, freedom: int, serial: bool) -> float:
+def log_pvalue(x: np.ndarray, y: np.ndarray, freedom: float, serial: bool) -> float:
     """The sum of squared covariances, against a gamma law with three of its moments.
 
     The moments come from the rows, since the spread of both sides may vary with Z. They are never
@@ -35,7 +35,7 @@ def log_pvalue(x: np.ndarray, y: np.ndarray, freedom: int, serial: bool) -> floa
     return log_tail(float(squares.sum()) - mean, 2 * second, math.sqrt(8) * third / second**1.5)
 
 
-def strongest_log_pvalue(x: np.ndarray, y: np.ndarray, freedom: int, serial: bool) -> float:
+def strongest_log_pvalue(x: np.ndarray, y: np.ndarray, freedom: float, serial: bool) -> float:
     """The largest single covariance, with Bonferroni's correction."""
     n_rows = x.shape[1]
     variances = np.maximum(np.square(x) @ np.square(y).T, n_rows) * n_rows / freedom

@@ -16,7 +16,7 @@ import infoflow as fl
 chain = fl.datasets.gaussian_chain(300, rng=0)
 fl.mutual_information(chain.x, chain.y, given=chain.z, estimator={})
 """
-HEAVY = {"torch", "numba", "matplotlib"}
+HEAVY = {"torch", "numba", "matplotlib", "distributed"}
 
 
 @pytest.mark.parametrize(

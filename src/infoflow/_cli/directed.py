@@ -12,7 +12,7 @@ from infoflow._cli.table import Table, table_file
 from infoflow._directed import Lags, directed_information
 from infoflow._inputs import NanPolicy
 from infoflow._results import Estimate, Unit
-from infoflow._runtime import Progress
+from infoflow._runtime import Progress, TaskExecutor
 
 
 @click.command("directed")
@@ -38,6 +38,7 @@ def command(
     rng: int | None,
     n_jobs: int,
     device: str,
+    executor: TaskExecutor | None,
     progress: Progress,
     unit: Unit,
     as_json: bool,
@@ -63,6 +64,7 @@ def command(
         rng=rng,
         n_jobs=n_jobs,
         device=device,
+        executor=executor,
         progress=progress,
     )
     conditions = f" || {', '.join(given)}" if given else ""

@@ -9,7 +9,7 @@ from infoflow._cli.output import deliver, describe_estimate
 from infoflow._cli.table import Table, table_file
 from infoflow._errors import require_positive
 from infoflow._results import Estimate, Unit
-from infoflow._runtime import Progress
+from infoflow._runtime import Progress, TaskExecutor
 from infoflow._smoothed_entropy import smoothed_entropy
 
 
@@ -30,6 +30,7 @@ def command(
     rng: int | None,
     n_jobs: int,
     device: str,
+    executor: TaskExecutor | None,
     progress: Progress,
     unit: Unit,
     as_json: bool,
@@ -44,6 +45,7 @@ def command(
         rng=rng,
         n_jobs=n_jobs,
         device=device,
+        executor=executor,
         progress=progress,
     )
     deliver(estimate, _describe, unit, as_json, save)

@@ -12,7 +12,7 @@ from infoflow._cli.output import deliver
 from infoflow._errors import InputError
 from infoflow._results import InformationFlow, Unit
 from infoflow._results.flow import format_table
-from infoflow._runtime import Progress, resolve_seed
+from infoflow._runtime import Progress, TaskExecutor, resolve_seed
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -49,6 +49,7 @@ def command(
     rng: int | None,
     n_jobs: int,
     device: str,
+    executor: TaskExecutor | None,
     progress: Progress,
     unit: Unit,
     as_json: bool,
@@ -87,6 +88,7 @@ def command(
                 rng=seed,
                 n_jobs=n_jobs,
                 device=device,
+                executor=executor,
                 progress=progress,
             )
             flows.append(flow)

@@ -11,7 +11,7 @@ from infoflow._cli.table import Table, table_file
 from infoflow._directed import CORRECTIONS, Correction, Lags, directed_information_graph
 from infoflow._inputs import NanPolicy
 from infoflow._results import InformationGraph, Unit
-from infoflow._runtime import Progress
+from infoflow._runtime import Progress, TaskExecutor
 
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -53,6 +53,7 @@ def command(
     rng: int | None,
     n_jobs: int,
     device: str,
+    executor: TaskExecutor | None,
     progress: Progress,
     unit: Unit,
     as_json: bool,
@@ -83,6 +84,7 @@ def command(
         rng=rng,
         n_jobs=n_jobs,
         device=device,
+        executor=executor,
         progress=progress,
     )
     deliver(graph, _describe, unit, as_json, save)

@@ -12,7 +12,7 @@ from infoflow._estimators import ESTIMATOR_NAMES
 from infoflow._inputs import NanPolicy
 from infoflow._mutual_information import mutual_information
 from infoflow._results import Unit
-from infoflow._runtime import Progress
+from infoflow._runtime import Progress, TaskExecutor
 
 
 @click.command("mi")
@@ -47,6 +47,7 @@ def command(
     rng: int | None,
     n_jobs: int,
     device: str,
+    executor: TaskExecutor | None,
     progress: Progress,
     unit: Unit,
     as_json: bool,
@@ -65,6 +66,7 @@ def command(
         rng=rng,
         n_jobs=n_jobs,
         device=device,
+        executor=executor,
         progress=progress,
     )
     conditions = f" | {', '.join(given)}" if given else ""

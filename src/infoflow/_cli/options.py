@@ -1,11 +1,15 @@
 """Flags that several commands share."""
 
 import csv
+import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+
+from infoflow._runtime.cluster import connect
 
 Decorator = Callable[[Any], Any]
 
@@ -35,6 +39,18 @@ def _in_existing_folder(ctx: click.Context, param: click.Parameter, path: Path |
     return path
 
 
+def _connected(ctx: click.Context, param: click.Parameter, address: str | None) -> Any:
+    if address is None:
+        return None
+    client = connect(address)
+    # A lost scheduler gets one message of ours, and not Dask's tracebacks as well.
+    log = logging.getLogger("distributed")
+    ctx.call_on_close(partial(log.setLevel, log.level))
+    log.setLevel(logging.CRITICAL)
+    ctx.call_on_close(client.close)
+    return client
+
+
 # These reach the command under the names of the library's keywords.
 run_options = together(
     click.option(
@@ -42,6 +58,13 @@ run_options = together(
     ),
     click.option("--n-jobs", default=-1, show_default=True, help="Threads; -1 is all cores."),
     click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."),
+    click.option(
+        "--scheduler",
+        "executor",
+        metavar="ADDRESS",
+        callback=_connected,
+        help="Run on the Dask cluster at tcp://HOST:PORT.",
+    ),
     click.option(
         "--progress/--no-progress",
         default=None,

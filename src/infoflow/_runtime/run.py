@@ -13,7 +13,9 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 import numpy as np
 
 from infoflow._errors import InputError, require_choice
+from infoflow._runtime.cluster import adapt
 from infoflow._runtime.device import resolve_device
+from infoflow._runtime.job import Job
 from infoflow._runtime.progress import ProgressBar
 from infoflow._runtime.seeds import Seed, resolve_seed, stream
 from infoflow._runtime.threads import single_threaded_blas
@@ -49,10 +51,11 @@ class Run:
         """Check the keywords that every public function shares."""
         require_choice("progress", progress, ("auto", True, False))
         if executor is not None and not hasattr(executor, "submit"):
-            raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
-        return cls(
-            resolve_seed(rng), _count_workers(n_jobs), resolve_device(device), executor, progress
-        )
+            raise InputError(
+                f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}"
+            )
+        seed, n_threads = resolve_seed(rng), _count_workers(n_jobs)
+        return cls(seed, n_threads, resolve_device(device), adapt(executor), progress)
 
     def generator(self, *path: int | str) -> np.random.Generator:
         """The same path gives the same stream, so name each use."""
@@ -78,6 +81,7 @@ class Run:
         """Run `task(item, run)` for each item; each gets a serial run with a stream of its own.
 
         An executor may pickle `task`, so pass a module-level function or a partial of one.
+        Bind large shared data into `task`: a Dask cluster sends that to each worker only once.
         """
         items = list(items)
         abandoned = threading.Event()
@@ -100,7 +104,9 @@ class Run:
             if executor is None and min(self.n_jobs, len(items)) > 1:
                 executor = stack.enter_context(ThreadPoolExecutor(self.n_jobs))
             stack.callback(abandoned.set)
-            jobs = [partial(_perform, task, item, subrun(i)) for i, item in enumerate(items)]
+            jobs: list[Callable[[], Output]] = [
+                Job(label, task, (item, subrun(index))) for index, item in enumerate(items)
+            ]
             if executor is not None:
                 futures = [executor.submit(job) for job in jobs]
                 stack.callback(lambda: [future.cancel() for future in futures])
@@ -114,11 +120,6 @@ class Run:
     def threads_only(self) -> Self:
         """For kernels that share large arrays, which cost more to send than to compute on."""
         return replace(self, executor=None)
-
-
-def _perform(task: Callable[[Item, Run], Output], item: Item, run: Run) -> Output:
-    with single_threaded_blas():
-        return task(item, run)
 
 
 def _count_workers(n_jobs: int) -> int:

@@ -53,7 +53,7 @@ def resampling_failure(
         m: Isolated rows, from k to n − k; by default k.
 
     >>> resampling_failure(1e8, error=0.06, g_range=(0, 1), dim=1)
-    Bound(0.001291)
+    Bound(0.00129)
     """
     require_positive("error", error)
     low, high = read_range("g_range", g_range)

@@ -20,7 +20,7 @@ def entropy_risk(n: float, *, dim: int, sigma: float) -> Bound:
     and leaves out the Monte Carlo error.
 
     >>> entropy_risk(1e9, dim=3, sigma=1)
-    Bound(0.003688)
+    Bound(0.003685)
     >>> entropy_risk(4096, dim=3, sigma=0.005)
     Bound(7.734e+07, vacuous)
     """

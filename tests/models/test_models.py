@@ -12,6 +12,7 @@ from infoflow._models.censored import fit_censored
 from infoflow._models.conditional import Conditional
 from infoflow._models.encoding import Block, encode, normalised
 from infoflow._models.folds import Folds
+from infoflow._models.indices import with_indices
 from infoflow._models.likelihood import normal_log_likelihood
 from infoflow._models.residuals import residualise
 from infoflow._models.targets import OPEN, Targets
@@ -73,3 +74,13 @@ def test_residuals_recover_the_noise_behind_curves_and_products():
     column = Column("x", np.tanh(3 * z[0]) + z[3] * z[5] + 0.5 * noise)
     side = residualise((column,), z, Folds.shuffled(3000, 5, rng), 0, Run(0))
     assert np.corrcoef(side.residual.features[0], noise)[0, 1] > 0.98
+
+
+def test_a_bend_along_a_weighted_sum_is_found_and_a_line_is_left_alone():
+    rng = np.random.default_rng(0)
+    z, noise = rng.normal(size=(12, 3000)), rng.normal(size=3000)
+    index = np.array([2, -1, 1, 1]) @ z[:4] / np.sqrt(7)
+    found = with_indices(z, [Column("x", np.cos(2 * index) + z[5] + 0.5 * noise)], rng)
+    assert len(found) == 13
+    assert abs(np.corrcoef(found[12], index)[0, 1]) > 0.999
+    assert with_indices(z, [Column("x", index + noise)], rng) is z

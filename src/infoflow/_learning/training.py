@@ -27,6 +27,8 @@ class Schedule:
     patience: int = 3
     # Gains below this, in the units of the score, count as none.
     tolerance: float = 0.001
+    # Scales the penalties on the weights.
+    caution: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def train(
         run.report(step / schedule.max_steps)
         cooling = min(0.3**cuts, 3.3 * (1.01 - step / schedule.max_steps))
         rate = schedule.learning_rate * min(step / _WARM_UP_STEPS, cooling)
-        _descend(networks, batch_loss, states, rate)
+        _descend(networks, batch_loss, states, rate, rate * schedule.caution)
         for mean, weight in zip(average.weights, networks.weights, strict=True):
             mean.lerp_(weight.detach(), max(1 / (1 + step / 8), 1 / 60))
         if step % schedule.check_every and step < schedule.max_steps:
@@ -81,6 +83,7 @@ def _descend(
     batch_loss: Callable[[Networks], Tensor],
     states: list[RotatedAdam],
     rate: float,
+    penalty: float,
 ) -> None:
     # The caller may be inside torch.no_grad().
     with torch.enable_grad():
@@ -89,13 +92,13 @@ def _descend(
     with torch.no_grad():
         for weight, state, gradient in zip(weights, states, gradients, strict=True):
             direction = state.direction(gradient.nan_to_num_(0, 0, 0))
-            weight.mul_(1 - rate * _WEIGHT_DECAY).sub_(direction, alpha=rate)
-        _shrink_inputs(weights[0][..., :-1], rate)
+            weight.mul_(1 - penalty * _WEIGHT_DECAY).sub_(direction, alpha=rate)
+        _shrink_inputs(weights[0][..., :-1], penalty)
         n_inputs = weights[0].shape[2] - 1
-        _shrink_inputs(weights[-1][..., -1 - n_inputs : -1], rate)
+        _shrink_inputs(weights[-1][..., -1 - n_inputs : -1], penalty)
 
 
-def _shrink_inputs(weight: Tensor, rate: float) -> None:
+def _shrink_inputs(weight: Tensor, penalty: float) -> None:
     """A group penalty: inputs that the gradient does not keep asking for fade to zero."""
     sizes = weight.square().mean(dim=1, keepdim=True).sqrt_().add_(1e-8)
-    weight.mul_((1 - rate * _INPUT_PENALTY / sizes).clamp_min_(0))
+    weight.mul_((1 - penalty * _INPUT_PENALTY / sizes).clamp_min_(0))

@@ -121,6 +121,7 @@ def _train(
         max_steps=int(effort * np.clip(10 * math.sqrt(n_training), 300, 3000)),
         check_every=int(np.clip(n_training / batch_rows, 8, 50)),
         learning_rate=0.01,
+        caution=min(1.0, max(8000 / n_training, 0.15)),
         tolerance=0.001 * math.sqrt(len(targets)),
     )
     networks = _create_networks(allowed, n_components, n_training, len(folds), rng, run.device)

@@ -14,6 +14,7 @@ from infoflow._estimators.protocol import Estimator, Finding
 from infoflow._inputs import Sample, Variable
 from infoflow._models.encoding import condition_features
 from infoflow._models.folds import Folds
+from infoflow._models.indices import with_indices
 from infoflow._models.residuals import Side, residualise
 from infoflow._runtime import Run
 
@@ -46,6 +47,7 @@ class Density(Estimator):
     def _estimate(self, sample: Sample, run: Run) -> Finding:
         folds = Folds.of(sample, self.n_folds, run.generator("folds"))
         z = condition_features(sample.z, sample.n_rows)
+        z = with_indices(z, sample.x + sample.y, run.generator("indices"))
         x, y = run.map(partial(self._side, z, folds), (sample.x, sample.y), "removing conditions")
         sides = {"x": x, "y": y}
         targets = _worth_modelling(sides)

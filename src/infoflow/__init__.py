@@ -10,6 +10,7 @@ from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, M
 from infoflow._independence import independence_test
 from infoflow._mutual_information import mutual_information
 from infoflow._plot import plot
+from infoflow._report import report
 from infoflow._resampling import isolated_knn
 from infoflow._results import Estimate, IndependenceResult, InformationFlow, InformationGraph, load
 from infoflow._smoothed_entropy import smoothed_entropy
@@ -42,6 +43,7 @@ __all__ = [
     "load",
     "mutual_information",
     "plot",
+    "report",
     "smoothed_entropy",
     "theory",
 ]

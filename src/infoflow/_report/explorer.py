@@ -1,0 +1,118 @@
+"""The data behind the slider: one frame per step, holding each layer's figures and clusters."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from infoflow._report.section import amount, span
+from infoflow._results import InformationFlow
+from infoflow._results.flow import LayerRecord
+
+_GRID = 2000  # points are sent as whole numbers on a grid finer than the picture's pixels
+_NAMES = {"i_x": "I(X;T)", "i_y": "I(Y;T)", "binned_entropy": "H(Bin(T))"}
+
+
+def explorer_data(flow: InformationFlow) -> dict[str, Any]:
+    """Plain JSON values. A layer that a step lacks is None in that step's frame."""
+    across, up = _plane_axes(flow)
+    places = {step: place for place, step in enumerate(flow.steps)}
+    frames: list[dict[str, Any]] = [
+        {"step": f"{step:,}", "losses": "", "layers": [None] * len(flow.layers)} for step in places
+    ]
+    layers = []
+    for column, name in enumerate(flow.layers):
+        records = [record for record in flow.records if record.layer == name]
+        view, clusters = _cluster_views(records)
+        layers.append({"name": name, **view})
+        for record, seen in zip(records, clusters, strict=True):
+            place = places[record.step or 0]
+            x = [place + 1] * 3 if across is None else _with_bounds(record, across)
+            marks = {"x": x, "y": _with_bounds(record, up), "cells": _cells(record)}
+            frames[place]["layers"][column] = marks | seen
+            frames[place]["losses"] = _losses(record)
+    return {
+        "xLabel": "Checkpoint" if across is None else f"{_NAMES[across]} ({flow.unit})",
+        "yLabel": f"{_NAMES[up]} ({flow.unit})",
+        "planeTitle": f"{_NAMES[up]} by checkpoint" if across is None else "Information plane",
+        "grid": _GRID,
+        "layers": layers,
+        "frames": frames,
+    }
+
+
+def _plane_axes(flow: InformationFlow) -> tuple[str | None, str]:
+    """Without labels there is no plane, so what was measured goes against the checkpoint."""
+    for across, up in (("i_x", "i_y"), (None, "i_x")):
+        if any(math.isfinite(getattr(record, up)) for record in flow.records):
+            return across, up
+    return None, "binned_entropy"
+
+
+def _with_bounds(record: LayerRecord, name: str) -> list[float] | None:
+    value = getattr(record, name)
+    if not math.isfinite(value):
+        return None
+    ends = (getattr(record, f"{name}_{end}", value) for end in ("low", "high"))
+    return [round(it if math.isfinite(it) else value, 5) for it in (value, *ends)]
+
+
+def _cells(it: LayerRecord) -> list[str]:
+    return [
+        *(it.layer, f"{it.n_units:,}", f"{it.sigma:g}"),
+        *(amount(it.i_x, 3), span(it.i_x_low, it.i_x_high, 3)),
+        *(amount(it.i_y, 3), span(it.i_y_low, it.i_y_high, 3)),
+        amount(it.binned_entropy, 3),
+    ]
+
+
+def _losses(record: LayerRecord) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in record.losses.items())
+
+
+def _cluster_views(records: Sequence[LayerRecord]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """All steps share one pair of axes, so that a cluster which tightens is seen to."""
+    clouds = _steady_clouds(records)
+    n_units, everything = records[-1].n_units, np.concatenate(clouds)
+    low, high = everything.min(axis=0), everything.max(axis=0)
+    width = high - low if n_units == 1 else np.full(2, (high - low).max())
+    width = np.where(width > 0, 1.08 * width, 1)
+    low = (low + high - width) / 2
+    axis = "Unit" if n_units == 2 else "Principal component"
+    view = {
+        "ranges": np.column_stack([low, low + width]).tolist(),
+        "axes": ["Output", "Class"] if n_units == 1 else [f"{axis} 1", f"{axis} 2"],
+    }
+    return view, [
+        _clusters(record, np.rint((cloud - low) / width * _GRID))
+        for record, cloud in zip(records, clouds, strict=True)
+    ]
+
+
+def _steady_clouds(records: Sequence[LayerRecord]) -> list[np.ndarray]:
+    """A principal component's sign is arbitrary, so each follows the step before."""
+    clouds: list[np.ndarray] = []
+    for record in records:
+        cloud = np.array(record.clusters.points, dtype=float)
+        if record.n_units == 1:
+            cloud = np.column_stack([cloud[:, 0], record.clusters.classes])
+        elif cloud.shape[1] == 1:  # one input has one component
+            cloud = np.column_stack([cloud, np.zeros(len(cloud))])
+        if not np.isfinite(cloud).all():
+            raise ValueError(f"the outputs of layer {record.layer!r} are not all finite")
+        if record.n_units > 2 and clouds and clouds[-1].shape == cloud.shape:
+            cloud *= np.where((cloud * clouds[-1]).sum(axis=0) < 0, -1, 1)
+        clouds.append(cloud)
+    return clouds
+
+
+def _clusters(record: LayerRecord, on_grid: np.ndarray) -> dict[str, Any]:
+    clusters = record.clusters
+    return {
+        "points": on_grid.astype(int).tolist(),
+        "classes": [int(kind) for kind in clusters.classes],
+        "farthest": float(clusters.distance_edges[-1]),
+        "within": [int(count) for count in clusters.within_class],
+        "between": [int(count) for count in clusters.between_class],
+    }

@@ -1,0 +1,83 @@
+"""From results to the text of the page."""
+
+import json
+import platform
+from collections.abc import Callable, Sequence
+from importlib import metadata
+from typing import Any
+
+import jinja2
+
+from infoflow._errors import InputError
+from infoflow._report.estimate import estimate_section
+from infoflow._report.flow import flow_section
+from infoflow._report.graph import graph_section
+from infoflow._report.independence import independence_section
+from infoflow._report.section import Section, Table
+from infoflow._results import (
+    Estimate,
+    IndependenceResult,
+    InformationFlow,
+    InformationGraph,
+    Result,
+)
+from infoflow._version import __version__
+
+_SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
+    Estimate: estimate_section,
+    IndependenceResult: independence_section,
+    InformationGraph: graph_section,
+    InformationFlow: flow_section,
+}
+_LIBRARIES = ("numpy", "scipy", "numba", "torch", "matplotlib")
+
+
+def render_page(title: str, named: Sequence[tuple[str | None, Result]]) -> str:
+    parts = [_part(place, heading, result) for place, (heading, result) in enumerate(named, 1)]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("infoflow._report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    template = environment.get_template("page.html")
+    return template.render(title=title, parts=parts, versions=_versions())
+
+
+def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
+    describe = next(section for cls, section in _SECTIONS.items() if isinstance(result, cls))
+    try:
+        section = describe(result)
+    except (LookupError, TypeError, ValueError) as error:  # `load` cannot check inside settings
+        name = place if heading is None else repr(heading)
+        raise InputError(f"result {name} is damaged and cannot be shown: {error!r}") from error
+    return {
+        "heading": heading or section.subject,
+        "section": section,
+        "unit": result.unit,
+        "warnings": result.warnings,
+        "settings": _settings(result),
+    }
+
+
+def _settings(result: Result) -> Table:
+    rows = [
+        ("estimator", result.estimator),
+        ("rows", f"{result.n_samples:,}"),
+        ("seed", "no single seed" if result.seed is None else str(result.seed)),
+    ]
+    for name, value in result.settings.items():
+        text = (
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        )
+        rows.append((name, "not set" if value is None else text))
+    return Table("Settings", ("Setting", "Value"), rows)
+
+
+def _versions() -> str:
+    versions = [f"infoflow {__version__}", f"Python {platform.python_version()}"]
+    for name in _LIBRARIES:  # from the metadata: importing torch would take seconds
+        versions += [f"{name} {it.version}" for it in metadata.distributions(name=name)][:1]
+    return ", ".join(versions)

@@ -1,0 +1,52 @@
+"""What the page shows of one result. All text here is plain; the template escapes it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    description: str
+    png_base64: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """`answer` is one sentence; `notes` say how to read it."""
+
+    subject: str
+    answer: str
+    notes: Sequence[str]
+    tables: Sequence[Table] = ()
+    pictures: Sequence[Picture] = ()
+    explorer: dict[str, Any] | None = None
+
+
+def amount(value: float, digits: int = 4) -> str:
+    return MISSING if math.isnan(value) else f"{value:z.{digits}f}"
+
+
+def span(low: float, high: float, digits: int = 4) -> str:
+    if math.isnan(low) and math.isnan(high):
+        return MISSING
+    return f"{amount(low, digits)} to {amount(high, digits)}"
+
+
+def chance(pvalue: float) -> str:
+    """A p-value of zero has only underflowed."""
+    return "< 1e-300" if pvalue < 1e-300 else f"{pvalue:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -53,7 +53,7 @@ def mutual_information(
         nan_policy: "raise" on a missing value, or "omit" its row.
         rng: A seed or a NumPy Generator. The result's `seed` replays the call.
         n_jobs: Threads; -1 uses every core. The result does not depend on it.
-        device: Where networks train: "auto" (the CPU), "cpu", "cuda" or "cuda:N".
+        device: For networks and neighbours: "auto" (the CPU), "cpu", "cuda" or "cuda:N".
         executor: A `concurrent.futures.Executor` to train on in place of local threads.
         progress: Whether to show a bar; "auto" does so for long work that someone is watching.
 

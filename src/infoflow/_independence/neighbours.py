@@ -59,6 +59,7 @@ def _sum_rows(
     blocks = np.array_split(rows, -(-len(rows) // _FEWEST_ROWS_PER_TASK))
     for index, block in enumerate(blocks):
         run.report(index / len(blocks))
-        with_x, with_y, alone = table[swapped_counts(versions, y, z, block, k)].sum(axis=1)
+        counts = swapped_counts(versions, y, z, block, k, run.device)
+        with_x, with_y, alone = table[counts].sum(axis=1)
         total += alone - with_x - with_y
     return total

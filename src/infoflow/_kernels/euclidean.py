@@ -33,7 +33,16 @@ def nearest_rows(points: np.ndarray, queries: np.ndarray, k: int, run: Run) -> n
     """For each query, its k nearest rows of `points`, nearest first."""
     # A power of two changes no digit, and keeps squares within range.
     exponent = np.frexp(max(np.abs(points).max(), np.abs(queries).max()))[1]
-    groups, queries = _group_equal(np.ldexp(points, -exponent)), np.ldexp(queries, -exponent)
+    points, queries = np.ldexp(points, -exponent), np.ldexp(queries, -exponent)
+    if run.device != "cpu":
+        from infoflow._kernels.on_device import euclidean
+
+        return euclidean.nearest_rows(points, queries, k, run)
+    return _nearest_compiled(points, queries, k, run)
+
+
+def _nearest_compiled(points: np.ndarray, queries: np.ndarray, k: int, run: Run) -> np.ndarray:
+    groups = _group_equal(points)
     if points.shape[1] <= _MOST_TREE_COLUMNS:
         search = partial(_search_tree, build_tree(groups.points), groups.sizes)
         order = build_tree(queries).order  # neighbouring queries share leaves in cache

@@ -13,12 +13,21 @@ _BLOCK_CELLS = 2**18
 
 
 def swapped_counts(
-    versions: np.ndarray, y: np.ndarray, z: np.ndarray, rows: np.ndarray, k: int
+    versions: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    rows: np.ndarray,
+    k: int,
+    device: str = "cpu",
 ) -> np.ndarray:
     """How many rows lie strictly inside the k-th joint distance in (x, z), in (y, z) and in z.
 
     `versions` is shaped (row, column of x, version), and the result (space, row, version).
     """
+    if device != "cpu":
+        from infoflow._kernels.on_device import max_norm
+
+        return max_norm.swapped_counts(versions, y, z, rows, k, device)
     y, z = np.ascontiguousarray(y.T), np.ascontiguousarray(z.T)
     counts = []
     for block in np.array_split(rows, -(-len(rows) // max(_BLOCK_CELLS // len(versions), 1))):

@@ -38,8 +38,8 @@ def smoothed_entropy(
             under 0.01 nats, which for a large sample is fewer than one per row.
         rng: A seed or a generator; `result.seed` replays the call.
         n_jobs: Threads; -1 is all cores. The result does not depend on it.
-        device: Checked, but the sum runs on the CPU.
-        executor: Runs the sums elsewhere. Each task is sent all the rows.
+        device: Where the sum runs: "auto" (the CPU), "cpu", "cuda" or "cuda:N".
+        executor: Runs the CPU's sums elsewhere; any `Executor`, or a Dask `Client`.
         progress: Whether to show a bar; "auto" does so for long work on a terminal.
     """
     require_positive("sigma", sigma)

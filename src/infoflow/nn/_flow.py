@@ -65,7 +65,8 @@ def information_flow(
             without noise are accepted too, and get the binned entropy alone.
         rng: A seed or a generator; `result.seed` replays the call.
         n_jobs: Threads for the mixture sums; -1 is all cores. The result does not depend on it.
-        device: Where the model runs; "auto" is where it already is.
+        device: Where the model and the mixture sums run. With "auto", the model stays where it
+            is, and the sums run on the CPU.
         executor: Runs the large mixture sums elsewhere. The model always runs here.
         progress: Whether to show a bar; "auto" does so for long work on a terminal.
     """

@@ -7,7 +7,7 @@ from infoflow._kernels.mixture.lanes import WIDTH
 from infoflow._kernels.mixture.sums import ALL, LEAF, N_RESULTS, add_terms
 
 
-def cloud_log_ratios(clouds: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def cloud_log_ratios(clouds: np.ndarray, noise: np.ndarray, device: str = "cpu") -> np.ndarray:
     """For the query `clouds[i, k] + noise[i, k]`: ln of cloud i's sum of terms over its k-th term.
 
     Both arrays are (clouds, centres, columns), in coordinates where the width is 1.
@@ -16,6 +16,10 @@ def cloud_log_ratios(clouds: np.ndarray, noise: np.ndarray) -> np.ndarray:
     # float32 is as fine as each cloud is small.
     centres = ((clouds - clouds[:, :1]) * layout.SCALE).astype(np.float32)
     queries = centres + (noise * layout.SCALE).astype(np.float32)
+    if device != "cpu":
+        from infoflow._kernels.on_device import mixture
+
+        return mixture.cloud_log_ratios(centres, queries, device)
     own = np.square(queries - centres).sum(axis=-1, keepdims=True)
     untagged = np.zeros_like(own)
     blocks = layout.to_blocks(np.concatenate([own, -own, untagged, untagged, queries], axis=-1))

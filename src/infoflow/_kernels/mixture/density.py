@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Mixture:
         self._centres, self._tags = self._scale(centres), tags
         is_plain = whitening is None and tags is None
         self._compact = CompactTable.if_possible(self._centres) if is_plain else None
+        self._device_tables: dict[str, Any] = {}
 
     @property
     def order(self) -> np.ndarray:
@@ -76,6 +77,8 @@ class Mixture:
         rounding.
         """
         scaled = self._scale(queries)
+        if run.device != "cpu":
+            return self._on_device(scaled, sources, run.device)
         logs, work = np.empty((len(queries), 3)), 0
         rest = np.arange(len(queries))
         if self._compact is not None:
@@ -89,6 +92,17 @@ class Mixture:
             columns = [scaled[rest], ranks[rest], floors[rest]]
             logs[rest], more_work = self._in_batches(self._leaves.add_up, columns, run)
             work += more_work
+        return LogSums(logs[:, 0], logs[:, 1], logs[:, 2], work)
+
+    def _on_device(self, scaled: np.ndarray, sources: np.ndarray, device: str) -> LogSums:
+        """Nothing is skipped there, and the work is counted as if a core had done it."""
+        from infoflow._kernels.on_device.mixture import DeviceTable
+
+        if device not in self._device_tables:
+            table = DeviceTable(self._centres, self._whitening, self._tags, device)
+            self._device_tables[device] = table
+        logs = self._device_tables[device].log_sums(scaled, sources)
+        work = len(scaled) * (self._centres.size + self._whitening.size // 2) // WIDTH
         return LogSums(logs[:, 0], logs[:, 1], logs[:, 2], work)
 
     @cached_property
@@ -107,7 +121,7 @@ class Mixture:
         batches = list(zip(*(np.split(column, starts) for column in columns), strict=True))
         if len(batches) == 1:
             return add_up(*batches[0])
-        # An executor is sent the whole table with each task, so it gets few.
+        # A process pool is sent the whole table with each task, so executors get few.
         step = 1 if run.executor is None else -(-len(batches) // _EXECUTOR_TASKS)
         tasks = [batches[start : start + step] for start in range(0, len(batches), step)]
         return _joined(run.map(partial(_add_up_each, add_up), tasks, "Mixture"))

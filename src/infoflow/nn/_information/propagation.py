@@ -50,7 +50,7 @@ def _given_input(channel: Channel, run: Run) -> tuple[float, float]:
     for rows in row_chunks(channel, N_PASSES):
         signals = clouds(channel, rows, upstream_noise(channel, generator, len(rows), N_PASSES))
         for _ in range(n_draws):
-            ratios = cloud_log_ratios(signals, generator.standard_normal(signals.shape))
+            ratios = cloud_log_ratios(signals, generator.standard_normal(signals.shape), run.device)
             scores.append(np.column_stack([ratios.mean(axis=1), ratios.var(axis=1)]))
         run.report(rows[-1] / channel.n_inputs)
     means, variances = np.concatenate(scores).T

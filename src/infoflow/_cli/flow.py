@@ -12,7 +12,7 @@ from infoflow._cli.output import deliver
 from infoflow._errors import InputError
 from infoflow._results import InformationFlow, Unit
 from infoflow._results.flow import format_table
-from infoflow._runtime import Progress, TaskExecutor, resolve_seed
+from infoflow._runtime import Progress, Run, TaskExecutor
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -34,6 +34,11 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "--method", type=click.Choice(["auto", "propagation"]), default="auto", show_default=True
 )
 @click.option("--bin-width", type=float, help="For the binned entropy.  [default: 10 sigma]")
+@click.option(
+    "--checkpoint",
+    type=click.Path(path_type=Path),
+    help="Keep each finished --weights in this file, and carry on from it.",
+)
 @run_options
 @output_options
 def command(
@@ -46,6 +51,7 @@ def command(
     step: tuple[int, ...],
     method: Any,
     bin_width: float | None,
+    checkpoint: Path | None,
     rng: int | None,
     n_jobs: int,
     device: str,
@@ -60,39 +66,24 @@ def command(
     MODEL is module:function or file.py:function. It is imported and called with no arguments,
     and must return the network.
     """
-    from infoflow import nn
-    from infoflow._cli.flow_files import build_model, load_weights, read_examples
+    from infoflow._cli.flow_files import ModelSource, file_digest
+    from infoflow._cli.flow_sweep import Sweep
 
     if step and len(step) != max(len(weights), 1):
         raise InputError(f"--step is given {len(step)} times, and --weights {len(weights)} times")
     if sigma and not layers:
         raise InputError("--sigma needs --layers, to say where the noise goes")
-    sigmas, seed = _numbers(sigma), resolve_seed(rng)
-    examples, classes = read_examples(inputs, labels)
-    flows = []
+    sweep = Sweep(
+        ModelSource.find(model),
+        [(path.resolve(), file_digest(path)) for path in weights],
+        step,
+        _numbers(sigma),
+        device,
+        {"layers": layers or None, "method": method, "bin_width": bin_width},
+    )
+    run = Run.start(rng, n_jobs, device, executor, progress)
     with redirect_stdout(sys.stderr):  # what the model prints must not spoil the answer
-        network = build_model(model, seed)
-        if sigmas:
-            nn.add_noise(network, layers, sigma=sigmas if len(sigmas) > 1 else sigmas[0])
-        for place in range(max(len(weights), 1)):
-            if weights:
-                load_weights(network, weights[place])
-            flow = nn.information_flow(
-                network,
-                examples,
-                labels=classes,
-                layers=layers or None,
-                step=step[place] if step else None,
-                method=method,
-                bin_width=bin_width,
-                rng=seed,
-                n_jobs=n_jobs,
-                device=device,
-                executor=executor,
-                progress=progress,
-            )
-            flows.append(flow)
-    history = InformationFlow.concat(flows) if len(flows) > 1 else flows[0]
+        history = sweep.measure(inputs, labels, checkpoint, run, seed_is_fixed=rng is not None)
     deliver(history, _describe, unit, as_json, save)
 
 

@@ -1,11 +1,14 @@
 """The model, weights and arrays that `infoflow flow` is given. No data file can run code."""
 
+import hashlib
 import importlib
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,28 +18,75 @@ from infoflow._errors import InputError
 _WEIGHT_KEYS = ("state_dict", "model_state_dict", "model")
 _INPUT_KEYS, _LABEL_KEYS = ("inputs", "x", "X"), ("labels", "y", "Y")
 
+_imported_digests: dict[str, str] = {}
 
-def build_model(spec: str, seed: int) -> torch.nn.Module:
-    """Weights that no file replaces are drawn from `seed`."""
-    module, _, function = spec.rpartition(":")
-    if not module or not function:
-        raise InputError(f"MODEL must be module:function, such as nets:make_model, not {spec!r}")
-    folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = Path(module).resolve().parent, Path(module).stem
-    sys.path.insert(0, str(folder))
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed % 2**63)
-            make: Any = reduce(getattr, function.split("."), importlib.import_module(module))
-            model = make()
-    except Exception as error:  # the user's code may raise anything
-        raise InputError(f"{spec} failed: {type(error).__name__}: {error}") from None
-    finally:
-        sys.path.remove(str(folder))
-    if not isinstance(model, torch.nn.Module):
-        raise InputError(f"{spec} returned {type(model).__name__}, not a torch.nn.Module")
-    return model
+
+@dataclass(frozen=True)
+class ModelSource:
+    """Where a model comes from, in a form that another process can follow."""
+
+    spec: str
+    folder: Path
+    module: str
+    function: str
+    digest: str  # of the module's file; the module's name if it is an installed one
+
+    @classmethod
+    def find(cls, spec: str) -> Self:
+        module, _, function = spec.rpartition(":")
+        if not module or not function:
+            raise InputError(
+                f"MODEL must be module:function, such as nets:make_model, not {spec!r}"
+            )
+        folder = Path.cwd()
+        if module.endswith(".py"):
+            folder, module = Path(module).resolve().parent, Path(module).stem
+        file = _module_file(folder, module)
+        return cls(spec, folder, module, function, file_digest(file) if file.is_file() else module)
+
+    def build(self, seed: int) -> torch.nn.Module:
+        """Weights that no file replaces are drawn from `seed`."""
+        if self.digest != self.module:
+            require_unchanged(_module_file(self.folder, self.module), self.digest)
+        sys.path.insert(0, str(self.folder))
+        try:
+            with torch.random.fork_rng(devices=[]):
+                make: Any = reduce(getattr, self.function.split("."), self._imported(seed))
+                torch.default_generator.manual_seed(seed % 2**63)
+                model = make()
+        except Exception as error:  # the user's code may raise anything
+            raise InputError(f"{self.spec} failed: {type(error).__name__}: {error}") from None
+        finally:
+            sys.path.remove(str(self.folder))
+        if not isinstance(model, torch.nn.Module):
+            raise InputError(f"{self.spec} returned {type(model).__name__}, not a torch.nn.Module")
+        return model
+
+    def _imported(self, seed: int) -> ModuleType:
+        # A worker outlives the command, and may hold an earlier module of this name.
+        if _imported_digests.get(self.module, self.digest) != self.digest:
+            sys.modules.pop(self.module, None)
+        _imported_digests[self.module] = self.digest
+        importlib.invalidate_caches()
+        torch.default_generator.manual_seed(seed % 2**63)
+        return importlib.import_module(self.module)
+
+
+def _module_file(folder: Path, module: str) -> Path:
+    return folder / f"{module.replace('.', '/')}.py"
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_unchanged(path: Path, digest: str) -> None:
+    if not path.is_file() or file_digest(path) != digest:
+        raise InputError(
+            f"{path} is missing, or is not what it was when the command began. With --scheduler, "
+            "every worker must see the model's file and the weights at the same paths."
+        )
 
 
 def load_weights(model: torch.nn.Module, path: Path) -> None:

@@ -46,7 +46,17 @@ def linear(seeds: range, n_series: int) -> bool:
             f"nats (target 0.02), {seconds:.0f} CPU s",
             flush=True,
         )
+        errors.append(error_of_strongest_alone(network))
+        print(f"  directed_information on the strongest link: error {errors[-1]:.4f} nats")
     return max(errors) <= 0.02
+
+
+def error_of_strongest_alone(network: fl.datasets.GraphTask) -> float:
+    link, data = np.unravel_index(network.rates.argmax(), network.rates.shape), network.data
+    found = fl.directed_information(
+        *data.T[list(link)], given=np.delete(data, link, axis=1), lags=LAGS, rng=0, n_jobs=1
+    )
+    return abs(found.value - network.rates[link])
 
 
 def nonlinear(seeds: range, n_series: int, with_peer: bool) -> bool:
@@ -81,15 +91,15 @@ def race(data: np.ndarray, ours: float) -> bool:
     def stop(*_: object) -> None:
         raise OutOfTime
 
-    test = CMIknn(workers=1, seed=0)
-    run_test, n_begun = test.run_test, 0
+    run_test, n_begun = CMIknn.run_test, 0
 
     def counted(*args: object, **options: object) -> object:
         nonlocal n_begun
         n_begun += 1
         return run_test(*args, **options)
 
-    test.run_test = counted
+    CMIknn.run_test = counted
+    test = CMIknn(workers=1, seed=0)
     signal.signal(signal.SIGPROF, stop)
     signal.setitimer(signal.ITIMER_PROF, 1.05 * SPEED_UP * ours)
     start, ending = time.process_time(), "finished"

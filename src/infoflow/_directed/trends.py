@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from infoflow._inputs import Column
-from infoflow._inputs.scaling import normal_scores
+from infoflow._inputs.scaling import normal_scores, standardise
 
 _FEWEST_ROWS = 50
 _MOST_NAMED = 5
@@ -33,7 +33,8 @@ def _drifts(column: Column, age: np.ndarray) -> bool:
     if column.nominal or follows.sum() < _FEWEST_ROWS or column.n_levels < 2:
         return False
     scores = normal_scores(column)
-    memory = _memory(scores, follows)
+    # Ranks stretch the steps at a walk's extremes, and an outlier hides its memory in the values.
+    memory = max(_memory(it, follows) for it in (scores, standardise(column.values)))
     if memory > 0.9 and follows.sum() * (1 - memory) < _UNIT_ROOT:
         return True
     # Over the whole recording, and within each of its stretches.

@@ -31,7 +31,10 @@ def draw_network(graph: InformationGraph, ax: Axes) -> None:
     ax.scatter(places[:, 0], places[:, 1], s=min(90, 1500 / count), color="0.25", zorder=3)
     for name, place, angle in zip(graph.nodes, places, angles, strict=True):
         _name_node(ax, name, place, angle, count)
-    ax.set(xlim=(-1.75, 1.75), ylim=(-1.35, 1.35), aspect="equal")
+    longest = max(len(_shortened(name)) for name in graph.nodes)
+    reach = 1.25 + longest * _name_size(count) / 130
+    height = reach if count > _MOST_SERIES_WITH_LEVEL_NAMES else 1.3
+    ax.set(xlim=(-reach, reach), ylim=(-height, height), aspect="equal")
     ax.set_axis_off()
     if graph.adjacency.any():
         _add_scale(graph, ax, ScalarMappable(Normalize(0, top), shades))
@@ -52,7 +55,7 @@ def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
             ax.text(j, i, figure, ha="center", va="center", color=ink, size=min(10, 60 / count))
         elif mark:
             ax.plot(j, i, marker="*", color=ink, markersize=min(6, 100 / count), markeredgewidth=0)
-    names, size = list(map(_shortened, graph.nodes)), min(10, 200 / count)
+    names, size = list(map(_shortened, graph.nodes)), _name_size(count)
     ax.set_xticks(range(count), names, rotation=90 * (max(map(len, names)) > 2), size=size)
     ax.set_yticks(range(count), names, size=size)
     for label in (*ax.get_xticklabels(), *ax.get_yticklabels()):
@@ -77,14 +80,18 @@ def _arrow(start: np.ndarray, end: np.ndarray, share: float, colour: object) -> 
 
 
 def _name_node(ax: Axes, name: str, place: np.ndarray, angle: float, count: int) -> None:
-    x, y = 1.1 * place
+    x, y = (1.16 if abs(place[0]) < 0.01 else 1.1) * place
     side = "left" if x > 0 else "right"
     if count > _MOST_SERIES_WITH_LEVEL_NAMES:
         turn = np.degrees(angle) + 180 * (x <= 0)
         label = ax.text(x, y, "", ha=side, rotation=turn, rotation_mode="anchor")
     else:
         label = ax.text(x, y, "", ha="center" if abs(x) < 0.01 else side)
-    label.set(text=_shortened(name), va="center", size=min(10, 240 / count), **_AS_TYPED)
+    label.set(text=_shortened(name), va="center", size=_name_size(count), **_AS_TYPED)
+
+
+def _name_size(count: int) -> float:
+    return min(10, 200 / count)
 
 
 def _shortened(name: str) -> str:

@@ -1,0 +1,81 @@
+import json
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from series_examples import chain
+
+import infoflow as fl
+from infoflow._cli import main
+
+FRAME = pd.DataFrame(
+    {"when": pd.date_range("2024-01-01", periods=240, freq="h"), "trial": np.arange(240) // 80}
+    | chain(240)
+)
+PAIR = ["directed", "--source", "a", "--target", "b"]
+SAME = {"lags": 2, "estimator": "gaussian", "rng": 0}
+
+
+@pytest.fixture
+def run(tmp_path):
+    def invoke(command, *flags, frame=FRAME):
+        frame.to_csv(tmp_path / "data.csv", index=False)
+        usual = [str(tmp_path / "data.csv"), "--lags=2", "--estimator=gaussian", "--seed=0"]
+        return CliRunner().invoke(main, [command, *usual, *map(str, flags)])
+
+    return invoke
+
+
+def test_directed_prints_the_librarys_result(run):
+    expected = fl.directed_information(
+        "a", "b", given="c", groups="trial", instantaneous=True, data=FRAME, **SAME
+    )
+    flags = [*PAIR, "--given", "c", "--groups", "trial", "--instantaneous"]
+    assert json.loads(run(*flags, "--json").stdout) == expected.to_dict()
+    assert run(*flags).stdout.startswith(f"I(a -> b || c) = {expected.value:.4f} nats")
+
+
+def test_time_sorts_the_file_and_stops_lags_at_a_night(run):
+    days = FRAME[FRAME.when.dt.hour < 12]
+    expected = fl.directed_information("a", "b", groups=days.when.dt.day, data=days, **SAME)
+    printed = run(*PAIR, "--time", "when", "--json", frame=days[::-1])
+    found = json.loads(printed.stdout)
+    assert (found["value"], found["n_samples"]) == (expected.value, 100)
+    assert "Lags stop at 9 gaps" in printed.stderr
+
+
+@pytest.mark.parametrize("command", [PAIR, ["graph"], ["graph", "--columns", "a,b"]])
+def test_a_missing_row_is_named_though_no_time_was_given(run, command):
+    printed = run(*command, frame=FRAME.drop(index=5, columns="trial"))
+    assert printed.exit_code == 0
+    assert "column 'when' shows 1 gap" in printed.stderr and "2024-01-01 04:00" in printed.stderr
+
+
+def test_graph_prints_and_exports_the_librarys_result(run, tmp_path):
+    expected = fl.directed_information_graph(FRAME, time="when", groups="trial", alpha=0.01, **SAME)
+    flags = ["graph", "--groups", "trial", "--alpha", 0.01, "--checkpoint", tmp_path / "run"]
+    assert json.loads(run(*flags, "--json").stdout) == expected.to_dict()
+    files = ["--csv", tmp_path / "links.csv", "--graphml", tmp_path / "graph.graphml"]
+    printed = run(*flags, *files, "--unit", "bits").stdout
+    bits = expected.to("bits")
+    assert f"a -> b   {bits.values[0, 1]:.4f} bits" in printed
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "links.csv").value, bits.to_frame().value)
+    assert set(nx.read_graphml(tmp_path / "graph.graphml").edges) == set(expected.edges)
+    assert "other settings: lags was 2" in run(*flags, "--lags", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([*PAIR, "--lags", 500], "too long for a series of 240 rows"),
+        ([*PAIR, "--lags", "two"], "whole number or 'auto'"),
+        ([*PAIR, "--time", "trial"], "repeated"),
+        (["graph", "--columns", "a"], "at least two series"),
+        (["graph", "--checkpoint", "no/such/folder"], "does not exist"),
+    ],
+)
+def test_bad_input_exits_with_2(run, flags, message):
+    printed = run(*flags)
+    assert printed.exit_code == 2 and message in printed.stderr and not printed.stdout

@@ -5,6 +5,7 @@ from typing import Any
 
 from infoflow._errors import InputError
 from infoflow._estimators import Estimator, choose_estimator, resolve_estimator, screen
+from infoflow._estimators.row_order import row_order_doubts
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, read_sample
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import (
@@ -98,6 +99,8 @@ def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Es
     finding = screening.settled or estimator._estimate(screening.sample, run)
 
     notes = screening.warnings + finding.warnings
+    if screening.settled is None:
+        notes += row_order_doubts(screening.sample)
     if sample.n_omitted:
         total = sample.n_rows + sample.n_omitted
         notes = (f"Omitted {sample.n_omitted:,} of {total:,} rows for missing values.", *notes)

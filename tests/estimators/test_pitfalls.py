@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import infoflow as fl
 from infoflow._estimators import ESTIMATOR_NAMES
@@ -131,3 +132,10 @@ def test_many_states_in_few_rows_are_flagged(name):
     found = estimate(name, x, y[:, 0], z, discrete=True)
     assert found.warnings or abs(found.value) < 0.02
     assert name != "auto" or (abs(found.value) < 0.01 and "rows per state" in found.warnings[0])
+
+
+def test_a_series_is_noticed_and_a_sorted_table_is_not():
+    x, y = (lfilter([1], [1, -0.9], column) for column in (X, Y))
+    assert "Neighbouring rows are alike" in estimate("gaussian", x, y).warnings[-1]
+    for order in (np.argsort(X), np.argsort(X + Y)):
+        assert not estimate("gaussian", X[order], Y[order]).warnings

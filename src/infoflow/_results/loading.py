@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read the result that `save`, or a command's `--json`, wrote to `path`."""
     try:
         stored = json.loads(Path(path).read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a saved result: it is not valid JSON ({error})") from None
     return from_dict(stored, path)
 
@@ -39,9 +39,11 @@ def from_dict(stored: Any, path: object) -> Any:
             f"{path} has format version {version} (infoflow {writer}), and this release reads "
             f"up to {FORMAT_VERSION}. Upgrade infoflow."
         )
+    if version < 1:
+        raise InputError(f"{path} is damaged: there is no format version {version}")
     if kind not in _CLASSES:
         raise InputError(f"{path} holds a result of unknown kind {kind!r} (infoflow {writer})")
     try:
         return _CLASSES[kind](**stored)
-    except (TypeError, ValueError, AttributeError, KeyError) as error:
+    except (TypeError, ValueError, AttributeError, KeyError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""The experiments of the two papers behind infoflow. See `python -m reproduce --help`."""

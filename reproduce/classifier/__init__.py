@@ -1,0 +1,1 @@
+"""The experiments of Molavipour, Bassi and Skoglund (arXiv 2006.07225)."""

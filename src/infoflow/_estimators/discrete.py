@@ -41,7 +41,8 @@ class Discrete(Estimator):
         value = float(pointwise.mean())
         # Near independence the error is a chi-square, which the spread of the rows misses.
         freedom = max(float(signs @ [np.sum(1 / count) for count in company]), 1.0)
-        stderr = math.sqrt(standard_error(plug_in) ** 2 + freedom / (2 * n_rows**2))
+        spread = standard_error(plug_in, sample.serial)
+        stderr = math.sqrt(spread**2 + freedom / (2 * n_rows**2))
         lone = float(np.mean(company[0] == 1))
         n_states = round(np.sum(1 / company[0]))
         sparse = (

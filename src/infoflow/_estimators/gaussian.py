@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import digamma, ndtri, polygamma
 
 from infoflow._errors import require_choice
-from infoflow._estimators.protocol import Estimator, Finding, normal_interval
+from infoflow._estimators.protocol import Estimator, Finding, normal_interval, standard_error
 from infoflow._inputs import Sample, Variable, stack
 from infoflow._inputs.scaling import dummies, looks_normal, normal_scores, standardise
 from infoflow._runtime import Run
@@ -51,12 +51,15 @@ class Gaussian(Estimator):
             return Finding(value=math.inf, warnings=(note,))
         losses = _rank_losses(fit.correlations, sample.n_rows) * self.copula
         doubts = self._doubts(sample, fit, losses.max(initial=0))
-        low, high = normal_interval(fit.value, fit.stderr)
+        pointwise, stderr = fit.pointwise(), fit.stderr
+        if sample.serial and (if_independent := standard_error(pointwise)):
+            stderr *= standard_error(pointwise, serial=True) / if_independent
+        low, high = normal_interval(fit.value, stderr)
         return Finding(
             value=fit.value,
-            stderr=fit.stderr,
+            stderr=stderr,
             interval=None if doubts else (low, high + float(losses.sum())),
-            pointwise=fit.pointwise(),
+            pointwise=pointwise,
             alternatives={"plug_in": fit.plug_in},
             warnings=doubts,
         )

@@ -49,19 +49,20 @@ class KSG(Estimator):
         return self.k + 1
 
     def _estimate(self, sample: Sample, run: Run) -> Finding:
-        from infoflow._kernels.max_norm import neighbour_counts
-
         # Ties are broken in sorted order, so the order in which the rows came cannot matter.
-        order = _sorted_rows(sample)
+        order = np.arange(sample.n_rows) if sample.serial else _sorted_rows(sample)
         sides, gap = self._coordinates(sample, order, run)
         roles = np.repeat(list("xyz"), [side.shape[1] for side in sides])
         subspaces = [np.flatnonzero(np.isin(roles, list(kept))) for kept in ("xz", "yz", "z")]
         counts = np.full((4, sample.n_rows), self.k)
-        radii, counts[1:, order] = neighbour_counts(np.hstack(sides), subspaces, self.k, run)
+        radii, counts[1:, order] = self._search(np.hstack(sides), subspaces, sample.serial, run)
         _count_atoms(sample, self.k, counts)
 
         pointwise = np.array([1, -1, -1, 1]) @ digamma(counts)
-        value, stderr = float(pointwise.mean()), self._standard_error(pointwise, counts)
+        value, stderr = (
+            float(pointwise.mean()),
+            self._standard_error(pointwise, counts, sample.serial),
+        )
         problem = self._problem(sample, counts, float(np.mean(radii > gap / 2)))
         linear, linear_stderr = (-math.inf, 0.0) if problem else _copula_estimate(sample)
         deficit, noise = linear - value, max(stderr, linear_stderr)
@@ -76,6 +77,16 @@ class KSG(Estimator):
             pointwise=pointwise,
             warnings=(_TOO_LOW.format(problem),) if problem else (),
         )
+
+    def _search(
+        self, points: np.ndarray, subspaces: list[np.ndarray], serial: bool, run: Run
+    ) -> tuple[np.ndarray, np.ndarray]:
+        from infoflow._kernels.max_norm import neighbour_counts
+        from infoflow._kernels.theiler import choose_window, distant_neighbour_counts
+
+        if serial and (window := choose_window(points, self.k)):
+            return distant_neighbour_counts(points, subspaces, self.k, window, run)
+        return neighbour_counts(points, subspaces, self.k, run)
 
     def _coordinates(
         self, sample: Sample, order: np.ndarray, run: Run
@@ -107,11 +118,11 @@ class KSG(Estimator):
     def _place(self, column: Column) -> np.ndarray:
         return normal_scores(column) if self.scale else column.values - np.median(column.values)
 
-    def _standard_error(self, pointwise: np.ndarray, counts: np.ndarray) -> float:
+    def _standard_error(self, pointwise: np.ndarray, counts: np.ndarray, serial: bool) -> float:
         n_rows = len(pointwise)
         shared = _SHARED_ERROR * polygamma(1, self.k) * np.mean(counts[0] == self.k) / n_rows
         # Counts of atoms can all agree, and still be off by about one row.
-        return math.hypot(standard_error(pointwise), math.sqrt(shared), 1 / n_rows)
+        return math.hypot(standard_error(pointwise, serial), math.sqrt(shared), 1 / n_rows)
 
     def _problem(self, sample: Sample, counts: np.ndarray, crossing: float) -> str | None:
         """`crossing` is the share of rows whose ball reaches into another category."""

@@ -38,4 +38,4 @@ class MIDiff(Options):
         taken: list[Trial] = []
         if sample.z:
             taken = run_trials(sample, whole.against(z), k, self, "Training I(X;Z)", second)
-        return summarise(added, taken, whole, self)
+        return summarise(added, taken, whole, self, sample.serial)

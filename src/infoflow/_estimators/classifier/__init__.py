@@ -59,5 +59,5 @@ class Classifier(Options):
         k = self.k or default_k(sample)
         contrast = prepare(sample, self, run.part("prepare", 0, 0.3))
         trials = run_trials(sample, contrast, k, self, "Training", run.part("trials", 0.3, 1))
-        finding = summarise(trials, (), contrast, self)
+        finding = summarise(trials, (), contrast, self, sample.serial)
         return replace(finding, diagnostics={"k": k} | finding.diagnostics)

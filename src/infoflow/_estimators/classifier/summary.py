@@ -16,7 +16,9 @@ _MOST_CLIPPED = 0.1
 _FEWEST_ROWS_FOR_INTERVAL = 1000
 
 
-def summarise(added: Term, taken: Term, contrast: Contrast, options: Options) -> Finding:
+def summarise(
+    added: Term, taken: Term, contrast: Contrast, options: Options, serial: bool
+) -> Finding:
     """The information of `added`, less that of `taken`, which may be empty."""
     n_rows = len(contrast.kept)
     terms = [(sign, term) for sign, term in ((1, added), (-1, taken)) if term]
@@ -30,7 +32,7 @@ def summarise(added: Term, taken: Term, contrast: Contrast, options: Options) ->
     value = float(values.mean())
     between_trials = standard_error(values) if len(values) > 1 else 0.0
     # The last term is the error at independence, where every row may score exactly 0.
-    stderr = math.hypot(standard_error(scored), between_trials, 1 / n_rows)
+    stderr = math.hypot(standard_error(scored, serial), between_trials, 1 / n_rows)
 
     doubts = tuple(dict.fromkeys(note for _, term in terms for note in _doubts(term, options)))
     trusted = not doubts and contrast.is_linear and n_rows >= _FEWEST_ROWS_FOR_INTERVAL

@@ -14,13 +14,21 @@ from infoflow._models.folds import Folds
 from infoflow._runtime import Run, single_threaded_torch
 
 _MOST_K = 16
+_STRETCH = 200
 # From here on, half of the rows teach a model nearly as much as four fifths, and cost less.
 _ROWS_FOR_TWO_FOLDS = 30_000
 
 
 def draw_folds(sample: Sample, n_folds: int, rng: np.random.Generator) -> Folds:
     """Every division into rows to learn from and rows to score is made here."""
-    return Folds.shuffled(sample.n_rows, n_folds, rng)
+    if not sample.serial:
+        return Folds.shuffled(sample.n_rows, n_folds, rng)
+    # Whole stretches stay together within a fold too, which keeps a row's donors, and the rows
+    # that stop training, from being its neighbours in time.
+    count = n_folds * int(np.clip(sample.n_rows // (n_folds * _STRETCH), 5, 100))
+    stretches = np.array_split(np.arange(sample.n_rows), count)
+    dealt = np.split(rng.permutation(count), n_folds)
+    return Folds(tuple(np.concatenate([stretches[it] for it in hand]) for hand in dealt))
 
 
 def prepare(sample: Sample, options: Options, run: Run) -> Contrast:

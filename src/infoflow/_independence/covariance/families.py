@@ -18,6 +18,8 @@ _FAMILIES = {
     "both sizes": (0.06, "even", "even"),
     "curve in x": (0.05, "own", "linear"),
     "curve in y": (0.05, "linear", "own"),
+    "surface in x": (0.1, "joint", "linear"),
+    "surface in y": (0.1, "linear", "joint"),
     "smooth": (0.06, "smooth", "smooth"),
     "fine": (0.04, "fine", "fine"),
 }

@@ -1,7 +1,7 @@
 """Features of one side whose mean given the conditions is zero."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,7 @@ class Features:
     even: np.ndarray  # the size of each residual, and products of two
     smooth: np.ndarray
     fine: np.ndarray
+    joint: np.ndarray  # smooth functions of several residuals together
     own: np.ndarray  # curves in the column itself, where the others are curves in its residual
 
     def take(self, rows: np.ndarray) -> Self:
@@ -66,7 +67,8 @@ def _draft(side: list[Residual], rng: np.random.Generator) -> Features:
     even = [np.sqrt(1 + scores**2)[:_MOST_CURVED], pairs]
     smooth = [*linear, *flags, *even, *_waves(ranks, _N_SMOOTH)[2:]]
     fine = [*flags, *_waves(ranks, _N_FINE), _ripples(np.vstack(linear + flags), rng)]
-    parts = (linear + flags, even, smooth, fine, [*flags, *_waves(own, _N_OWN)])
+    joint = [_damped_monomials(scores)] if len(scores) > 1 else []
+    parts = (linear + flags, even, smooth, fine, joint, [*flags, *_waves(own, _N_OWN)])
     return Features(*(_stack(part, n_rows) for part in parts))
 
 
@@ -84,6 +86,16 @@ def _pair_products(side: list[Residual], n_rows: int) -> np.ndarray:
     tame = [np.tanh(it.left / (it.left.std() + 1e-100) / 2) * 2 for it in side]
     pairs = [a * b for first, second in combinations(tame, 2) for a in first for b in second]
     return _stack(pairs if len(pairs) <= _MOST_CURVED else [], n_rows)
+
+
+def _damped_monomials(points: np.ndarray) -> np.ndarray:
+    """These span the leading eigenfunctions of a Gaussian kernel on normal points."""
+    if len(points) > 6:
+        return points[:0]
+    damping = np.exp(-np.square(points).sum(axis=0) / (3 * len(points)))
+    degrees = range(1, 4 if len(points) <= 3 else 3)
+    factors = (it for degree in degrees for it in combinations_with_replacement(points, degree))
+    return np.array([damping, *(damping * np.prod(it, axis=0) for it in factors)])
 
 
 def _ripples(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import queue
 import threading
+import time
 import uuid
 import warnings
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from infoflow._runtime.cluster.watch import Watch
 from infoflow._runtime.job import Job
 
 _SECONDS_BETWEEN_CHECKS = 1.0
+# A fetch costs the scheduler about as much for one output as for many.
+_MANY_TASKS, _SECONDS_BETWEEN_FETCHES = 32, 0.25
 _PARCELS_KEPT = 2  # the bounds on a layer take turns between two mixtures
 # Dask spreads a group of tasks only if it has more than this many per thread. A smaller one it
 # puts on the worker that has the data.
@@ -102,6 +105,8 @@ class _Batch:
         try:
             for ready in as_completed(futures, loop=self._client.loop).batches():
                 self._arrivals.put(zip(ready, self._client.gather(ready), strict=True))
+                if len(self._pending) > _MANY_TASKS:
+                    time.sleep(_SECONDS_BETWEEN_FETCHES)
         except BaseException as error:
             self._arrivals.put(error)
 

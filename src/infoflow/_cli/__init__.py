@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from infoflow._cli import directed, entropy, flow, graph, mi, report
+from infoflow._cli import directed, entropy, flow, graph, mi, report, test
 from infoflow._cli.interrupt import stopping_at_once
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._version import __version__
@@ -40,6 +40,7 @@ def main() -> None:
 
 
 main.add_command(mi.command)
+main.add_command(test.command)
 main.add_command(directed.command)
 main.add_command(graph.command)
 main.add_command(entropy.command)

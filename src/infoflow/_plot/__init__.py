@@ -4,11 +4,22 @@ import importlib
 from typing import Any
 
 from infoflow._errors import InputError, require_choice
-from infoflow._results import Estimate, InformationFlow, InformationGraph, Result
+from infoflow._results import (
+    Estimate,
+    IndependenceResult,
+    InformationFlow,
+    InformationGraph,
+    Result,
+)
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
 _PICTURES: dict[type[Result], dict[str, str]] = {
     Estimate: {"trace": "trace:draw_trace"},
+    IndependenceResult: {
+        "test": "independence:draw_test",
+        "null": "independence:draw_null",
+        "components": "independence:draw_components",
+    },
     InformationGraph: {"network": "graph:draw_network", "matrix": "graph:draw_matrix"},
     InformationFlow: {
         "plane": "flow:draw_plane",
@@ -33,6 +44,9 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
 
     For an `InformationGraph`, "network" draws the significant links as arrows, and "matrix" shows
     every link's value.
+
+    For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
+    the p-value of each kind of dependence. The default, "test", is the first of them that applies.
 
     For an `Estimate` from a trained estimator, "trace" shows its held-out figures by epoch.
     """

@@ -1,0 +1,98 @@
+"""`infoflow test`."""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from infoflow._cli.options import ColumnList, output_options, run_options
+from infoflow._cli.output import deliver
+from infoflow._cli.table import Table, table_file
+from infoflow._estimators import ESTIMATOR_NAMES
+from infoflow._independence import independence_test
+from infoflow._inputs import NanPolicy
+from infoflow._results import IndependenceResult, Unit
+from infoflow._runtime import Progress, TaskExecutor
+
+
+@click.command("test")
+@table_file
+@click.option("--x", type=ColumnList(), required=True, help="Columns of X, with commas between.")
+@click.option("--y", type=ColumnList(), required=True, help="Columns of Y.")
+@click.option("--given", type=ColumnList(), default="", help="Columns of the conditions Z.")
+@click.option(
+    "--n-resamples",
+    type=click.IntRange(min=1),
+    help="Compare with this many resamples.  [default: as the estimator needs]",
+)
+@click.option("--estimator", type=click.Choice(ESTIMATOR_NAMES), default="auto", show_default=True)
+@click.option(
+    "--discrete",
+    type=ColumnList(),
+    default="",
+    help="Numeric columns that are unordered categories.",
+)
+@click.option(
+    "--nan-policy",
+    type=click.Choice(["raise", "omit"]),
+    default="raise",
+    show_default=True,
+    help="Stop at a missing value, or omit its row.",
+)
+@run_options
+@output_options
+def command(
+    table: Table,
+    x: list[str],
+    y: list[str],
+    given: list[str],
+    n_resamples: int | None,
+    estimator: str,
+    discrete: list[str],
+    nan_policy: NanPolicy,
+    rng: int | None,
+    n_jobs: int,
+    device: str,
+    executor: TaskExecutor | None,
+    progress: Progress,
+    unit: Unit,
+    as_json: bool,
+    save: Path | None,
+) -> None:
+    """Test whether X and Y are independent given Z, from the table in FILE."""
+    x, y, given, discrete = map(table.select, (x, y, given, discrete))
+    result = independence_test(
+        x,
+        y,
+        given=given,
+        n_resamples=n_resamples,
+        data=table.read(x + y + given, discrete),
+        estimator=estimator,
+        discrete=discrete,
+        nan_policy=nan_policy,
+        rng=rng,
+        n_jobs=n_jobs,
+        device=device,
+        executor=executor,
+        progress=progress,
+    )
+    conditions = f" given {', '.join(given)}" if given else ""
+    question = f"{', '.join(x)} and {', '.join(y)}{conditions}"
+    deliver(result, partial(_describe, question), unit, as_json, save)
+
+
+def _describe(question: str, result: IndependenceResult) -> str:
+    found = result.pvalue <= 0.05
+    n_resamples = result.settings["n_resamples"]
+    lines = [
+        f"Independence of {question}: p = {result.pvalue:.3g}",
+        "At the 5% level, " + ("they are dependent." if found else "no dependence was found."),
+        f"Statistic: {result.statistic:z.4f} {result.unit}",
+        f"Null: {result.null}" + (f" ({n_resamples:,} resamples)" if n_resamples else ""),
+        f"Estimator: {result.estimator}; rows: {result.n_samples:,}; seed: {result.seed}",
+    ]
+    if found and result.components:
+        lines.insert(
+            2, f"Clearest sign: {min(result.components, key=result.components.__getitem__)}"
+        )
+    return "\n".join(lines)

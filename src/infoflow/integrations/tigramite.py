@@ -1,0 +1,106 @@
+"""A conditional independence test for tigramite's PCMCI. It does not import tigramite."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from infoflow._errors import InputError, require_choice
+from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._independence import independence_test
+from infoflow._runtime import Seed
+from infoflow._runtime.seeds import resolve_seed
+
+__all__ = ["IndependenceTest"]
+
+_Nodes = Sequence[tuple[int, int]]
+_MASK_TYPES = (None, "x", "y", "z", "xy", "xz", "yz", "xyz")
+
+
+class IndependenceTest:
+    """Pass one as `PCMCI(dataframe, cond_ind_test=IndependenceTest())`.
+
+    Args:
+        estimator, n_resamples, rng, n_jobs: As in `infoflow.independence_test`.
+        mask_type: Which of "x", "y" and "z" the data frame's mask applies to, such as "xy".
+
+    Variables that the data frame's `data_type` marks as discrete are read as categories.
+    """
+
+    # PCMCI reads these.
+    measure = "infoflow"
+    significance = "analytic"
+    confidence = None
+    two_sided = False
+
+    def __init__(
+        self,
+        *,
+        estimator: str | Estimator = "auto",
+        n_resamples: int | None = None,
+        mask_type: str | None = None,
+        rng: Seed = None,
+        n_jobs: int = -1,
+    ) -> None:
+        resolve_estimator(estimator)
+        self._options: dict[str, Any] = {
+            "estimator": estimator,
+            "n_resamples": n_resamples,
+            "rng": resolve_seed(rng),
+            "n_jobs": n_jobs,
+            "progress": False,
+        }
+        self.dataframe: Any = None
+        self._answers: dict[tuple[object, ...], tuple[float, float]] = {}
+        self.set_mask_type(mask_type)
+
+    def set_dataframe(self, dataframe: Any) -> None:
+        self.dataframe = dataframe
+        self._answers.clear()
+
+    def set_mask_type(self, mask_type: str | None) -> None:
+        require_choice("mask_type", mask_type, _MASK_TYPES)
+        self.mask_type = mask_type
+        self._answers.clear()
+
+    def run_test(
+        self,
+        X: _Nodes,
+        Y: _Nodes,
+        Z: _Nodes | None = None,
+        tau_max: int = 0,
+        cut_off: str = "2xtau_max",
+        alpha_or_thres: float | None = None,
+    ) -> tuple[float, float] | tuple[float, float, bool]:
+        """The statistic and p-value for lists of (variable, −lag); with a level, the decision too."""
+        if self.dataframe is None:
+            raise InputError("there is no data to test: call set_dataframe first")
+        array, roles, kinds = self.dataframe.construct_array(
+            X=X, Y=Y, Z=Z or [], tau_max=tau_max, mask_type=self.mask_type, cut_off=cut_off
+        )
+        # Keyed on the numbers, since a bootstrap changes the rows behind the same nodes.
+        key = (tuple(X), tuple(Y), tuple(Z or ()), array.shape, hash(array.tobytes()))
+        if key not in self._answers:
+            self._answers[key] = self._test(array, roles, kinds)
+        statistic, pvalue = self._answers[key]
+        if alpha_or_thres is None:
+            return statistic, pvalue
+        return statistic, pvalue, pvalue <= alpha_or_thres
+
+    def get_measure(self, X: _Nodes, Y: _Nodes, Z: _Nodes | None = None, tau_max: int = 0) -> float:
+        return self.run_test(X, Y, Z, tau_max)[0]
+
+    def get_confidence(
+        self, X: _Nodes, Y: _Nodes, Z: _Nodes | None = None, tau_max: int = 0
+    ) -> None:
+        """None, which PCMCI reads as no interval."""
+
+    def _test(
+        self, array: np.ndarray, roles: np.ndarray, kinds: np.ndarray | None
+    ) -> tuple[float, float]:
+        data = {f"node {index}": values for index, values in enumerate(array)}
+        names = np.array(list(data))
+        x, y, given = (names[roles == role].tolist() for role in range(3))
+        discrete = [] if kinds is None else names[kinds.all(axis=1)].tolist()
+        result = independence_test(x, y, given=given, data=data, discrete=discrete, **self._options)
+        return result.statistic, result.pvalue

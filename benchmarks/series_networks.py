@@ -59,11 +59,11 @@ def error_of_strongest_alone(network: fl.datasets.GraphTask) -> float:
     return abs(found.value - network.rates[link])
 
 
-def nonlinear(seeds: range, n_series: int, with_peer: bool) -> bool:
+def nonlinear(seeds: range, n_series: int, n_rows: int, with_peer: bool) -> bool:
     scores, false_shares, is_quick = [], [], True
     for seed in seeds:
         network = fl.datasets.autoregressive_network(
-            2000, n_series=n_series, n_links=3 * n_series // 2, nonlinear=True, rng=seed
+            n_rows, n_series=n_series, n_links=3 * n_series // 2, nonlinear=True, rng=seed
         )
         graph, seconds = timed_graph(network)
         n_true, n_found = network.adjacency.sum(), graph.adjacency.sum()
@@ -99,7 +99,8 @@ def race(data: np.ndarray, ours: float) -> bool:
         return run_test(*args, **options)
 
     CMIknn.run_test = counted
-    test = CMIknn(workers=1, seed=0)
+    # Its own choice of a block length fails under this NumPy, and would only cost it more time.
+    test = CMIknn(workers=1, seed=0, sig_blocklength=1)
     signal.signal(signal.SIGPROF, stop)
     signal.setitimer(signal.ITIMER_PROF, 1.05 * SPEED_UP * ours)
     start, ending = time.process_time(), "finished"
@@ -121,10 +122,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=["linear", "nonlinear"])
     parser.add_argument("--series", type=int, help="5 for linear and 10 for nonlinear by default")
+    parser.add_argument("--rows", type=int, default=2000, help="of a nonlinear network")
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--peer", action="store_true")
     arguments = parser.parse_args()
     seeds = range(1, 1 + arguments.runs)
     if arguments.case == "linear":
         sys.exit(not linear(seeds, arguments.series or 5))
-    sys.exit(not nonlinear(seeds, arguments.series or 10, arguments.peer))
+    sys.exit(not nonlinear(seeds, arguments.series or 10, arguments.rows, arguments.peer))

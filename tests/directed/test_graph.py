@@ -1,6 +1,6 @@
-import multiprocessing
+import pickle
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,11 @@ from infoflow._directed import innovations, links, pruning
 def build(data, **options):
     usual = {"lags": 1, "estimator": "gaussian", "rng": 0, "n_jobs": 1}
     return fl.directed_information_graph(data, **usual | options)
+
+
+class Pickling(ThreadPoolExecutor):
+    def submit(self, job):
+        return super().submit(pickle.loads(pickle.dumps(job)))
 
 
 @pytest.fixture
@@ -120,7 +125,7 @@ def test_workers_change_nothing_and_global_state_is_kept():
     options = {"n_resamples": 19, "correction": "none"}
     expected = build(chain(100), **options)
     assert build(chain(100), n_jobs=3, **options) == expected
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+    with Pickling(2) as executor:
         assert build(chain(100), executor=executor, **options) == expected
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
 
@@ -154,6 +159,9 @@ def test_dates_groups_and_time_are_not_series():
     with pytest.warns(fl.EstimationWarning, match="'date' holds dates"):
         graph = build(frame, groups="trial")
     assert graph.nodes == ("a", "b", "c") and graph.n_samples == 87
+    assert build(frame, groups=["trial"], time="date") == build(
+        frame.drop(columns="trial"), groups=frame.trial.tolist(), time="date"
+    )
     assert build(frame, columns=["c", "a"], time="date").nodes == ("c", "a")
 
 
@@ -177,6 +185,8 @@ def test_auto_lags_cover_the_slowest_link():
         (chain(50) | {"id": [f"row {i}" for i in range(50)]}, {}, "'id' looks like an ID"),
         (chain(50) | {"d": np.zeros(49)}, {}, "lengths differ"),
         (chain(0), {}, "no rows"),
+        (np.zeros((3, 500)), {}, "transposed"),
+        ("data.csv", {}, "data must be"),
     ],
 )
 def test_bad_input_is_named(data, options, message):

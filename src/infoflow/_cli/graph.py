@@ -1,5 +1,6 @@
 """`infoflow graph`."""
 
+import warnings
 from pathlib import Path
 
 import click
@@ -9,6 +10,7 @@ from infoflow._cli.output import deliver
 from infoflow._cli.series import describe_lags, read_series, series_options
 from infoflow._cli.table import Table, table_file
 from infoflow._directed import CORRECTIONS, Correction, Lags, directed_information_graph
+from infoflow._errors import EstimationWarning
 from infoflow._inputs import NanPolicy
 from infoflow._results import InformationGraph, Unit
 from infoflow._runtime import Progress, TaskExecutor
@@ -66,6 +68,7 @@ def command(
     time = None if time is None else table.select_one(time)
     names = columns or [name for name in table.names if name not in (time, *groups)]
     data = read_series(table, names, groups, time, discrete)
+    said = _say_warnings_at_once()
     graph = directed_information_graph(
         data,
         lags=lags,
@@ -87,11 +90,24 @@ def command(
         executor=executor,
         progress=progress,
     )
-    deliver(graph, _describe, unit, as_json, save)
+    deliver(graph, _describe, unit, as_json, save, said)
     if csv is not None:
         graph.to(unit).to_csv(csv)
     if graphml is not None:
         graph.to(unit).to_graphml(graphml)
+
+
+def _say_warnings_at_once() -> list[str]:
+    """A graph can take long, and some warnings are reasons to stop it. `main` undoes this."""
+    said: list[str] = []
+
+    def say(message: Warning | str, *origin: object, **details: object) -> None:
+        said.append(str(message))
+        click.echo(f"Warning: {message}", err=True)
+
+    warnings.simplefilter("always", EstimationWarning)
+    warnings.showwarning = say
+    return said
 
 
 def _describe(graph: InformationGraph) -> str:

@@ -1,7 +1,7 @@
 """The answer goes to stdout; warnings go to stderr."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,10 +18,12 @@ def deliver(
     unit: Unit,
     as_json: bool,
     save: Path | None,
+    already_said: Collection[str] = (),
 ) -> None:
     result = result.to(unit)
     for message in result.warnings:
-        click.echo(f"Warning: {message}", err=True)
+        if message not in already_said:
+            click.echo(f"Warning: {message}", err=True)
     click.echo(json.dumps(result.to_dict()) if as_json else describe(result))
     if save is not None:
         result.save(save)

@@ -11,7 +11,14 @@ from infoflow._directed.timeline import Timeline
 from infoflow._directed.trends import trend_warnings
 from infoflow._errors import InputError, require_choice
 from infoflow._estimators.screening import refuse_id
-from infoflow._inputs import DiscreteSpec, NanPolicy, Variable, joint_states, read_variable
+from infoflow._inputs import (
+    DiscreteSpec,
+    NanPolicy,
+    Variable,
+    find_label,
+    joint_states,
+    read_variable,
+)
 from infoflow._inputs.reading import _is_table, _open_table
 from infoflow._inputs.sample import (
     _apply_kinds,
@@ -42,7 +49,7 @@ class Reading:
 
     def roles(self, sources: Mapping[str, Any]) -> Recording:
         """One series, perhaps a vector, for each of "source", "target" and "given"."""
-        _require_same_index({**sources, "groups": self.groups, "time": self.time}, self.data)
+        self._require_aligned(sources)
         series = {role: read_variable(it, role, self.data) for role, it in sources.items()}
         for role in ("source", "target"):
             if not series[role]:
@@ -56,9 +63,9 @@ class Reading:
         if _is_table(self.data):
             if columns is None:
                 columns, notes = self._default_columns()
-            columns = [columns] if np.isscalar(columns) else list(columns)
-            _require_same_index({"data": columns, "groups": self.groups}, self.data)
-            found = read_variable(columns, "columns", self.data)
+            found = self._from_table([columns] if np.isscalar(columns) else list(columns))
+        elif self.data is None or np.isscalar(self.data):
+            raise InputError(f"data must be a data frame, a mapping or an array, not {self.data!r}")
         else:
             found, unnamed = _from_array(read_variable(self.data, "data"), columns)
         _require_several(found)
@@ -66,8 +73,17 @@ class Reading:
         series = _keyed_by_content(recording.series) if unnamed else recording.series
         return Recording(series, recording.age, notes + recording.warnings)
 
+    def _from_table(self, labels: list[Any]) -> Variable:
+        known, column_at = _open_table(self.data)
+        chosen = [(label, column_at(find_label(label, known))) for label in labels]
+        self._require_aligned({"data": dict(chosen)})
+        return tuple(read_variable({label: column}, "data")[0] for label, column in chosen)
+
+    def _require_aligned(self, sources: Mapping[str, Any]) -> None:
+        _require_same_index({**sources, "groups": self.groups, "time": self.time}, self.data)
+
     def _default_columns(self) -> tuple[list[Any], tuple[str, ...]]:
-        taken = [it for it in (self.groups, self.time) if np.isscalar(it)]
+        taken = [*self._group_labels(), *([self.time] if np.isscalar(self.time) else [])]
         labels = [label for label in _open_table(self.data)[0] if label not in taken]
         dates = [label for label, _ in clocks_in(self.data) if label in labels]
         notes = tuple(f"Column {label!r} holds dates, so it is not a series." for label in dates)
@@ -110,11 +126,16 @@ class Reading:
                 return replace(timeline, warnings=doubts)
         return timeline
 
+    def _group_labels(self) -> list[Any]:
+        """The columns that `groups` names. A list with repeats holds a group for each row."""
+        if not _is_table(self.data):
+            return []
+        groups = [self.groups] if np.isscalar(self.groups) else self.groups
+        is_list = isinstance(groups, list | tuple) and all(map(np.isscalar, groups))
+        return list(groups) if is_list and len(set(groups)) == len(groups) else []
+
     def _group_codes(self, n_rows: int) -> np.ndarray:
-        # A list of one label per row must not be taken for a list of column names.
-        per_row = isinstance(self.groups, list | tuple) and len(self.groups) == n_rows
-        data = self.data if _is_table(self.data) and not per_row else None
-        columns = read_variable(self.groups, "groups", data)
+        columns = read_variable(self.groups, "groups", self.data if self._group_labels() else None)
         for column in columns:
             _require_length("groups", len(column.values), n_rows)
             _refuse_missing(column, " Every row needs a group.")
@@ -148,6 +169,11 @@ def _require_several(columns: Variable) -> None:
         found = f"only one, {names[0]!r}" if names else "none"
         raise InputError(
             f"a graph needs at least two series, one in each column, and there is {found}"
+        )
+    if 0 < 5 * (n_rows := len(columns[0].values)) < len(names):
+        raise InputError(
+            f"there are {len(names):,} series of only {n_rows:,} rows. Each row must be one step "
+            "and each column one series; is the data transposed?"
         )
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"the series {repeated[0]!r} is named more than once")

@@ -167,7 +167,7 @@ def _header(identity: Mapping[str, Any], seed: int) -> bytes:
         "seed": seed,
         **identity,
     }
-    return json.dumps(fields).encode() + b"\n"
+    return json.dumps(fields, default=lambda number: number.item()).encode() + b"\n"
 
 
 def _read_header(line: bytes, path: Path) -> dict[str, Any]:

@@ -20,11 +20,11 @@ def draw_null(result: IndependenceResult, ax: Axes) -> None:
     if result.null_distribution is None:
         raise InputError("this test drew no resamples to plot; run it with n_resamples")
     draws = result.null_distribution[np.isfinite(result.null_distribution)]
-    *_, bars = ax.hist(draws, bins=int(np.clip(np.sqrt(len(draws)) * 1.5, 5, 50)), color="0.7")
+    ax.hist(draws, bins=int(np.clip(np.sqrt(len(draws)) * 1.5, 5, 50)), color="0.7")
     line = ax.axvline(result.statistic, color="tab:red", linewidth=2)
     ax.set(xlabel=f"Statistic ({result.unit})", ylabel="Resamples")
     add_title(ax, f"p = {result.pvalue:.3g}\n{result.null}")
-    add_legend(ax, [(list(bars)[0], "under independence"), (line, "observed")])  # type: ignore[arg-type]
+    add_legend(ax, [(ax.patches[-1], "under independence"), (line, "observed")])
 
 
 def draw_components(result: IndependenceResult, ax: Axes) -> None:

@@ -72,7 +72,7 @@ class IndependenceTest:
         cut_off: str = "2xtau_max",
         alpha_or_thres: float | None = None,
     ) -> tuple[float, float] | tuple[float, float, bool]:
-        """The statistic and p-value for lists of (variable, −lag); with a level, the decision too."""
+        """The statistic, the p-value and, with a level, the decision. Nodes are (index, −lag)."""
         if self.dataframe is None:
             raise InputError("there is no data to test: call set_dataframe first")
         array, roles, kinds = self.dataframe.construct_array(

@@ -137,7 +137,7 @@ class Proposer:
         return np.vstack([np.ones_like(values), *shapes])
 
     def _bends(self, residuals: np.ndarray) -> np.ndarray:
-        """For each feature, the excess spread of the residuals' means in bins, in standard errors."""
+        """By feature, the excess spread of the residuals' means in bins, in standard errors."""
         n_bins = 32 if self.n_rows >= 128 else 4
         edges = np.linspace(0, self.n_rows, n_bins + 1).astype(int)[:-1]
         sums = np.array([np.add.reduceat(it[self.order], edges, axis=1) for it in residuals])

@@ -60,7 +60,7 @@ def weigh(
 def _modified(
     x: np.ndarray, y: np.ndarray, modifiers: np.ndarray, freedom: float, serial: bool
 ) -> float:
-    """A covariance whose sign changes with a condition averages to nothing unless it is weighted."""
+    """A covariance whose sign changes with a condition averages to nothing unless weighted."""
     n_rows, found = x.shape[1], []
     for shapes in modifiers:
         for weights in (shapes[:1], shapes):

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from causallearn.search.ConstraintBased.PC import pc
+from causallearn.utils.cit import CIT
+
+import infoflow as fl
+from infoflow.integrations.causallearn import TEST
+
+
+def test_pc_orients_a_nonlinear_collider():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 600))
+    c = c + a**2 + np.sin(2 * b) * 2
+    data = np.column_stack([a, b, c, d + c])
+    graph = pc(data, 0.01, TEST, show_progress=False, rng=0)
+    assert sorted(graph.find_fully_directed()) == [(0, 2), (1, 2), (2, 3)]
+    assert len(graph.G.get_graph_edges()) == 3
+
+
+def test_options_reach_the_test():
+    data = np.random.default_rng(1).normal(size=(200, 3))
+    data[:, 2], data[5, 0] = np.digitize(data[:, 2], [-1, 0, 1]), np.nan
+    found = CIT(data, TEST, discrete=[2], nan_policy="omit", rng=2)
+    with pytest.warns(fl.EstimationWarning, match="Omitted 1"):
+        expected = fl.independence_test(
+            data[:, 0], data[:, 1], given=data[:, 2], discrete="given", nan_policy="omit", rng=2
+        )
+        assert found(1, 0, [2]) == expected.pvalue
+    with pytest.raises(fl.InputError, match="7 is not one"):
+        CIT(data, TEST, discrete=[7])

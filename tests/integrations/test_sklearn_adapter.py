@@ -1,0 +1,49 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_selection import SelectFwe
+from sklearn.utils.estimator_checks import check_estimator
+
+import infoflow as fl
+from infoflow.integrations.sklearn import ForwardSelector, information_scores
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_selector_passes_scikit_learns_checks():
+    assert check_estimator(ForwardSelector(1, random_state=0))
+
+
+def test_the_selector_skips_a_redundant_feature_and_stops():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 4)), columns=["noise", "line", "echo", "bowl"])
+    table["echo"] = table["line"] + 0.5 * table["echo"]
+    y = 2 * table["line"] + table["bowl"] ** 2 + 0.5 * rng.normal(size=500)
+    selector = ForwardSelector(random_state=0).fit(table, y)
+    assert selector.get_feature_names_out().tolist() == ["line", "bowl"]
+    assert (selector.pvalues_ < 1e-6).all()
+
+
+def test_the_selector_takes_class_names():
+    X = np.random.default_rng(1).normal(size=(300, 3))
+    y = np.array(["low", "middle", "high"])[np.digitize(X[:, 1], [-0.5, 0.5])]
+    assert ForwardSelector(1, random_state=0).fit(X, y).selected_.tolist() == [1]
+
+
+def test_scores_are_information_and_pvalues():
+    X = np.random.default_rng(2).normal(size=(2000, 3))
+    y = 0.6 * X[:, 0] + 0.8 * X[:, 2]
+    score = partial(information_scores, estimator="gaussian", random_state=0)
+    selector = SelectFwe(score, alpha=0.01).fit(X, y)
+    assert selector.scores_ == pytest.approx(-np.log([0.8, 1, 0.6]), abs=0.04)
+    assert selector.get_support().tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "options", [{"n_features_to_select": 4}, {"alpha": 2}, {"discrete_features": [3]}]
+)
+def test_bad_options_are_named(options):
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    with pytest.raises(fl.InputError, match=next(iter(options))):
+        ForwardSelector(**options).fit(X, X[:, 0])

@@ -105,6 +105,11 @@ def test_the_linear_component_agrees_with_pearson():
     )
 
 
+def test_exact_functions_of_the_conditions_are_independent():
+    z = np.random.default_rng(0).normal(size=(300, 2))
+    assert fl.independence_test(z[:, 0] ** 2, z.prod(axis=1), given=z, rng=0).pvalue == 1
+
+
 def test_parity_of_three_bits_is_found():
     a, b, c = np.random.default_rng(0).random((3, 300)) < 0.5
     assert fl.independence_test(a, a ^ b ^ c, given=np.c_[b, c], rng=0).pvalue < 1e-10

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from infoflow._independence.adjustment import Residual, adjust
+from infoflow._independence.adjustment.conditions import FEW_LEVELS
 from infoflow._independence.adjustment.shapes import rank_scores
 from infoflow._independence.serial import is_serial
 from infoflow._inputs import Sample, Variable, joint_states
@@ -34,7 +35,9 @@ class StandIns:
         serial = is_serial(sample, *(_scores(side) for side in (x, y)))
         if _roughness(y) < _roughness(x):
             sample, x = sample.swapped(), y
-        discrete = [column for column in sample.z if column.n_levels <= 12 or column.nominal]
+        discrete = [
+            column for column in sample.z if column.n_levels <= FEW_LEVELS or column.nominal
+        ]
         strata = joint_states(discrete, sample.n_rows)
         if len(discrete) == len(sample.z) and strata.max() < sample.n_rows / 4:
             return cls(sample, [], Strata(strata), serial)
@@ -77,7 +80,7 @@ def _roughness(side: list[Residual]) -> int:
 
 def _profile(side: list[Residual], conditions: np.ndarray) -> np.ndarray:
     """Rows are near when their conditions are, and above all when they predict the same x."""
-    fits = np.vstack([it.location / it.left.std() for it in side])
+    fits = np.vstack([it.location / (it.left.std() + 1e-6) for it in side])
     emphasis = 10.0 if _roughness(side) else 1 / max(float(fits.std()), 1.0)
     return np.vstack([conditions / np.sqrt(len(conditions)), emphasis * fits]).T.copy()
 

@@ -37,7 +37,8 @@ def information_scores(
     A `score_func` for `SelectKBest`, `SelectFdr` and their like. The arguments are those of
     `ForwardSelector`.
     """
-    whole = _read(*check_X_y(X, y, multi_output=True, ensure_min_samples=2), discrete_features)
+    X, y = check_X_y(X, y, multi_output=True, ensure_min_samples=2)
+    whole = _read(X, y, discrete_features)
     samples = [replace(whole, x=(column,)) for column in whole.x]
     task = partial(_score, resolve_estimator(estimator))
     scores, pvalues = np.array(_start(random_state, n_jobs).map(task, samples, "Scoring")).T

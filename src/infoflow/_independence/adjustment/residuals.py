@@ -16,6 +16,7 @@ from infoflow._inputs.scaling import is_wild, normal_scores, standardise
 
 _LOCATION_CAUTION, _SPREAD_CAUTION = 1.5, 3.5
 _ATOM_SHARE = 0.1
+_ROUNDING = 1e-11
 _MOST_CATEGORIES = 32
 _FEWEST_ROWS_FOR_CURVES = 30
 
@@ -70,6 +71,7 @@ def adjust(sample: Sample, rng: np.random.Generator) -> Adjustment:
     residuals = []
     for column, values in zip(columns, better_scales(), strict=True):
         left = regression.span.residual(values)
+        left[left.std(axis=1) < _ROUNDING] = 0  # or its ranks would pass for data
         spread = (
             _spread(left, values - left, proposer)
             if curved and _is_smooth(column)

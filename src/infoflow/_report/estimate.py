@@ -45,7 +45,7 @@ def _reading(estimate: Estimate) -> str:
     if _is_entropy(estimate):
         return "The interval covers Monte Carlo error, not the gap from these rows to a population."
     if estimate.interval is None:
-        return "No interval is defensible for this estimate, so its error is not known."
+        return "This estimate has no 95% interval: how far it may be from the truth is not known."
     low, high = estimate.interval
     if low > 0:
         return "The interval lies above zero, which points to dependence."

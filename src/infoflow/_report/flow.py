@@ -4,7 +4,7 @@ import math
 
 from infoflow._report.explorer import explorer_data
 from infoflow._report.pictures import plot_pictures
-from infoflow._report.section import Section, amount, counted, span
+from infoflow._report.section import Section, Table, amount, counted, span
 from infoflow._results import InformationFlow
 from infoflow._results.flow import LayerRecord
 
@@ -23,18 +23,21 @@ def flow_section(flow: InformationFlow) -> Section:
         subject="Information flow",
         answer=_answer(noisy[-1], flow.unit) if noisy else _answer_without_noise(flow),
         notes=[*(_change(noisy, flow.unit) if noisy else ()), *_how_to_read(flow, bool(noisy))],
+        tables=_seed_tables(flow),
         pictures=plot_pictures(flow, _PICTURES) if is_history else [],
         explorer=explorer_data(flow),
     )
 
 
 def _answer(last: LayerRecord, unit: str) -> str:
-    bounds = span(last.i_x_low, last.i_x_high, 3)
-    text = f"{_place(last)} holds {amount(last.i_x, 3)} {unit} about the input (bounds {bounds})"
+    held = [f"{amount(last.i_x, 3)} {unit} about the input{_bounds(last.i_x_low, last.i_x_high)}"]
     if math.isfinite(last.i_y):
-        bounds = span(last.i_y_low, last.i_y_high, 3)
-        text += f" and {amount(last.i_y, 3)} about the label (bounds {bounds})"
-    return f"{text}."
+        held.append(f"{amount(last.i_y, 3)} about the label{_bounds(last.i_y_low, last.i_y_high)}")
+    return f"{_place(last)} holds {' and '.join(held)}."
+
+
+def _bounds(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f" (bounds {span(low, high, 3)})"
 
 
 def _answer_without_noise(flow: InformationFlow) -> str:
@@ -59,9 +62,19 @@ def _change(noisy: list[LayerRecord], unit: str) -> list[str]:
         f"Its information about the input is {amount(peak.i_x - last.i_x, 3)} {unit} below its "
         f"peak at step {peak.step or 0:,}"
     )
+    if math.isnan(last.i_x_high):
+        return [f"{fall}, but this method gives no bounds to confirm it."]
     if peak.i_x_low > last.i_x_high:
         return [f"{fall}, which is more than the bounds leave open: the layer has compressed."]
     return [f"{fall}, but the bounds overlap, so compression is not shown."]
+
+
+def _seed_tables(flow: InformationFlow) -> list[Table]:
+    """A history whose steps had different seeds keeps them with its parts."""
+    parts = flow.diagnostics.get("parts", ()) if flow.seed is None else ()
+    steps = (place if part["step"] is None else part["step"] for place, part in enumerate(parts))
+    rows = [(f"{step:,}", str(part["seed"])) for step, part in zip(steps, parts, strict=True)]
+    return [Table("The seed of each step", ("Step", "Seed"), rows)] if rows else []
 
 
 def _how_to_read(flow: InformationFlow, has_noise: bool) -> list[str]:

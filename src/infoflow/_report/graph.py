@@ -3,7 +3,7 @@
 import numpy as np
 
 from infoflow._report.pictures import plot_pictures
-from infoflow._report.section import Section, Table, amount, chance, counted
+from infoflow._report.section import Section, Table, amount, chance
 from infoflow._results import InformationGraph
 
 _MOST_LINKS_LISTED = 500

@@ -25,7 +25,10 @@ function drawPlane(figure, data, place, chosen) {
     trace(path.slice(0, place + 1), 0.6);
     if (path.some(isOnPlane)) legend.push([`layer ${layer.name}`, stroke]);
   });
-  data.frames[place].layers.forEach((record, column) => {
+  const { layers } = data.frames[place];
+  // Layers at the ceiling coincide, so the chosen one goes on top.
+  [...layers.keys()].filter((column) => column !== chosen).concat(chosen).forEach((column) => {
+    const record = layers[column];
     if (!isOnPlane(record)) return;
     const [[cx, left, right], [cy, bottom, top]] = [record.x.map(x), record.y.map(y)];
     const [fill, r] = [colourOf(column), column === chosen ? 7 : 4.5];

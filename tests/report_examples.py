@@ -4,9 +4,9 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
+from flow_examples import make_flow
 
 import infoflow as fl
-from flow_examples import make_flow
 from infoflow._results.flow import Clusters
 
 COMMON = {"estimator": "ksg", "n_samples": 1234, "seed": 98765}

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from report_examples import Page, make_estimate, make_graph, make_test
 
 import infoflow as fl
 from infoflow._cli import main
-from report_examples import Page, make_estimate, make_graph, make_test
 
 
 @pytest.fixture(autouse=True)

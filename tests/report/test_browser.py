@@ -11,8 +11,6 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
-
-import infoflow as fl
 from flow_examples import make_flow
 from report_examples import (
     HOSTILE,
@@ -22,6 +20,8 @@ from report_examples import (
     make_test,
     with_records,
 )
+
+import infoflow as fl
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium: apt-get install chromium")

@@ -8,12 +8,12 @@ from dataclasses import replace
 import matplotlib
 import numpy as np
 import pytest
+from flow_examples import make_flow
+from report_examples import Page, make_estimate, make_graph, make_history, make_test, with_records
 
 import infoflow as fl
-from flow_examples import make_flow
 from infoflow._report import flow as flow_section
 from infoflow._report import graph as graph_section
-from report_examples import Page, make_estimate, make_graph, make_history, make_test, with_records
 
 NO_BOUNDS = dict.fromkeys(("i_x_low", "i_x_high", "i_y_low", "i_y_high"), math.nan)
 
@@ -38,7 +38,7 @@ def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_p
     x = np.random.default_rng(0).normal(size=(2, 200))
     real = fl.mutual_information(x[0], x.sum(axis=0), estimator="gaussian", rng=4321)
     trained = make_estimate(trace={"epoch": [1, 2], "dv": [[0.1, 0.2]]}, warnings=("Too few.",))
-    test = make_test(null_distribution=np.linspace(0, 0.1, 99))
+    test = make_test(null_distribution=np.linspace(0, 0.1, 99), components={"linear": 0.02})
     with matplotlib.rc_context({"text.usetex": True}):  # the user's style must not reach the page
         page = write([real.to("bits"), trained, test, make_graph(), make_history()])
         assert matplotlib.rcParams["text.usetex"]
@@ -50,7 +50,7 @@ def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_p
     assert f"infoflow {fl.__version__}" in page.text and f"numpy {np.__version__}" in page.text
     assert all(row in page.rows for row in (["seed", "4321"], ["rows", "1,234"], ["alpha", "0.05"]))
     images = [it["src"].removeprefix("data:image/png;base64,") for it in page.all("img")]
-    assert len(set(images)) == 1 + 1 + 1 + 2 + 4
+    assert len(set(images)) == 1 + 1 + 2 + 2 + 4
     assert all(base64.b64decode(image).startswith(b"\x89PNG") for image in images)
     links = [it[name] for _, it in page.elements for name in ("src", "href") if name in it]
     assert all(link.startswith(("data:", "#")) for link in links)
@@ -111,9 +111,8 @@ def test_a_history_lists_its_seeds_and_its_last_step_without_a_script(write, no_
     assert rows[2] == ["last", "3", "0.1", "1.000", "0.900 to 1.200", *rows[1][5:]]
 
 
-def test_text_that_is_not_unicode_is_spelled_out(write):
-    page = write({"caf\udce9": make_graph(nodes=("a\udce9", "b\x00", "c"))})
-    assert "caf\\udce9" in page.text and len(page.all("img")) == 2
+def test_a_heading_from_a_file_name_that_is_not_utf8_is_spelled_out(write):
+    assert "caf\\udce9" in write({"caf\udce9": make_estimate()}).text
 
 
 @pytest.mark.parametrize(

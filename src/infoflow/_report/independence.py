@@ -7,10 +7,8 @@ from infoflow._report.section import Section, Table, amount, chance, counted
 from infoflow._results import IndependenceResult
 
 _LEVEL = 0.05
-_PICTURES = {
-    "null": "The statistic against its resamples",
-    "components": "The evidence for each kind of dependence",
-}
+_NULL_PICTURE = {"null": "The statistic against its resamples"}
+_PICTURES = _NULL_PICTURE | {"components": "The evidence for each kind of dependence"}
 
 
 def independence_section(test: IndependenceResult) -> Section:
@@ -20,7 +18,7 @@ def independence_section(test: IndependenceResult) -> Section:
         answer=f"Independence is {verdict} (p-value {chance(test.pvalue)}).",
         notes=_notes(test),
         tables=[Table("Figures", ("Figure", "Value"), _figures(test))],
-        pictures=plot_pictures(test, _PICTURES),
+        pictures=plot_pictures(test, _PICTURES if test.components else _NULL_PICTURE),
     )
 
 

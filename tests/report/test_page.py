@@ -77,7 +77,7 @@ def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_p
         (make_graph(links=()), "None of the 6 possible links"),
         (make_flow(None), "Layer a holds 3.000 nats about the input (bounds 2.900 to 3.200) and"),
         (make_flow(None).to("bits"), "at most 6.644 bits"),
-        (make_history(), "2.000 nats below its peak at step 0, which is more than the bounds"),
+        (make_history(), "2.000 nats below its peak at step 0, and the bounds do not overlap"),
         (with_records(make_history(), i_x_low=0), "compression is not shown"),
         (with_records(make_history(), i_x=1), "no higher at any earlier step"),
         (with_records(make_history(), **NO_BOUNDS), "1.000 nats about the input and 0.600"),
@@ -108,6 +108,7 @@ def test_a_large_graph_says_how_many_links_are_left_out(write, no_plots):
 def test_a_history_lists_its_seeds_and_its_last_step_without_a_script(write, no_plots):
     rows = write(make_history()).rows
     assert ["99", "99"] in rows and ["9", "9"] in rows
+    assert ["9", "9"] not in write(make_history().select(step=99)).rows
     assert rows[2] == ["last", "3", "0.1", "1.000", "0.900 to 1.200", *rows[1][5:]]
 
 

@@ -65,15 +65,17 @@ def _change(noisy: list[LayerRecord], unit: str) -> list[str]:
     if math.isnan(last.i_x_high):
         return [f"{fall}, but this method gives no bounds to confirm it."]
     if peak.i_x_low > last.i_x_high:
-        return [f"{fall}, which is more than the bounds leave open: the layer has compressed."]
+        return [f"{fall}, and the bounds do not overlap: the layer has compressed."]
     return [f"{fall}, but the bounds overlap, so compression is not shown."]
 
 
 def _seed_tables(flow: InformationFlow) -> list[Table]:
     """A history whose steps had different seeds keeps them with its parts."""
     parts = flow.diagnostics.get("parts", ()) if flow.seed is None else ()
-    steps = (place if part["step"] is None else part["step"] for place, part in enumerate(parts))
-    rows = [(f"{step:,}", str(part["seed"])) for step, part in zip(steps, parts, strict=True)]
+    seeds = {
+        place if it["step"] is None else it["step"]: it["seed"] for place, it in enumerate(parts)
+    }
+    rows = [(f"{step:,}", str(seeds[step])) for step in flow.steps if step in seeds]
     return [Table("The seed of each step", ("Step", "Seed"), rows)] if rows else []
 
 

@@ -138,7 +138,8 @@ def _strongest_gate(x: np.ndarray, y: np.ndarray, features: np.ndarray) -> tuple
 
 
 def _curved_terms(values: np.ndarray, features: np.ndarray, run: Run) -> tuple[Term, ...]:
-    rows = run.generator("rows").permutation(values.shape[1])[:_SEARCH_ROWS]
+    n_rows = values.shape[1]  # a longer series shows a fainter misfit, so the search grows with it
+    rows = run.generator("rows").permutation(n_rows)[: max(_SEARCH_ROWS, n_rows // 5)]
     targets = Targets.join([Targets.exact(row[rows] - row[rows].mean()) for row in values])
     allowed = np.ones((len(values), len(features)), dtype=bool)
     folds = Folds.shuffled(len(rows), 2, run.generator("folds"))

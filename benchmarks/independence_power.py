@@ -33,12 +33,16 @@ def main():
     parser.add_argument("--cmiknn-runs", type=int, default=20)
     parser.add_argument("--cmiknn-resamples", type=int, default=39)
     parser.add_argument("--rows", type=int, default=400)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--cases", nargs="+")
     args = parser.parse_args()
     null, dependent = load_tasks(args.tasks)
-    tests = {"infoflow": ours, **PEERS}
-    tests["cmiknn"] = partial(tests["cmiknn"], n_resamples=args.cmiknn_resamples)
+    peers = PEERS | {"cmiknn": partial(PEERS["cmiknn"], n_resamples=args.cmiknn_resamples)}
+    tests = {"infoflow": ours} | {name: peers[name] for name in args.peers}
     print(f"{'':16}" + "".join(f"{name:>10}" for name in tests))
-    for name, task in (null | dependent).items():
+    tasks = null | dependent
+    for name in args.cases or tasks:
+        task = tasks[name]
         noise, shares = 0 if name in null else NOISE.get(name, 2), []
         for label, test in tests.items():
             seeds = range(args.cmiknn_runs if label == "cmiknn" else args.runs)

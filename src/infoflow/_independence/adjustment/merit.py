@@ -7,8 +7,9 @@ import numpy as np
 
 from infoflow._independence.adjustment.proposals import Proposal
 
-# A tuned direction fits noise better than a fixed regressor does.
-_TUNED_PRICE = 1.3
+# What each tuned weight gains by chance: on the target it was fitted to, and on the others, which
+# only lent a starting point.
+_OWN_TUNING, _LENT_TUNING = 2.0, 0.15
 
 
 class Score(NamedTuple):
@@ -28,11 +29,14 @@ class Judge:
         """`axes` are orthonormal, and span what is new in the proposal."""
         if not len(axes):
             return Score(-math.inf, 0.0)
-        spent = len(axes) + _TUNED_PRICE * proposal.n_tuned
         gains = np.square(self.residuals @ axes.T).sum(axis=1)
-        ratios = gains / (self._noise(axes) * self._serial_inflation(axes) * spent)
-        single = _normal_score(float(ratios.max()), spent) - math.sqrt(math.log(len(ratios))) / 2
-        pooled = _normal_score(float(ratios.mean()), spent * min(len(ratios), 2))
+        # A tuned curve seeks out the large residuals, so their size there says nothing of noise.
+        gains /= self.sizes / self.freedom if proposal.n_tuned else self._noise(axes)
+        tuning = np.where(gains == gains.max(), _OWN_TUNING, _LENT_TUNING)
+        spent = len(axes) + tuning * proposal.n_tuned
+        ratios = gains / (self._serial_inflation(axes) * spent)
+        single = max(map(_normal_score, ratios, spent)) - math.sqrt(math.log(len(ratios))) / 2
+        pooled = _normal_score(float(ratios.mean()), spent.mean() * min(len(ratios), 2))
         chance = math.sqrt(self.caution**2 + 1.5 * math.log(max(proposal.n_rivals, 1)))
         return Score(max(single, pooled) - chance, float(ratios.max()))
 

@@ -17,6 +17,8 @@ SERIES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "default, LDR": ("default", "ldr", {"color": "C3", "marker": "o"}),
     'estimator "auto"': ("auto", "value", {"color": "C4", "marker": "D"}),
 }
+# One wild NWJ would flatten everything else, so the axis stops here.
+_FLOOR = -3.0
 _TRUTH: dict[str, Any] = {"color": "k", "linestyle": ":", "label": "truth", "zorder": 3}
 
 
@@ -37,7 +39,7 @@ def draw_against(ax: Axes, rows: Sequence[Row], setting: str, label: str) -> Non
         ax.set_xscale("log")
     ax.set_xticks(list(truths), [f"{it:,}" for it in truths])
     ax.minorticks_off()
-    _finish(ax, rows, label)
+    _finish(ax, label)
 
 
 def draw_groups(ax: Axes, rows: Sequence[Row]) -> None:
@@ -51,7 +53,7 @@ def draw_groups(ax: Axes, rows: Sequence[Row]) -> None:
     ax.axhline(rows[0]["truth"], **_TRUTH)
     ax.set_xticks(range(len(groups)), [it.replace(", ", "\n") for it in groups])
     ax.set_xlim(-0.5, len(groups) - 0.5)
-    _finish(ax, rows, "")
+    _finish(ax, "")
 
 
 def draw_training(ax: Axes, rows: Sequence[Row]) -> None:
@@ -65,7 +67,7 @@ def draw_training(ax: Axes, rows: Sequence[Row]) -> None:
             curves = np.concatenate([trace[figure] for trace in traces])
             _draw_range(ax, traces[0]["epoch"], curves, name, {"color": style["color"]})
     ax.axhline(rows[0]["truth"], **_TRUTH)
-    _finish(ax, rows, "Epoch")
+    _finish(ax, "Epoch")
 
 
 def group_name(row: Row) -> str:
@@ -80,10 +82,9 @@ def _draw_range(
     ax.fill_between(places, trials.min(0), trials.max(0), color=style["color"], alpha=0.15)
 
 
-def _finish(ax: Axes, rows: Sequence[Row], label: str) -> None:
-    """One wild NWJ would flatten all else, so the axis stops a little below zero."""
-    floor = -max(1.0, max(row["truth"] for row in rows) / 4)
-    if ax.dataLim.y0 < floor:
-        ax.set_ylim(floor, ax.dataLim.y1 + 0.05 * (ax.dataLim.y1 - floor))
-    ax.set(xlabel=label, ylabel="Estimate (nats)")
+def _finish(ax: Axes, label: str) -> None:
+    is_cut = ax.dataLim.y0 < _FLOOR
+    if is_cut:
+        ax.set_ylim(_FLOOR, ax.dataLim.y1 + 0.05 * (ax.dataLim.y1 - _FLOOR))
+    ax.set(xlabel=label, ylabel="Nats (some are below the axis)" if is_cut else "Nats")
     ax.legend(fontsize="small", ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.15))

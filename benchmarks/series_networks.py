@@ -89,7 +89,9 @@ def race(data: np.ndarray, ours: float) -> bool:
     from tigramite.pcmci import PCMCI
 
     def stop(*_: object) -> None:
-        raise OutOfTime
+        # The timer counts ticks, which run ahead of the CPU clock on a busy machine.
+        if time.process_time() - start > 1.05 * SPEED_UP * ours:
+            raise OutOfTime
 
     run_test, n_begun = CMIknn.run_test, 0
 
@@ -102,8 +104,8 @@ def race(data: np.ndarray, ours: float) -> bool:
     # Its own choice of a block length fails under this NumPy, and would only cost it more time.
     test = CMIknn(workers=1, seed=0, sig_blocklength=1)
     signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(signal.ITIMER_PROF, 1.05 * SPEED_UP * ours)
     start, ending = time.process_time(), "finished"
+    signal.setitimer(signal.ITIMER_PROF, 1, 1)
     try:
         PCMCI(DataFrame(data), test).run_pcmci(tau_min=1, tau_max=LAGS, pc_alpha=ALPHA)
     except OutOfTime:

@@ -50,10 +50,12 @@ def test_results_equal_the_local_ones(call, client):
 
 def test_data_goes_to_each_worker_once_and_is_dropped_after_the_call(client, tmp_path):
     task, run = partial(draw, Cargo(tmp_path, np.arange(2e6))), on(client)
-    for label in ("first", "second"):
-        assert run.map(task, range(40), label) == Run(0).map(task, range(40), label)
+    before = count_tasks(client)
+    assert run.map(task, range(40), "work") == Run(0).map(task, range(40), "work")
     openers = [path.name.partition("-")[0] for path in tmp_path.iterdir()]
     assert len(openers) == len(set(openers)) > 0
+    run.map(task, range(40), "more")
+    assert count_tasks(client) == before + 1 + 2 * 40  # one upload served both maps
     del run
     wait_until(lambda: not any(client.has_what().values()))
 
@@ -86,6 +88,11 @@ def test_a_command_takes_the_address_of_a_scheduler(client, tmp_path):
 def test_every_command_that_takes_a_seed_takes_a_scheduler():
     flags = [{it.opts[0] for it in command.params} for command in main.commands.values()]
     assert {"--scheduler" in it for it in flags if "--seed" in it} == {True}
+
+
+def test_the_scheduler_never_imports_the_package(client):
+    CALLS["links"](executor=client)
+    assert not client.run_on_scheduler(eval, "'infoflow' in __import__('sys').modules")
 
 
 def test_a_worker_with_another_release_is_refused():

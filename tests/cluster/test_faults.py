@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -91,6 +92,21 @@ def test_a_scheduler_killed_in_mid_run_ends_in_an_error(workerless):
     wait_until(lambda: client.status != "running")
     with pytest.raises(ConnectionError, match="is gone"):
         on(client).map(draw, range(3), "work")
+
+
+def test_a_command_whose_scheduler_dies_ends_with_one_message(workerless, tmp_path):
+    cluster, client = workerless
+    series = np.random.default_rng(0).normal(size=(100, 2))
+    np.savetxt(tmp_path / "series.csv", series, delimiter=",", header="a,b", comments="")
+    words = ["graph", tmp_path / "series.csv", "--lags=1", "--scheduler", cluster.address]
+    command = [sys.executable, "-m", "infoflow", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: process.poll() is not None or count_held(client) > 1)
+        cluster.scheduler.kill()
+        messages = process.communicate(timeout=DEADLINE)[1]
+    assert process.returncode == 2
+    assert f"Error: the Dask scheduler at {cluster.address}" in messages
+    assert "Traceback" not in messages
 
 
 def entropy(tmp_path, address):

@@ -3,7 +3,6 @@
 import csv
 import logging
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +42,8 @@ def _connected(ctx: click.Context, param: click.Parameter, address: str | None) 
     if address is None:
         return None
     client = connect(address)
-    # A lost scheduler gets one message of ours, and not Dask's tracebacks as well.
-    log = logging.getLogger("distributed")
-    ctx.call_on_close(partial(log.setLevel, log.level))
-    log.setLevel(logging.CRITICAL)
+    # A lost scheduler gets one message of ours. Dask would log tracebacks until the process ends.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     ctx.call_on_close(client.close)
     return client
 

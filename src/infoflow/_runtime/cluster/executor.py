@@ -10,13 +10,14 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, cycle, zip_longest
+from operator import call
 from typing import Any
 
 import cloudpickle
 from distributed import Client, Future, as_completed
 
 from infoflow._errors import InputError
-from infoflow._runtime.cluster.parcel import Parcel, hold, perform
+from infoflow._runtime.cluster.parcel import Parcel
 from infoflow._runtime.cluster.watch import Watch
 from infoflow._runtime.job import Job
 
@@ -53,10 +54,10 @@ class ClusterExecutor:
         keys = [(group, place) for place in range(len(jobs))]
         arguments = [cloudpickle.dumps(job.arguments) for job in jobs]
         if len(jobs) > _TASKS_PER_THREAD_TO_SPREAD * sum(threads.values()):
-            return self.client.map(perform, [parcel] * len(jobs), arguments, key=keys)
+            return self.client.map(call, [parcel] * len(jobs), arguments, key=keys)
         return [
             self.client.submit(
-                perform, parcel, packed, key=key, workers=[worker], allow_other_workers=True
+                call, parcel, packed, key=key, workers=[worker], allow_other_workers=True
             )
             for key, packed, worker in zip(keys, arguments, cycle(_in_turns(threads)))
         ]
@@ -136,10 +137,11 @@ class _Ticket:
 
 
 def _upload(client: Client, parcel: Parcel) -> Future:
+    """As a task, which can be run again. Scattered data would be lost with its worker."""
+    key = f"shared_data-{uuid.uuid4().hex}"
     with warnings.catch_warnings():
-        # Dask advises scattering large data, which would not outlive its worker.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(hold, parcel, key=f"shared_data-{uuid.uuid4().hex}")
+        warnings.filterwarnings("ignore", "Sending large graph")  # its advice is to scatter
+        return client.submit(pickle.loads, pickle.dumps(parcel), key=key)
 
 
 def _in_turns(threads: dict[str, int]) -> list[str]:

@@ -1,4 +1,7 @@
-"""What travels to a worker and back. All of it is bytes, which the scheduler need not open."""
+"""What travels to a worker and back.
+
+The scheduler sees only bytes and built-in functions, so it never stalls on importing our modules.
+"""
 
 import pickle
 from collections.abc import Callable
@@ -27,17 +30,11 @@ class Parcel:
             )
         return pickle.loads(self.content)
 
+    def __call__(self, arguments: bytes) -> bytes:
+        return cloudpickle.dumps(Job("", self.task, pickle.loads(arguments))())
+
     def __reduce__(self) -> tuple[type, tuple[bytes, str]]:
         return Parcel, (self.content, self.version)
 
     def __sizeof__(self) -> int:  # Dask manages a worker's memory by this
         return len(self.content)
-
-
-def hold(parcel: Parcel) -> Parcel:
-    """As a task, this can be run again when its worker dies. Scattered data would be lost."""
-    return parcel
-
-
-def perform(parcel: Parcel, arguments: bytes) -> bytes:
-    return cloudpickle.dumps(Job("", parcel.task, pickle.loads(arguments))())

@@ -1,6 +1,7 @@
 """The directed-information graph of traffic detectors, from the user's file."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -34,8 +35,9 @@ def traffic(job: Job) -> Outcome:
     job.store.keep("traffic-default", settings, partial(_save_graph, job, frame, saved))
     graph = fl.load(saved)
     links = permutations(range(len(job.columns)), 2)
+    scaled, settings = _standardise(frame, job.columns), settings | {"standardised": True}
     rows = [
-        _default_row(graph, link) | _published_row(job, frame, link, settings) for link in links
+        _default_row(graph, link) | _published_row(job, scaled, link, settings) for link in links
     ]
     return Outcome({"traffic": _draw(rows)}, rows, {"steps": graph.n_samples})
 
@@ -45,6 +47,12 @@ def _read(path: Path) -> polars.DataFrame:
         return polars.read_csv(path, infer_schema_length=None)
     except (OSError, polars.exceptions.PolarsError) as error:
         raise Refusal(f"{path} cannot be read as CSV: {error}") from None
+
+
+def _standardise(frame: polars.DataFrame, columns: Sequence[str]) -> polars.DataFrame:
+    """Raw counts start the published network beyond its clipping, where it has no gradient."""
+    numeric = (polars.col(name) for name in columns if frame[name].dtype.is_numeric())
+    return frame.with_columns((it - it.mean()) / it.std() for it in numeric)
 
 
 def _save_graph(job: Job, frame: polars.DataFrame, path: Path) -> Numbers:

@@ -4,8 +4,8 @@ from scipy import stats
 
 import infoflow as fl
 from infoflow.datasets import synthetic
-from infoflow.datasets.pairs import FAMILIES
-from infoflow.datasets.readings import READINGS
+from infoflow.datasets._pairs import FAMILIES
+from infoflow.datasets._readings import READINGS
 
 RHO, N_ROWS = 0.75, 200_000
 LEFT = np.sqrt(1 - RHO**2)

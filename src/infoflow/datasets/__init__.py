@@ -1,10 +1,10 @@
 """Data whose true information is known."""
 
-from infoflow.datasets.autoregressive import GraphTask, autoregressive_network
-from infoflow.datasets.chain import gaussian_chain
-from infoflow.datasets.families import synthetic
-from infoflow.datasets.networks import one_neuron, twelve_bit
-from infoflow.datasets.task import Task
+from infoflow.datasets._autoregressive import GraphTask, autoregressive_network
+from infoflow.datasets._chain import gaussian_chain
+from infoflow.datasets._families import synthetic
+from infoflow.datasets._networks import one_neuron, twelve_bit
+from infoflow.datasets._task import Task
 
 __all__ = [
     "GraphTask",

@@ -6,7 +6,7 @@ import numpy as np
 
 from infoflow._errors import InputError, require_choice, require_count, require_positive
 from infoflow._runtime import Seed, resolve_seed
-from infoflow.datasets.task import Task
+from infoflow.datasets._task import Task
 
 _QUANTITIES = ("x;y|z", "x;z|y", "x;y1|z", "x;y2|y1,z")
 

@@ -7,9 +7,9 @@ import numpy as np
 from infoflow._errors import InputError, require_choice, require_count
 from infoflow._runtime import Seed
 from infoflow._runtime.seeds import resolve_seed
-from infoflow.datasets.pairs import FAMILIES, normal
-from infoflow.datasets.readings import READINGS
-from infoflow.datasets.task import Task
+from infoflow.datasets._pairs import FAMILIES, normal
+from infoflow.datasets._readings import READINGS
+from infoflow.datasets._task import Task
 
 _CONFOUNDINGS = ("linear", "curved", "spread", "categorical")
 _N_CATEGORIES = 6

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr, ndtr, ndtri
 
-from infoflow.datasets.pairs import NORMAL_GRID
+from infoflow.datasets._pairs import NORMAL_GRID
 
 
 @dataclass(frozen=True)

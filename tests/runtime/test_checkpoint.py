@@ -114,3 +114,12 @@ def test_a_foreign_file_is_left_alone(tmp_path, content, message):
     with pytest.raises(fl.InputError, match=message):
         resume(path)
     assert path.read_bytes() == content
+
+
+def test_a_checkpoint_from_another_release_carries_on(tmp_path):
+    path, performed = tmp_path / "run", []
+    whole = resume(path)
+    path.write_bytes(path.read_bytes().replace(fl.__version__.encode(), b"0.0.1", 1))
+    with pytest.warns(UserWarning, match="begun by infoflow 0.0.1"):
+        assert resume(path, performed) == whole
+    assert performed == []

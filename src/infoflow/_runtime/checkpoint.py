@@ -1,13 +1,14 @@
 """A file of finished tasks, from which a run that was killed carries on.
 
 The file is only ever appended to, one line per task, so a kill can spoil at most its last line.
-docs/series.md gives the format.
+docs/scale.md gives the format.
 """
 
 import hashlib
 import json
 import os
 import threading
+import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -100,7 +101,15 @@ class Checkpoint:
         stored = _read_header(lines[0], path)
         if not seed_is_fixed:
             self.run = replace(self.run, seed=stored["seed"])
-        _require_same(stored, json.loads(_header(identity, self.run.seed)), path)
+        wanted = json.loads(_header(identity, self.run.seed))
+        writer, release = stored.pop("infoflow_version", None), wanted.pop("infoflow_version")
+        _require_same(stored, wanted, path)
+        if writer != release:
+            warnings.warn(
+                f"The checkpoint {path} was begun by infoflow {writer}. Its finished parts are "
+                f"kept, so the result may differ from a whole run of {release}.",
+                stacklevel=2,
+            )
         for line in lines[1:]:
             if line[:9] == b"%08x " % zlib.crc32(line[9:]) and line[9:]:
                 key, output = json.loads(line[9:])

@@ -12,7 +12,7 @@ demo: $(READY)
 		--estimator classifier --seed 0 --progress
 
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

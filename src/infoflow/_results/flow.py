@@ -119,10 +119,8 @@ class InformationFlow(Result):
 
     def to_frame(self) -> Any:
         """A pandas frame with a row per record, and a column for each loss that was passed."""
-        try:
-            import pandas
-        except ImportError:
-            raise ImportError("to_frame needs pandas. Install it, or read .records") from None
+        import pandas
+
         rows = []
         for record in self.records:
             row = {"step": record.step or 0, "layer": record.layer}

@@ -60,18 +60,14 @@ class InformationGraph(Result):
 
     def to_frame(self) -> Any:
         """A pandas frame with a row for each ordered pair, significant or not."""
-        try:
-            import pandas
-        except ImportError:
-            raise ImportError("to_frame needs pandas. Install it, or use to_csv") from None
+        import pandas
+
         return pandas.DataFrame(self._links())
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph` of every series and the significant links; `weight` is the value."""
-        try:
-            import networkx
-        except ImportError:
-            raise ImportError("to_networkx needs networkx. Install it, or use to_graphml") from None
+        import networkx
+
         graph = networkx.DiGraph(unit=self.unit)
         graph.add_nodes_from(self.nodes)
         for link in self._significant_links():

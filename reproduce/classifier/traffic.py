@@ -117,5 +117,5 @@ def _draw(rows: list[Row]) -> Figure:
     ax.set_yticks(places, [f"{row['source']} → {row['target']}" for row in rows], parse_math=False)
     ax.invert_yaxis()
     ax.set(xlabel="Directed information (nats per step)", title="Traffic, Markov order 5")
-    ax.legend()
+    figure.legend(loc="outside lower center", ncols=3)
     return figure

@@ -49,16 +49,22 @@ def train(
     run: Run,
 ) -> Trained:
     """`held_out_gain` gives each held-out row's score, less its score with no correction."""
-    states = [RotatedAdam(weight) for weight in networks.weights]
+    weights = [weight.requires_grad_().detach() for weight in networks.weights]
+    optimiser, n_inputs = RotatedAdam(weights), weights[0].shape[2] - 1
+    input_weights = weights[0][..., :-1], weights[-1][..., -1 - n_inputs : -1]
     average, best = networks.copy(), None
     best_gain, marker, stale, cuts, history = 0.0, 0.0, 0, 0, []
     for step in range(1, schedule.max_steps + 1):
         run.report(step / schedule.max_steps)
         cooling = min(0.3**cuts, 3.3 * (1.01 - step / schedule.max_steps))
         rate = schedule.learning_rate * min(step / _WARM_UP_STEPS, cooling)
-        _descend(networks, batch_loss, states, rate, rate * schedule.caution)
-        for mean, weight in zip(average.weights, networks.weights, strict=True):
-            mean.lerp_(weight.detach(), max(1 / (1 + step / 8), 1 / 60))
+        with torch.enable_grad():  # the caller may be inside torch.no_grad()
+            gradients = torch.autograd.grad(batch_loss(networks), networks.weights)
+        optimiser.step(gradients, rate, rate * schedule.caution * _WEIGHT_DECAY)
+        for weight in input_weights:
+            _shrink_inputs(weight, rate * schedule.caution * _INPUT_PENALTY)
+        for mean, weight in zip(average.weights, weights, strict=True):
+            mean.lerp_(weight, max(1 / (1 + step / 8), 1 / 60))
         if step % schedule.check_every and step < schedule.max_steps:
             continue
 
@@ -78,27 +84,8 @@ def train(
     return Trained(best, step, best_gain - history[2 * (len(history) - 1) // 3])
 
 
-def _descend(
-    networks: Networks,
-    batch_loss: Callable[[Networks], Tensor],
-    states: list[RotatedAdam],
-    rate: float,
-    penalty: float,
-) -> None:
-    # The caller may be inside torch.no_grad().
-    with torch.enable_grad():
-        weights = [weight.requires_grad_() for weight in networks.weights]
-        gradients = torch.autograd.grad(batch_loss(networks), weights)
-    with torch.no_grad():
-        for weight, state, gradient in zip(weights, states, gradients, strict=True):
-            direction = state.direction(gradient.nan_to_num_(0, 0, 0))
-            weight.mul_(1 - penalty * _WEIGHT_DECAY).sub_(direction, alpha=rate)
-        _shrink_inputs(weights[0][..., :-1], penalty)
-        n_inputs = weights[0].shape[2] - 1
-        _shrink_inputs(weights[-1][..., -1 - n_inputs : -1], penalty)
-
-
 def _shrink_inputs(weight: Tensor, penalty: float) -> None:
     """A group penalty: inputs that the gradient does not keep asking for fade to zero."""
-    sizes = weight.square().mean(dim=1, keepdim=True).sqrt_().add_(1e-8)
-    weight.mul_((1 - penalty * _INPUT_PENALTY / sizes).clamp_min_(0))
+    threshold = penalty * weight.shape[1] ** 0.5
+    norms = weight.square().sum(dim=1, keepdim=True).sqrt_().clamp_min_(max(threshold, 1e-30))
+    weight.addcdiv_(weight, norms, value=-threshold)

@@ -1,7 +1,7 @@
 """A network that adds to the start whatever validation rows show it to lack."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from infoflow._runtime import Run
 
 _CHECK_STEPS = 25
 _CACHED_ROWS = 2048
+_PREPARED_ROWS = 16_384
 _CAP_QUANTILE = 0.99
 
 
@@ -29,18 +30,20 @@ class Corrected:
     device: str
     cap: float = math.inf
 
-    def forward(self, inputs: np.ndarray) -> Tensor:
+    def prepare(self, inputs: np.ndarray, n_chunks: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """The start's guess and the network's features, for each of `n_chunks` runs of rows."""
         guess = self.start(inputs)
         features = np.vstack([inputs.T, self.start.surprises(inputs).T, guess / 4])
         # Tails are reined in, and values of ordinary size left nearly as they are.
-        tamed = 3 * torch.asinh(as_tensor(features, self.device) / 3)
-        return as_tensor(guess, self.device) + self.networks(tamed[None])[0, 0]
+        tamed = 3 * np.arcsinh(features / 3)
+        parts = (as_tensor(it[None], self.device) for it in (guess[None], tamed))
+        return zip(*(part.tensor_split(n_chunks, dim=2) for part in parts), strict=True)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        chunks = np.array_split(inputs, -(-len(inputs) // _CACHED_ROWS))
+        chunks = self.prepare(inputs, -(-len(inputs) // _CACHED_ROWS))
         with torch.no_grad():
-            outputs = torch.cat([self.forward(chunk) for chunk in chunks])
-        return outputs.clamp(max=self.cap).cpu().numpy()
+            outputs = torch.cat([guess + self.networks(tamed) for guess, tamed in chunks], dim=2)
+        return outputs.clamp(max=self.cap).cpu().numpy().ravel()
 
 
 def correct(
@@ -59,14 +62,16 @@ def correct(
     networks = Networks.create(1, (n_inputs, *options.hidden, 1), rng, run.device)
     model = Corrected(start, networks, run.device)
     baseline, steps = row_losses(*validation.score(contrast, start), ratio), 0
+    n_product = max(1, round(ratio * size))
+    batches = _batches(model, contrast, fitting, size, n_product, rng)
+    signs = as_tensor(np.repeat([-1, 1], [size, n_product]), run.device)
+    prior = signs * math.log(size / n_product)
 
     def batch_loss(networks: Networks) -> Tensor:
         nonlocal steps
         steps += 1
-        rows, donors = _draw_batch(fitting, size, max(1, round(ratio * size)), rng)
-        logits = replace(model, networks=networks).forward(contrast.inputs(rows, donors))
-        logits = logits + math.log(size / (len(rows) - size))
-        return (softplus(-logits[:size]).sum() + softplus(logits[size:]).sum()) / len(rows)
+        guess, tamed = next(batches)
+        return softplus(prior.addcmul(signs, guess + networks(tamed))).mean()
 
     def held_out_gain(networks: Networks) -> np.ndarray:
         joint, product = validation.score(contrast, replace(model, networks=networks))
@@ -91,11 +96,22 @@ def _highest_credible(joint: np.ndarray) -> float:
     return float(np.quantile(joint, _CAP_QUANTILE))
 
 
-def _draw_batch(
-    pairs: Pairs, n_joint: int, n_product: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Joint rows, then product rows. The classes share their rows, which steadies the gradient."""
-    places = rng.integers(len(pairs.rows), size=max(n_joint, n_product))
-    rows, product = pairs.rows[places], places[:n_product]
-    donors = pairs.donors[product, rng.integers(pairs.donors.shape[1], size=n_product)]
-    return np.r_[rows[:n_joint], rows[:n_product]], np.r_[rows[:n_joint], donors]
+def _batches(
+    model: Corrected,
+    contrast: Contrast,
+    pairs: Pairs,
+    n_joint: int,
+    n_product: int,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Joint rows, then product rows. The classes share their rows, which steadies the gradient.
+
+    Several batches are made at once: small NumPy calls would keep other trials from the GIL.
+    """
+    count = max(1, _PREPARED_ROWS // (n_joint + n_product))
+    while True:
+        places = rng.integers(len(pairs.rows), size=(count, max(n_joint, n_product)))
+        rows, product = pairs.rows[places], places[:, :n_product]
+        donors = pairs.donors[product, rng.integers(pairs.donors.shape[1], size=product.shape)]
+        sides = (np.hstack([rows[:, :n_joint], it]).ravel() for it in (rows[:, :n_product], donors))
+        yield from model.prepare(contrast.inputs(*sides), count)

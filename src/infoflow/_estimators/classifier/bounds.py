@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+# By checkpoint: the epoch, and the bounds on held-out rows.
+Trace = list[tuple[float, dict[str, float]]]
+
 
 @dataclass(frozen=True)
 class Odds:
@@ -48,8 +51,7 @@ class Trial:
     bounds: dict[str, float]
     n_pairs: int
     ceiling: float
-    # By checkpoint: the epoch, and the bounds on held-out rows.
-    trace: list[tuple[float, dict[str, float]]]
+    trace: Trace
     model: str
     # The information lost to clipping, and expected to be lost to error in the start's weights.
     shortfall: float = 0.0

@@ -1,8 +1,9 @@
-"""A network that adds to the start whatever validation rows show it to lack."""
+"""Networks that add to each start whatever validation rows show it to lack."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -26,44 +27,67 @@ _CAP_QUANTILE = 0.99
 @dataclass(frozen=True)
 class Corrected:
     start: Start
-    networks: Networks
-    device: str
+    network: Networks
     cap: float = math.inf
 
-    def prepare(self, inputs: np.ndarray, n_chunks: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """The start's guess and the network's features, for each of `n_chunks` runs of rows."""
-        guess = self.start(inputs)
-        features = np.vstack([inputs.T, self.start.surprises(inputs).T, guess / 4])
-        # Tails are reined in, and values of ordinary size left nearly as they are.
-        tamed = 3 * np.arcsinh(features / 3)
-        parts = (as_tensor(it[None], self.device) for it in (guess[None], tamed))
-        return zip(*(part.tensor_split(n_chunks, dim=2) for part in parts), strict=True)
-
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        chunks = self.prepare(inputs, -(-len(inputs) // _CACHED_ROWS))
+        chunks = _prepare([self.start], [inputs], self.network, -(-len(inputs) // _CACHED_ROWS))
         with torch.no_grad():
-            outputs = torch.cat([guess + self.networks(tamed) for guess, tamed in chunks], dim=2)
+            outputs = torch.cat([guess + self.network(tamed) for guess, tamed in chunks], dim=2)
         return outputs.clamp(max=self.cap).cpu().numpy().ravel()
 
 
-def correct(
-    start: Start,
-    contrast: Contrast,
-    fitting: Pairs,
-    validation: Pairs,
-    options: Options,
-    record: Callable[[float, np.ndarray, np.ndarray], None],
-    run: Run,
-) -> LogRatio:
-    """Returns `start` itself unless a network is clearly better. `record` gets each checkpoint."""
-    rng, n_rows, ratio = run.generator("training"), len(fitting.rows), options.product_ratio
+@dataclass(frozen=True)
+class Learner:
+    """One trial's part in training. `record` gets the epoch and scores of each checkpoint."""
+
+    contrast: Contrast
+    start: Start
+    fitting: Pairs
+    validation: Pairs
+    product_ratio: float
+    record: Callable[[float, np.ndarray, np.ndarray], None]
+
+    def check(self, network: Networks, rows_seen: int) -> np.ndarray:
+        joint, product, gains = self._validate(network)
+        cap = _highest_credible(joint)
+        self.record(rows_seen / len(self.fitting.rows), joint.clip(max=cap), product.clip(max=cap))
+        return gains
+
+    def choose(self, network: Networks) -> LogRatio:
+        joint, _, gains = self._validate(network)
+        if not is_clear_gain(gains):
+            return self.start
+        return Corrected(self.start, network, _highest_credible(joint))
+
+    def draw(
+        self, count: int, n_joint: int, n_product: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Batches of joint rows, then product rows. Sharing their rows steadies the gradient."""
+        pairs = self.fitting
+        places = rng.integers(len(pairs.rows), size=(count, max(n_joint, n_product)))
+        rows, product = pairs.rows[places], places[:, :n_product]
+        donors = pairs.donors[product, rng.integers(pairs.donors.shape[1], size=product.shape)]
+        sides = (np.hstack([rows[:, :n_joint], it]).ravel() for it in (rows[:, :n_product], donors))
+        return self.contrast.inputs(*sides)
+
+    @cached_property
+    def _baseline(self) -> np.ndarray:
+        return row_losses(*self.validation.score(self.contrast, self.start), self.product_ratio)
+
+    def _validate(self, network: Networks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        joint, product = self.validation.score(self.contrast, Corrected(self.start, network))
+        return joint, product, self._baseline - row_losses(joint, product, self.product_ratio)
+
+
+def correct(learners: Sequence[Learner], options: Options, run: Run) -> list[LogRatio]:
+    """The networks train as one batch and stop together. A start stays unless its own is better."""
+    rng, n_rows = run.generator("training"), min(len(it.fitting.rows) for it in learners)
     size = min(options.batch_size or n_rows, n_rows)
-    n_inputs = len(start.to_a) + start.rank
-    networks = Networks.create(1, (n_inputs, *options.hidden, 1), rng, run.device)
-    model = Corrected(start, networks, run.device)
-    baseline, steps = row_losses(*validation.score(contrast, start), ratio), 0
-    n_product = max(1, round(ratio * size))
-    batches = _batches(model, contrast, fitting, size, n_product, rng)
+    n_product, steps = max(1, round(options.product_ratio * size)), 0
+    n_inputs = max(len(it.start.to_a) + it.start.rank for it in learners)
+    networks = Networks.create(len(learners), (n_inputs, *options.hidden, 1), rng, run.device)
+    batches = _batches(learners, networks, size, n_product, rng)
     signs = as_tensor(np.repeat([-1, 1], [size, n_product]), run.device)
     prior = signs * math.log(size / n_product)
 
@@ -74,21 +98,13 @@ def correct(
         return softplus(prior.addcmul(signs, guess + networks(tamed))).mean()
 
     def held_out_gain(networks: Networks) -> np.ndarray:
-        joint, product = validation.score(contrast, replace(model, networks=networks))
-        cap = _highest_credible(joint)
-        record(steps * size / n_rows, joint.clip(max=cap), product.clip(max=cap))
-        return baseline - row_losses(joint, product, ratio)
+        gains = (it.check(networks.member(i), steps * size) for i, it in enumerate(learners))
+        return np.concatenate(list(gains))
 
     max_steps = math.ceil(options.epochs * max(n_rows / size, 4))
     schedule = Schedule(max_steps, _CHECK_STEPS, options.learning_rate, first_patience=8)
     best = train(networks, batch_loss, held_out_gain, schedule, run).networks
-    if best is None:
-        return start
-    model = replace(model, networks=best)
-    joint, product = validation.score(contrast, model)
-    if not is_clear_gain(baseline - row_losses(joint, product, ratio)):
-        return start
-    return replace(model, cap=_highest_credible(joint))
+    return [it.choose(best.member(i)) if best else it.start for i, it in enumerate(learners)]
 
 
 def _highest_credible(joint: np.ndarray) -> float:
@@ -97,21 +113,30 @@ def _highest_credible(joint: np.ndarray) -> float:
 
 
 def _batches(
-    model: Corrected,
-    contrast: Contrast,
-    pairs: Pairs,
+    learners: Sequence[Learner],
+    networks: Networks,
     n_joint: int,
     n_product: int,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Joint rows, then product rows. The classes share their rows, which steadies the gradient.
-
-    Several batches are made at once: small NumPy calls would keep other trials from the GIL.
-    """
+    """Several are made at once: small NumPy calls would keep other threads from the GIL."""
     count = max(1, _PREPARED_ROWS // (n_joint + n_product))
     while True:
-        places = rng.integers(len(pairs.rows), size=(count, max(n_joint, n_product)))
-        rows, product = pairs.rows[places], places[:, :n_product]
-        donors = pairs.donors[product, rng.integers(pairs.donors.shape[1], size=product.shape)]
-        sides = (np.hstack([rows[:, :n_joint], it]).ravel() for it in (rows[:, :n_product], donors))
-        yield from model.prepare(contrast.inputs(*sides), count)
+        inputs = [it.draw(count, n_joint, n_product, rng) for it in learners]
+        yield from _prepare([it.start for it in learners], inputs, networks, count)
+
+
+def _prepare(
+    starts: Sequence[Start], inputs: Sequence[np.ndarray], networks: Networks, n_chunks: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each member's guess and features, in runs of rows. A start of lower rank leaves zeros."""
+    first = networks.weights[0]
+    guesses = np.array([start(rows)[None] for start, rows in zip(starts, inputs, strict=True)])
+    features = np.zeros((len(starts), first.shape[2] - 1, guesses.shape[2]), dtype=np.float32)
+    for member, start, rows, guess in zip(features, starts, inputs, guesses, strict=True):
+        own = member[: len(start.to_a) + start.rank]
+        np.concatenate([rows.T, start.surprises(rows).T, guess / 4], out=own)
+    # Tails are reined in, and values of ordinary size left nearly as they are.
+    tamed = 3 * np.arcsinh(features / 3)
+    parts = (as_tensor(it, str(first.device)) for it in (guesses, tamed))
+    return zip(*(part.tensor_split(n_chunks, dim=2) for part in parts), strict=True)

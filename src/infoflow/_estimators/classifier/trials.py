@@ -1,7 +1,9 @@
-"""The loop of algorithm 1: split the rows, and run each trial as a task of its own."""
+"""The loop of algorithm 1: split the rows, and run the trials as tasks."""
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +15,10 @@ from infoflow._inputs import Sample
 from infoflow._models.folds import Folds
 from infoflow._runtime import Run, single_threaded_torch
 
+Output = TypeVar("Output")
+
 _MOST_K = 16
+_TRIALS_IN_A_BATCH = 8
 _STRETCH = 200
 # From here on, half of the rows teach a model nearly as much as four fifths, and cost less.
 _ROWS_FOR_TWO_FOLDS = 30_000
@@ -70,21 +75,24 @@ def _run_tuned(
     sample: Sample, contrast: Contrast, k: int, options: Options, label: str, run: Run
 ) -> list[Trial]:
     """Halves trade places in the next trial, so every row is scored and paired only once."""
-    from infoflow._estimators.classifier.tuned import tuned_trial
+    from infoflow._estimators.classifier.tuned import Split, tuned_trials
 
     draws = _halves(sample, (options.n_trials + 1) // 2, run)
     halves = [rows for draw in draws for rows in draw.held_out]
     pairing = run.part(label, 0, 0.2).threads_only()
     pairs = pairing.map(partial(Pairs.within, contrast, k), halves, "Pairing")
-    splits = [(pairs[trial ^ 1], pairs[trial], halves[trial]) for trial in range(options.n_trials)]
-    task = partial(_with_torch, tuned_trial, (contrast, options))
-    return run.part(label, 0.2, 1).map(task, splits, label)
+    splits = [Split(pairs[it ^ 1], pairs[it], halves[it]) for it in range(options.n_trials)]
+    # One small network leaves a card idle, whereas on the CPU each trial can have its own core.
+    size = 1 if run.device == "cpu" else _TRIALS_IN_A_BATCH
+    batches = [splits[first : first + size] for first in range(0, len(splits), size)]
+    task = partial(_with_torch, tuned_trials, (contrast, options))
+    return list(chain.from_iterable(run.part(label, 0.2, 1).map(task, batches, label)))
 
 
 def _halves(sample: Sample, n_draws: int, run: Run) -> list[Folds]:
     return [draw_folds(sample, 2, run.generator("halves", draw)) for draw in range(n_draws)]
 
 
-def _with_torch(trial: Callable[..., Trial], shared: tuple, split: tuple, run: Run) -> Trial:
+def _with_torch(task: Callable[..., Output], shared: tuple, item: object, run: Run) -> Output:
     with single_threaded_torch():
-        return trial(*shared, split, run)
+        return task(*shared, item, run)

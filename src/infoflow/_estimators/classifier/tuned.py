@@ -1,10 +1,14 @@
-"""One trial of the default schedule."""
+"""Trials of the default schedule."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from infoflow._estimators.classifier.bounds import Odds, Trial, evaluate_bounds
+from infoflow._estimators.classifier.bounds import Odds, Trace, Trial, evaluate_bounds
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.correction import correct
+from infoflow._estimators.classifier.correction import Learner, correct
 from infoflow._estimators.classifier.options import Options
 from infoflow._estimators.classifier.pairs import LogRatio, Pairs, score_rows
 from infoflow._estimators.classifier.start import Start, chance_correlation
@@ -15,13 +19,28 @@ _MOST_VALIDATION_ROWS, _MOST_VALIDATION_DONORS = 5000, 3
 _FEWEST_ROWS_FOR_NETWORK = 80
 
 
-def tuned_trial(
-    contrast: Contrast, options: Options, split: tuple[Pairs, Pairs, np.ndarray], run: Run
-) -> Trial:
-    """`split` holds the training half's pairs, the test half's pairs, and every test row."""
-    training, pairs, test = split
-    odds, trace = Odds(options.tau, options.product_ratio), []
+class Split(NamedTuple):
+    training: Pairs
+    test_pairs: Pairs
+    test_rows: np.ndarray
 
+
+def tuned_trials(
+    contrast: Contrast, options: Options, splits: Sequence[Split], run: Run
+) -> list[Trial]:
+    odds = Odds(options.tau, options.product_ratio)
+    traces: list[Trace] = [[] for _ in splits]
+    learners = [
+        _begin(contrast, split.training, odds, trace)
+        for split, trace in zip(splits, traces, strict=True)
+    ]
+    learned: list[LogRatio] = [it.start for it in learners]
+    if all(len(it.fitting.rows) >= _FEWEST_ROWS_FOR_NETWORK for it in learners):
+        learned = correct(learners, options, run.part("network", 0, 0.9))
+    return list(map(partial(_score, odds), learners, learned, splits, traces))
+
+
+def _begin(contrast: Contrast, training: Pairs, odds: Odds, trace: Trace) -> Learner:
     def record(epoch: float, joint: np.ndarray, product: np.ndarray) -> None:
         trace.append((epoch, evaluate_bounds(odds.clip(joint), odds.clip(product))))
 
@@ -30,11 +49,11 @@ def tuned_trial(
     fitting = training.take(slice(n_checked, None))
     start = Start.fit(contrast, training)
     record(0.0, *validation.score(contrast, start))
-    learned: LogRatio = start
-    if len(fitting.rows) >= _FEWEST_ROWS_FOR_NETWORK:
-        learning = run.part("network", 0, 0.9)
-        learned = correct(start, contrast, fitting, validation, options, record, learning)
+    return Learner(contrast, start, fitting, validation, odds.product_ratio, record)
 
+
+def _score(odds: Odds, learner: Learner, learned: LogRatio, split: Split, trace: Trace) -> Trial:
+    contrast, start, (training, pairs, test) = learner.contrast, learner.start, split
     unclipped = score_rows(contrast, learned, test, test)
     joint = odds.clip(unclipped)
     product = odds.clip(pairs.score_product(contrast, learned))

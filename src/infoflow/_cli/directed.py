@@ -15,12 +15,12 @@ from infoflow._results import Estimate, Unit
 from infoflow._runtime import Progress, TaskExecutor
 
 
-@click.command("directed")
-@table_file
+@click.command("directed", short_help="How much one series tells about the next step of another.")
 @click.option("--source", type=ColumnList(), required=True, help="Columns of the source.")
 @click.option("--target", type=ColumnList(), required=True, help="Columns of the target.")
 @click.option("--given", type=ColumnList(), default="", help="Other series to condition on.")
 @series_options
+@table_file
 @run_options
 @output_options
 def command(

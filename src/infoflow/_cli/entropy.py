@@ -13,13 +13,13 @@ from infoflow._runtime import Progress, TaskExecutor
 from infoflow._smoothed_entropy import smoothed_entropy
 
 
-@click.command("entropy")
-@table_file
+@click.command("entropy", short_help="The entropy of rows plus Gaussian noise.")
 @click.option("--x", type=ColumnList(), default="", help="Columns of X.  [default: all]")
 @click.option("--sigma", type=float, required=True, help="The noise's standard deviation.")
 @click.option(
     "--n-draws", type=int, help="Noise draws per row.  [default: enough for an error under 0.01]"
 )
+@table_file
 @run_options
 @output_options
 def command(

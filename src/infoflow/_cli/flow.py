@@ -17,7 +17,7 @@ from infoflow._runtime import Progress, Run, TaskExecutor
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command("flow")
+@click.command("flow", short_help="What each layer of a PyTorch network keeps.")
 @click.argument("model")
 @click.option(
     "--weights",
@@ -27,11 +27,27 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--inputs", type=_FILE, required=True, help="A .npy, .npz or .pt file.")
 @click.option("--labels", type=_FILE, help="Likewise.  [default: any labels in --inputs]")
-@click.option("--layers", type=ColumnList(), default="", help="Names, with commas between.")
-@click.option("--sigma", type=ColumnList(), default="", help="Add this noise to --layers.")
+@click.option(
+    "--layers",
+    type=ColumnList(),
+    default="",
+    metavar="NAMES",
+    help="Modules, with commas between.  [default: all noisy ones]",
+)
+@click.option(
+    "--sigma",
+    type=ColumnList(),
+    default="",
+    metavar="SIZES",
+    help="Add noise to --layers: one standard deviation, or one each.",
+)
 @click.option("--step", type=int, multiple=True, help="The step of each --weights.")
 @click.option(
-    "--method", type=click.Choice(["auto", "propagation"]), default="auto", show_default=True
+    "--method",
+    type=click.Choice(["auto", "propagation"]),
+    default="auto",
+    show_default=True,
+    help="auto gives bounds; propagation is the published estimator.",
 )
 @click.option("--bin-width", type=float, help="For the binned entropy.  [default: 10 sigma]")
 @click.option(

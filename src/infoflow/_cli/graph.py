@@ -18,12 +18,17 @@ from infoflow._runtime import Progress, TaskExecutor
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
-@click.command("graph")
-@table_file
+@click.command("graph", short_help="Which series drive which.")
 @click.option("--columns", type=ColumnList(), default="", help="The series.  [default: all]")
 @series_options
 @click.option("--alpha", default=0.05, show_default=True, help="The level at which links are kept.")
-@click.option("--correction", type=click.Choice(CORRECTIONS), default="bh", show_default=True)
+@click.option(
+    "--correction",
+    type=click.Choice(CORRECTIONS),
+    default="bh",
+    show_default=True,
+    help="bh limits the share of false links, and holm the chance of any.",
+)
 @click.option("--n-resamples", type=int, help="For tests that resample.  [default: enough]")
 @click.option("--prune/--no-prune", default=True, help="Condition only on columns that matter.")
 @click.option(
@@ -31,6 +36,7 @@ _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     type=click.Path(path_type=Path),
     help="Keep finished work in this file, and carry on from it.",
 )
+@table_file
 @run_options
 @output_options
 @click.option("--csv", type=_NEW_FILE, callback=_in_existing_folder, help="Write every link here.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from infoflow._estimators import ESTIMATOR_NAMES
 from infoflow._runtime.cluster import connect
 
 Decorator = Callable[[Any], Any]
@@ -47,6 +48,39 @@ def _connected(ctx: click.Context, param: click.Parameter, address: str | None) 
     ctx.call_on_close(client.close)
     return client
 
+
+def estimator_options(what_is_omitted: str) -> Decorator:
+    return together(
+        click.option(
+            "--estimator",
+            type=click.Choice(ESTIMATOR_NAMES),
+            default="auto",
+            show_default=True,
+            help="auto chooses from the data.",
+        ),
+        click.option(
+            "--discrete",
+            type=ColumnList(),
+            default="",
+            help="Numeric columns that are unordered categories.",
+        ),
+        click.option(
+            "--nan-policy",
+            type=click.Choice(["raise", "omit"]),
+            default="raise",
+            show_default=True,
+            help=f"Stop at a missing value, or omit {what_is_omitted}.",
+        ),
+    )
+
+
+variable_options = together(
+    click.option(
+        "--x", type=ColumnList(), required=True, help="Columns of X, with commas between."
+    ),
+    click.option("--y", type=ColumnList(), required=True, help="Columns of Y."),
+    click.option("--given", type=ColumnList(), default="", help="Columns of the conditions Z."),
+)
 
 # These reach the command under the names of the library's keywords.
 run_options = together(

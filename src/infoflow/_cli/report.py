@@ -9,7 +9,7 @@ from infoflow._report import DEFAULT_TITLE, report
 from infoflow._results import load
 
 
-@click.command("report")
+@click.command("report", short_help="One offline HTML page of saved results.")
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False, path_type=Path))
 @click.option(
     "-o",

@@ -8,11 +8,10 @@ from typing import Any
 import click
 import numpy as np
 
-from infoflow._cli.options import ColumnList, together
+from infoflow._cli.options import ColumnList, estimator_options, together
 from infoflow._cli.table import Table
 from infoflow._directed import Lags
 from infoflow._errors import InputError
-from infoflow._estimators import ESTIMATOR_NAMES
 
 _SOUNDS_LIKE_A_CLOCK = re.compile("time|date", re.IGNORECASE)
 
@@ -33,22 +32,7 @@ series_options = together(
     click.option(
         "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
     ),
-    click.option(
-        "--estimator", type=click.Choice(ESTIMATOR_NAMES), default="auto", show_default=True
-    ),
-    click.option(
-        "--discrete",
-        type=ColumnList(),
-        default="",
-        help="Numeric columns that are unordered categories.",
-    ),
-    click.option(
-        "--nan-policy",
-        type=click.Choice(["raise", "omit"]),
-        default="raise",
-        show_default=True,
-        help="Stop at a missing value, or omit each step whose lags include one.",
-    ),
+    estimator_options("each step whose lags include one"),
 )
 
 

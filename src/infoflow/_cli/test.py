@@ -5,40 +5,24 @@ from pathlib import Path
 
 import click
 
-from infoflow._cli.options import ColumnList, output_options, run_options
+from infoflow._cli.options import estimator_options, output_options, run_options, variable_options
 from infoflow._cli.output import deliver
 from infoflow._cli.table import Table, table_file
-from infoflow._estimators import ESTIMATOR_NAMES
 from infoflow._independence import independence_test
 from infoflow._inputs import NanPolicy
 from infoflow._results import IndependenceResult, Unit
 from infoflow._runtime import Progress, TaskExecutor
 
 
-@click.command("test")
-@table_file
-@click.option("--x", type=ColumnList(), required=True, help="Columns of X, with commas between.")
-@click.option("--y", type=ColumnList(), required=True, help="Columns of Y.")
-@click.option("--given", type=ColumnList(), default="", help="Columns of the conditions Z.")
+@click.command("test", short_help="Whether X and Y are independent, given Z.")
+@variable_options
 @click.option(
     "--n-resamples",
     type=click.IntRange(min=1),
     help="Compare with this many resamples.  [default: as the estimator needs]",
 )
-@click.option("--estimator", type=click.Choice(ESTIMATOR_NAMES), default="auto", show_default=True)
-@click.option(
-    "--discrete",
-    type=ColumnList(),
-    default="",
-    help="Numeric columns that are unordered categories.",
-)
-@click.option(
-    "--nan-policy",
-    type=click.Choice(["raise", "omit"]),
-    default="raise",
-    show_default=True,
-    help="Stop at a missing value, or omit its row.",
-)
+@estimator_options("its row")
+@table_file
 @run_options
 @output_options
 def command(

@@ -5,12 +5,7 @@
     python benchmarks/series_networks.py nonlinear --series 30
 
 `--peer` also runs PCMCI with CMIknn on the first network, and stops it once it has used 10.5 times
-our CPU time. tigramite is under a copyleft licence, so keep it out of the environment:
-
-    pip install --target /tmp/peers --no-deps tigramite six
-    PYTHONPATH=/tmp/peers python benchmarks/series_networks.py nonlinear --peer
-
-Exits with 1 if a target is missed.
+our CPU time. Exits with 1 if a target is missed.
 """
 
 import argparse

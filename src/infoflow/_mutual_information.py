@@ -81,12 +81,7 @@ def mutual_information(
 
 def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Estimate:
     """`estimator=None` lets the data choose one."""
-    if estimator is None:
-        _require_rows(sample, _FEWEST_ROWS_FOR_AUTO, "auto")
-    else:
-        _require_rows(
-            sample, estimator._fewest_rows(sample) if sample.n_rows else 1, estimator._name
-        )
+    require_rows(sample, estimator, "estimator {!r}")
     _require_memory(sample, len(sample.columns) * _SCREENING_BYTES_PER_CELL)
     screening = screen(sample)
     choice = {}
@@ -98,12 +93,9 @@ def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Es
         _require_memory(sample, width * _FITTING_BYTES_PER_CELL)
     finding = screening.settled or estimator._estimate(screening.sample, run)
 
-    notes = screening.warnings + finding.warnings
+    notes = omission_notes(sample.n_omitted, sample.n_rows) + screening.warnings + finding.warnings
     if screening.settled is None:
         notes += row_order_doubts(screening.sample)
-    if sample.n_omitted:
-        total = sample.n_rows + sample.n_omitted
-        notes = (f"Omitted {sample.n_omitted:,} of {total:,} rows for missing values.", *notes)
     diagnostics = {"n_omitted": sample.n_omitted, "ignored_columns": screening.ignored}
     finding = replace(finding, warnings=notes, diagnostics=diagnostics | finding.diagnostics)
     return Estimate(
@@ -123,10 +115,19 @@ def _require_memory(sample: Sample, bytes_per_row: int) -> None:
     )
 
 
-def _require_rows(sample: Sample, fewest: int, name: str) -> None:
+def require_rows(sample: Sample, estimator: Estimator | None, subject: str) -> None:
+    """`subject` words what needs the rows, with a place for the estimator's name."""
+    name, fewest = "auto", _FEWEST_ROWS_FOR_AUTO
+    if estimator is not None:
+        name, fewest = estimator._name, estimator._fewest_rows(sample) if sample.n_rows else 1
     if sample.n_rows < fewest:
         omitted = f" once {sample.n_omitted} with gaps are omitted" if sample.n_omitted else ""
         raise InputError(
-            f"too few rows: estimator {name!r} needs at least {fewest} here, and there are "
+            f"too few rows: {subject.format(name)} needs at least {fewest} here, and there are "
             f"{sample.n_rows}{omitted}"
         )
+
+
+def omission_notes(n_omitted: int, n_kept: int) -> tuple[str, ...]:
+    note = f"Omitted {n_omitted:,} of {n_omitted + n_kept:,} rows for missing values."
+    return (note,) if n_omitted else ()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._directed.history import History
+from infoflow._mutual_information import omission_notes
 from infoflow._results import InformationGraph
 
 Figures = Mapping[tuple[str, ...], Mapping[str, Any]]
@@ -31,9 +32,7 @@ def assemble(
             [[diagonal if a == b else found[a, b][figure] for b in nodes] for a in nodes]
         )
 
-    if omitted := history.n_omitted:
-        total = len(history.rows) + omitted
-        notes += (f"Omitted {omitted:,} of {total:,} rows for missing values.",)
+    notes += omission_notes(history.n_omitted, len(history.rows))
     estimators = Counter(link["estimator"] for link in found.values())
     adjusted = matrix("adjusted_pvalue", 1)
     return InformationGraph(
@@ -49,7 +48,7 @@ def assemble(
         settings=settings,
         warnings=notes + _link_warnings(found, nodes),
         diagnostics={
-            "n_omitted": omitted,
+            "n_omitted": history.n_omitted,
             "n_conditions": matrix("n_conditions", 0),
             "links_by_estimator": estimators,
         },

@@ -4,11 +4,12 @@ import math
 from dataclasses import asdict, replace
 from typing import Any
 
-from infoflow._errors import InputError, require_count
+from infoflow._errors import require_count
 from infoflow._estimators import Discrete, Estimator, resolve_estimator, screen
 from infoflow._independence.choice import run_test
 from infoflow._independence.verdict import Verdict
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, read_sample
+from infoflow._mutual_information import omission_notes, require_rows
 from infoflow._results import IndependenceResult, emit_warnings
 from infoflow._runtime import (
     Progress,
@@ -19,7 +20,6 @@ from infoflow._runtime import (
     single_threaded_blas,
 )
 
-_FEWEST_ROWS_FOR_AUTO = 10
 # Near the leanest test's peak, so that work which would fit is not refused.
 _BYTES_PER_CELL = 60
 
@@ -83,7 +83,7 @@ def decide_sample(
     """`estimator=None` lets the data choose the test. Warnings are recorded, not emitted."""
     if n_resamples is not None:
         require_count("n_resamples", n_resamples)
-    _require_rows(sample, estimator)
+    require_rows(sample, estimator, "the {!r} test")
     _require_memory(sample, len(sample.columns))
     screening = screen(sample)
     if screening.settled is None:
@@ -94,10 +94,7 @@ def decide_sample(
         value = screening.settled.value
         verdict = Verdict(statistic=value, pvalue=float(math.isfinite(value)), null="exact")
 
-    notes = screening.warnings + verdict.warnings
-    if sample.n_omitted:
-        total = sample.n_rows + sample.n_omitted
-        notes = (f"Omitted {sample.n_omitted:,} of {total:,} rows for missing values.", *notes)
+    notes = omission_notes(sample.n_omitted, sample.n_rows) + screening.warnings + verdict.warnings
     diagnostics = {"n_omitted": sample.n_omitted, "ignored_columns": screening.ignored}
     verdict = replace(verdict, warnings=notes, diagnostics=diagnostics | verdict.diagnostics)
     draws = verdict.null_distribution
@@ -117,15 +114,3 @@ def _require_memory(sample: Sample, width: int) -> None:
         f"testing {sample.n_rows:,} rows of {len(sample.columns):,} columns",
         "Use a random subset of the rows, fewer columns or categories, or allow more memory.",
     )
-
-
-def _require_rows(sample: Sample, estimator: Estimator | None) -> None:
-    name, fewest = "auto", _FEWEST_ROWS_FOR_AUTO
-    if estimator is not None:
-        name, fewest = estimator._name, estimator._fewest_rows(sample) if sample.n_rows else 1
-    if sample.n_rows < fewest:
-        omitted = f" once {sample.n_omitted} with gaps are omitted" if sample.n_omitted else ""
-        raise InputError(
-            f"too few rows: the {name!r} test needs at least {fewest} here, and there are "
-            f"{sample.n_rows}{omitted}"
-        )

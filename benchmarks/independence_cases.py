@@ -31,6 +31,13 @@ def post_nonlinear(rng, n, dim, weights, noise="normal"):
     return x, y, z
 
 
+def shared_spread(rng, n):
+    """Two conditions set the size of heavy-tailed noise on both sides, and one the location."""
+    z = rng.normal(size=(n, 4))
+    x, y = np.sin(z[:, 0]) + (0.1 + np.abs(z[:, 1] + z[:, 2])) * rng.standard_t(5, (2, n))
+    return x, y, z
+
+
 def series(rng, n, phi=0.95, dim=1):
     return lfilter([1], [1, -phi], rng.normal(size=(n + 300, dim)), axis=0)[300:]
 
@@ -47,6 +54,7 @@ NULLS = {
         for weights, dim in (("first", 1), ("dense", 10), ("mean", 50), ("dense", 50))
     },
     "post_nonlinear_t3_50": partial(post_nonlinear, dim=50, weights="dense", noise="t3"),
+    "shared_spread": shared_spread,
     "ar1": autoregressive,
     "ar1_given_3": partial(autoregressive, n_conditions=3),
 }

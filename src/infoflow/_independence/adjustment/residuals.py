@@ -15,6 +15,7 @@ from infoflow._inputs import Column, Sample
 from infoflow._inputs.scaling import is_wild, normal_scores, standardise
 
 _LOCATION_CAUTION, _SPREAD_CAUTION = 1.5, 3.5
+_SPREAD_ROUNDS = 3
 _ATOM_SHARE = 0.1
 _ROUNDING = 1e-11
 _MOST_CATEGORIES = 32
@@ -77,6 +78,9 @@ def adjust(sample: Sample, rng: np.random.Generator) -> Adjustment:
             if curved and _is_smooth(column)
             else np.ones((1, 1))
         )
+        if np.ptp(np.log(spread)) > 1e-6:
+            # Where the spread is small, an unweighted fit's error would be most of the residual.
+            left = regression.span.weighted_residual(left, spread[0])
         residuals.append(Residual(column, values, values - left, spread))
     return Adjustment(residuals[: len(sample.x)], residuals[len(sample.x) :], regression)
 
@@ -107,9 +111,18 @@ def _better(scales: list[np.ndarray], regression: Regression) -> np.ndarray:
 
 def _spread(left: np.ndarray, location: np.ndarray, proposer: Proposer) -> np.ndarray:
     """Constant, unless the size of the residual clearly depends on the conditions."""
-    sizes = np.log(np.abs(left) + 0.3 * np.median(np.abs(left)) + 1e-100)
+    sizes = _log_sizes(left)
     regression = Regression(proposer, _SPREAD_CAUTION)
     regression.follow_fits(location, sizes)
     regression.grow(sizes)
-    fitted = sizes - regression.span.residual(sizes)
-    return np.exp(np.clip(fitted, *np.quantile(fitted, [0.02, 0.98])) - fitted.mean())
+    fitted = np.zeros_like(sizes)
+    # The floor under the logarithm flattens each fit, so later rounds fit what is still left.
+    for _ in range(_SPREAD_ROUNDS):
+        fitted += sizes - regression.span.residual(sizes)
+        fitted = np.clip(fitted, *np.quantile(fitted, [0.002, 0.998])) - fitted.mean()
+        sizes = _log_sizes(left / np.exp(fitted))
+    return np.exp(fitted)
+
+
+def _log_sizes(left: np.ndarray) -> np.ndarray:
+    return np.log(np.abs(left) + 0.3 * np.median(np.abs(left)) + 1e-100)

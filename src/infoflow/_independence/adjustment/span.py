@@ -25,6 +25,12 @@ class Span:
         axes = self._axes[: self.rank]
         return values - (values @ axes.T) @ axes
 
+    def weighted_residual(self, values: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """After least squares in which each row's noise is in proportion to `spread`."""
+        axes = self._axes[: self.rank] / spread
+        weights = np.linalg.lstsq(axes @ axes.T, axes @ (values / spread).T)[0]
+        return values - weights.T @ self._axes[: self.rank]
+
     def freedom_of(self, series: np.ndarray) -> float:
         """Slow regressors take more than a row each from a slow series: as much as from a shift."""
         shifts = (self.n_rows * np.linspace(0.1, 0.9, 9)).astype(int)

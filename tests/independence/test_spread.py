@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+import infoflow as fl
 from infoflow._independence.adjustment import adjust
 from infoflow._inputs import read_sample
 
@@ -12,3 +14,23 @@ def test_residuals_are_the_noise_even_where_its_spread_is_tiny():
     (left,), quiet = found.left, z[:, 0] < -1.5
     assert np.corrcoef(left[quiet], noise[0, quiet])[0, 1] > 0.95
     assert 0.75 < left[quiet].std() / left[~quiet].std() < 1.33
+
+
+def kinked(n_rows):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(n_rows, 5))
+    return (0.1 + np.abs(z @ [1, -0.7, 0.5, 1, 0])), rng.normal(size=(2, n_rows)), z
+
+
+def test_a_kinked_spread_along_a_weighted_sum_is_mostly_taken_out():
+    spread, noise, z = kinked(5000)
+    found = adjust(read_sample(*(spread * noise), z, None, None, "raise"), np.random.default_rng(0))
+    assert np.corrcoef(found.log_spreads()[0], np.log(spread))[0, 1] > 0.93
+
+
+def test_warns_where_shared_size_is_the_only_evidence_and_conditions_set_it():
+    spread, (u, v), z = kinked(1000)
+    with pytest.warns(fl.EstimationWarning, match="large in the same rows"):
+        fl.independence_test(spread * u, spread * v * u, given=z, rng=0)
+    assert not fl.independence_test(u, v * u, given=z, rng=0).warnings
+    assert not fl.independence_test(spread * u, spread * (0.3 * u + v), given=z, rng=0).warnings

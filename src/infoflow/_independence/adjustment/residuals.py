@@ -46,6 +46,12 @@ class Adjustment:
     y: list[Residual]
     regression: Regression
 
+    def log_spreads(self) -> np.ndarray | None:
+        """Each side's mean, where the conditions set a spread on both."""
+        sides = (self.x, self.y)
+        fitted = [[np.log(it.spread) for it in side if it.spread.size > 1] for side in sides]
+        return np.vstack([np.mean(it, axis=0) for it in fitted]) if all(fitted) else None
+
 
 def adjust(sample: Sample, rng: np.random.Generator) -> Adjustment:
     features, other_scales = condition_scales(sample.z, sample.n_rows)
@@ -78,7 +84,7 @@ def adjust(sample: Sample, rng: np.random.Generator) -> Adjustment:
             if curved and _is_smooth(column)
             else np.ones((1, 1))
         )
-        if np.ptp(np.log(spread)) > 1e-6:
+        if spread.size > 1:
             # Where the spread is small, an unweighted fit's error would be most of the residual.
             left = regression.span.weighted_residual(left, spread[0])
         residuals.append(Residual(column, values, values - left, spread))
@@ -115,6 +121,10 @@ def _spread(left: np.ndarray, location: np.ndarray, proposer: Proposer) -> np.nd
     regression = Regression(proposer, _SPREAD_CAUTION)
     regression.follow_fits(location, sizes)
     regression.grow(sizes)
+    if regression.span.rank == 1:
+        return np.ones((1, 1))
+    regression.grow(sizes, ridges=True)
+    regression.follow_fits(sizes - regression.span.residual(sizes), sizes)
     fitted = np.zeros_like(sizes)
     # The floor under the logarithm flattens each fit, so later rounds fit what is still left.
     for _ in range(_SPREAD_ROUNDS):

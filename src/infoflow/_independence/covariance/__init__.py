@@ -24,6 +24,11 @@ _UNFINISHED = (
     "The conditions act on x or y in more ways than {:,} rows can fit, so the p-value may be too "
     "small. Use more rows, or fewer conditions."
 )
+_SHARED_SPREAD = (
+    "The evidence is mainly that x and y are large in the same rows, and the conditions set the "
+    "spread of both. Error in fitting that spread looks the same, so the p-value may be too small."
+)
+_SENSITIVE_TO_SPREAD = ("both sizes", "smooth", "fine")
 
 
 def covariance_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
@@ -45,10 +50,14 @@ def covariance_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdic
         draws = np.concatenate(run.map(task, chunk_sizes(n_resamples, 25), "Resampling"))
         null = "circular shift of residuals" if serial else "permutation of residuals"
         verdict = Verdict.resampled(verdict.statistic, draws, null)
+    doubts = (_UNFINISHED.format(sample.n_rows),) * regression.ran_out
+    if verdict.pvalue <= 0.05 and adjustment.log_spreads() is not None:
+        strongest = min(evidence.by_family, key=evidence.by_family.__getitem__, default=None)
+        doubts += (_SHARED_SPREAD,) * (strongest in _SENSITIVE_TO_SPREAD)
     return replace(
         verdict,
         components={name: math.exp(value) for name, value in evidence.by_family.items()},
-        warnings=(_UNFINISHED.format(sample.n_rows),) * regression.ran_out,
+        warnings=doubts,
         diagnostics={"serial": serial, "n_regressors": regression.span.rank},
     )
 

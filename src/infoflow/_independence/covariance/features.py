@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from infoflow._independence.adjustment import Adjustment, Residual
-from infoflow._independence.adjustment.shapes import uniform_ranks, waves
+from infoflow._independence.adjustment.shapes import curve, rank_scores, uniform_ranks, waves
 from infoflow._independence.adjustment.span import Span, orthonormal
 
 _MOST_CURVED = 24
@@ -42,10 +42,20 @@ def describe_sides(
         leading = np.vstack([part for side in sides for part in (side.linear, side.even[:4])])
         regression.follow_fits(fits, np.vstack([leading, *(side.own for side in sides)]))
         regression.grow(leading)
+        _follow_spreads(adjustment, sides)
     x, y = (
         Features(*(_clean(it, regression.span) for it in vars(side).values())) for side in sides
     )
     return x, y, regression.proposer.waves[:_MOST_MODIFIERS]
+
+
+def _follow_spreads(adjustment: Adjustment, sides: list[Features]) -> None:
+    """Where the conditions set both spreads, what their fits miss would pass for a shared size."""
+    if (log_spreads := adjustment.log_spreads()) is not None:
+        sizes = np.vstack([side.even[:4] for side in sides])
+        adjustment.regression.grow(sizes, ridges=True)
+        for scores in rank_scores(log_spreads):
+            adjustment.regression.take(curve(scores, _N_FINE))
 
 
 def _clean(features: np.ndarray, span: Span) -> np.ndarray:

@@ -44,7 +44,8 @@ def _connected(ctx: click.Context, param: click.Parameter, address: str | None) 
         return None
     client = connect(address)
     # A lost scheduler gets one message of ours. Dask would log tracebacks until the process ends.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # the second has a level of its own
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     ctx.call_on_close(client.close)
     return client
 

@@ -1,5 +1,6 @@
 """What dies or fails costs time or ends in an error, and never hangs."""
 
+import gc
 import signal
 import socket
 import subprocess
@@ -30,6 +31,7 @@ def on(client):
 
 
 def count_held(client):
+    gc.collect()  # an earlier test's traceback holds its data until a full collection
     return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
 
 

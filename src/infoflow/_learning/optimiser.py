@@ -16,14 +16,14 @@ _WIDEST_ROTATED = 128
 
 
 class RotatedAdam:
-    """Updates (member, output, input) weights in place."""
+    """Updates detached (member, output, input) weights in place."""
 
     def __init__(self, weights: Sequence[Tensor]) -> None:
         sizes = [weight.numel() for weight in weights]
         buffers = weights[0].new_zeros(3, sum(sizes))
         self.rotated, self.mean, self.square = buffers
         self.layers = [
-            _Layer(weight.detach(), *(part.view_as(weight) for part in parts))
+            _Layer(weight, *(part.view_as(weight) for part in parts))
             for weight, parts in zip(weights, buffers.split(sizes, dim=1), strict=True)
         ]
         self.steps = 0

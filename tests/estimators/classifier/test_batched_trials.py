@@ -1,6 +1,5 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,6 +49,6 @@ def test_members_of_a_batch_learn_from_their_own_rows_and_starts(device):
         learners.append(Learner(contrast, Start.fit(contrast, pairs), *halves, 1.0, lambda *_: 0))
     assert [it.start.rank for it in learners] == [0, 1, 0]
 
-    learned = correct(learners, fl.Classifier(epochs=40), replace(Run(0), device=device))
+    learned = correct(learners, fl.Classifier(epochs=40), Run(0, device=device))
     assert learned[0](learners[0].contrast.inputs(rows, rows)).mean() > 0.4
     assert learned[1] is learners[1].start and learned[2] is learners[2].start

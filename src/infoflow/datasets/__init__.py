@@ -4,6 +4,7 @@ from infoflow.datasets._autoregressive import GraphTask, autoregressive_network
 from infoflow.datasets._chain import gaussian_chain
 from infoflow.datasets._families import synthetic
 from infoflow.datasets._networks import one_neuron, twelve_bit
+from infoflow.datasets._suites import suite
 from infoflow.datasets._task import Task
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "autoregressive_network",
     "gaussian_chain",
     "one_neuron",
+    "suite",
     "synthetic",
     "twelve_bit",
 ]

@@ -11,7 +11,7 @@ from infoflow.datasets._pairs import FAMILIES, normal
 from infoflow.datasets._readings import READINGS
 from infoflow.datasets._task import Task
 
-_CONFOUNDINGS = ("linear", "curved", "spread", "categorical")
+_CONFOUNDINGS = ("linear", "curved", "spread", "shape", "categorical")
 _N_CATEGORIES = 6
 
 
@@ -36,7 +36,8 @@ def synthetic(
         strength: At least 0 and below 1. At 0 the truth is 0, except with "heavy_tails".
         n_conditions: Columns of Z.
         confounding: How Z moves X and Y: "linear" (in every column), "curved" (in the first
-            few), "spread" (it sets their scale too) or "categorical" (Z holds text labels).
+            few), "spread" (it sets their scale too), "shape" (their skew and tails) or
+            "categorical" (Z holds text labels).
 
     >>> round(synthetic(100, family="spiral", dim=2, n_conditions=3).truth, 3)
     0.827
@@ -71,7 +72,7 @@ def synthetic(
 def _confound(
     side: np.ndarray, z: np.ndarray, confounding: str, rng: np.random.Generator
 ) -> np.ndarray:
-    """Shift and stretch by functions of z, which leaves I(X;Y|Z) as it is."""
+    """A one-to-one map for each z, which leaves I(X;Y|Z) as it is."""
     n_conditions, dim = z.shape[1], side.shape[1]
     if confounding == "categorical":
         effects = rng.normal(size=(n_conditions, _N_CATEGORIES, dim)) / math.sqrt(n_conditions)
@@ -82,4 +83,6 @@ def _confound(
     a, b, c = few @ rng.normal(size=(3, few.shape[1], dim)) / math.sqrt(few.shape[1])
     if confounding == "spread":
         return side * np.exp(np.tanh(a)) + b
+    if confounding == "shape":  # the sinh–arcsinh map of Jones and Pewsey (2009)
+        return np.sinh((np.arcsinh(side) + np.tanh(a)) * np.exp(np.tanh(b) / 2))
     return side + 2 * np.tanh(2 * a) + np.cos(1.5 * b) + 0.5 * a * c

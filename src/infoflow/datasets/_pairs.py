@@ -72,10 +72,8 @@ def modes(shape: Shape, strength: float, rng: np.random.Generator) -> Pair:
 def wave(shape: Shape, strength: float, rng: np.random.Generator) -> Pair:
     u, noise = rng.normal(size=(2, *shape))
     gain = strength * math.sqrt(2 / (1 - strength**2))
-    grid = np.linspace(-gain - 8, gain + 8, 2001)
-    entropy = _mixture_entropy(grid, gain * np.sin(4 * NORMAL_GRID), 1.0) @ np.gradient(grid)
-    truth = shape[1] * (entropy - math.log(2 * math.pi * math.e) / 2)
-    return u, gain * np.sin(4 * u) + noise, float(truth)
+    truth = shape[1] * channel_information(gain * np.sin(4 * NORMAL_GRID))
+    return u, gain * np.sin(4 * u) + noise, truth
 
 
 def spread(shape: Shape, strength: float, rng: np.random.Generator) -> Pair:
@@ -87,6 +85,13 @@ def spread(shape: Shape, strength: float, rng: np.random.Generator) -> Pair:
     entropy = entropies @ (np.cosh(steps) / 50 * np.gradient(steps))
     truth = shape[1] * (entropy - math.log(2 * math.pi * math.e) / 2)
     return u, np.exp(strength * u) * noise, float(truth)
+
+
+def channel_information(symbols: np.ndarray) -> float:
+    """I(S; S + standard normal noise) for equally likely symbols, by quadrature."""
+    grid = np.arange(symbols.min() - 8, symbols.max() + 8, 0.1)
+    entropy = 0.1 * _mixture_entropy(grid, symbols, 1.0).sum()
+    return float(entropy) - math.log(2 * math.pi * math.e) / 2
 
 
 def _mixture_entropy(

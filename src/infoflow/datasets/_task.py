@@ -1,5 +1,6 @@
 """Data that carries its true information."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,3 +14,6 @@ class Task:
     y: np.ndarray
     z: np.ndarray | None
     truth: float
+
+
+Generate = Callable[[int, np.random.Generator], Task]

@@ -1,6 +1,6 @@
 """The front door for I(X;Y|Z)."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from infoflow._errors import InputError
@@ -100,7 +100,7 @@ def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Es
     finding = replace(finding, warnings=notes, diagnostics=diagnostics | finding.diagnostics)
     return Estimate(
         estimator=estimator._name,
-        settings=asdict(estimator) | choice,
+        settings=estimator._settings() | choice,
         n_samples=sample.n_rows,
         seed=run.seed,
         **vars(finding),

@@ -9,7 +9,7 @@ from series_examples import ar1, chain
 
 import infoflow as fl
 from infoflow._directed import graph as graph_module
-from infoflow._directed import innovations, links, pruning
+from infoflow._directed import links, pruning
 
 
 def build(data, **options):
@@ -66,8 +66,7 @@ def test_pruning_keeps_a_parent_whose_place_the_source_could_take():
     assert abs(graph.values[:2, 2]).max() < 0.01
 
 
-def test_the_short_cut_finds_each_kind_of_link_and_not_shared_volatility(monkeypatch):
-    monkeypatch.setattr(innovations, "_MOST_CELLS_IN_FULL", 0)
+def test_finds_each_kind_of_link_and_not_shared_volatility():
     rng = np.random.default_rng(0)
     data = dict(zip(["wide", "twin", "gated", "folded"], rng.normal(size=(4, 3000)), strict=True))
     data["driver"] = driver = ar1(3000, 0.9, rng)
@@ -76,7 +75,7 @@ def test_the_short_cut_finds_each_kind_of_link_and_not_shared_volatility(monkeyp
     data["folded"][2:] += np.abs(driver[:-2]) / 2
     data["gated"][1:] += np.tanh(data["twin"][:-1]) * np.tanh(data["wide"][:-1])
     graph = build(data, lags=2, estimator="auto", alpha=0.01)
-    assert graph.diagnostics["links_by_estimator"] == {"innovations": 20}
+    assert graph.diagnostics["links_by_estimator"] == {"density": 20}
     driven = {("driver", name) for name in ("wide", "twin", "folded")}
     assert set(graph.edges) == driven | {("twin", "gated"), ("wide", "gated")}
     assert graph.values[graph.adjacency].min() > 0.01

@@ -2,16 +2,20 @@ import numpy as np
 import pytest
 
 import infoflow as fl
-from infoflow._independence.adjustment import adjust
 from infoflow._inputs import read_sample
+from infoflow._models.adjustment import adjust_in_sample
+from infoflow._runtime import Run
+
+
+def adjusted_x(x, y, z):
+    return adjust_in_sample(read_sample(x, y, z, None, None, "raise"), Run(0))[0].x[0]
 
 
 def test_residuals_are_the_noise_even_where_its_spread_is_tiny():
     rng = np.random.default_rng(0)
     z, noise = rng.normal(size=(2000, 5)), rng.normal(size=(2, 2000))
     x, y = np.exp(z[:, 0]) * noise
-    (found,) = adjust(read_sample(x, y, z, None, None, "raise"), rng).x
-    (left,), quiet = found.left, z[:, 0] < -1.5
+    (left,), quiet = adjusted_x(x, y, z).residuals, z[:, 0] < -1.5
     assert np.corrcoef(left[quiet], noise[0, quiet])[0, 1] > 0.95
     assert 0.75 < left[quiet].std() / left[~quiet].std() < 1.33
 
@@ -24,8 +28,8 @@ def kinked(n_rows):
 
 def test_a_kinked_spread_along_a_weighted_sum_is_mostly_taken_out():
     spread, noise, z = kinked(5000)
-    found = adjust(read_sample(*(spread * noise), z, None, None, "raise"), np.random.default_rng(0))
-    assert np.corrcoef(found.log_spreads()[0], np.log(spread))[0, 1] > 0.93
+    found = adjusted_x(*(spread * noise), z)
+    assert np.corrcoef(np.log(found.scale[0]), np.log(spread))[0, 1] > 0.93
 
 
 def test_warns_where_shared_size_is_the_only_evidence_and_conditions_set_it():

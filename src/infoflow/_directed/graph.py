@@ -3,7 +3,7 @@
 import itertools
 import os
 import warnings
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -68,8 +68,7 @@ def directed_information_graph(
             "holm" holds the chance of any false link to it; "none" tests each link alone.
         n_resamples: For tests that resample. The default is enough for the correction.
         prune: Where the other series have more than 10 lagged columns, condition each link on
-            those that predict either of its ends, and take a quicker path where many remain.
-            False conditions on all, in full.
+            those that predict either of its ends. False conditions on all.
         checkpoint: A file that keeps finished work. The same call then carries on from it.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
         estimator, discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
@@ -89,7 +88,7 @@ def directed_information_graph(
     require_lags(lags, instantaneous)
     settings = _check_settings(alpha, correction, n_resamples, prune)
     named = resolve_estimator(estimator)
-    settings |= {} if named is None else asdict(named)
+    settings |= {} if named is None else named._settings()
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
         recording = Reading(data, groups, time, discrete, nan_policy).nodes(columns)
@@ -106,10 +105,7 @@ def directed_information_graph(
         order, notes = choose_lags(lags, recording, instantaneous, sorted(nodes), store.run)
         history = History.of(recording, order, instantaneous, nodes)
         surveys = _survey_all(history, store) if prune and needs_pruning(history) else None
-        quick = (
-            prune and named is None and n_resamples is None and len(nodes) > _MOST_IN_A_SMALL_GRAPH
-        )
-        links = Links(history, surveys, named, n_resamples, 2 * fewest + 1, may_cut_short=quick)
+        links = Links(history, surveys, named, n_resamples, 2 * fewest + 1)
         found = _measure_all(links, settings, store)
     graph = assemble(
         found,

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from infoflow._directed.history import History
-from infoflow._directed.innovations import Innovations, is_heavy
 from infoflow._directed.pruning import conditions
-from infoflow._estimators import Density, Estimator, Gaussian, choose_estimator
+from infoflow._estimators import Density, Estimator, choose_estimator, screen
+from infoflow._estimators.density import information_about_y
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
-from infoflow._independence import decide_sample
+from infoflow._independence import covariance_test, decide_sample, is_countable
 from infoflow._inputs import Sample
+from infoflow._models.adjustment import adjust_in_sample
 from infoflow._mutual_information import estimate_sample
 from infoflow._results import Estimate, IndependenceResult
 from infoflow._runtime import Run
 
 _MOST_SYMBOLS = 64
-_NO_SIGN = 0.1
+_N_FOLDS = 3
 _NEAR_THE_FLOOR = 3.5  # in steps of 1 / (B + 1)
 
 
@@ -30,11 +31,14 @@ class Links:
     estimator: Estimator | None
     n_resamples: int | None
     enough_resamples: int
-    may_cut_short: bool
 
     def measure(self, link: tuple[str, ...], run: Run) -> dict[str, Any]:
         sample = self._sample(*link)
-        found = _from_innovations(sample, run) if self.may_cut_short and is_heavy(sample) else None
+        found = (
+            _from_one_adjustment(sample, run)
+            if self.estimator is None and self.n_resamples is None
+            else None
+        )
         return (found or self._in_full(sample, run)) | {"n_conditions": len(sample.z)}
 
     def refine(self, link: tuple[str, ...], run: Run) -> dict[str, Any]:
@@ -51,7 +55,7 @@ class Links:
                 "warnings": [],
             }
         else:
-            found = self._value(sample, verdict.pvalue, run.part("value", 0.5, 1))
+            found = self._value(sample, run.part("value", 0.5, 1))
         notes = list(dict.fromkeys([*found["warnings"], *verdict.warnings]))
         return found | {"pvalue": verdict.pvalue, "warnings": notes}
 
@@ -65,18 +69,11 @@ class Links:
             return first
         return decide_sample(sample, self.estimator, self.enough_resamples, run)
 
-    def _value(self, sample: Sample, pvalue: float, run: Run) -> dict[str, Any]:
-        if self.estimator is not None:
-            return _figures(sample, self.estimator, run)
-        estimator, _ = choose_estimator(sample)
-        if not isinstance(estimator, Density):
-            return _figures(sample, estimator, run)
-        # Most links of a large graph are absent, and a model of one would only find zero again.
-        if pvalue > _NO_SIGN and _suits_a_gaussian(sample):
-            linear = _figures(sample, Gaussian(), run)
-            if abs(linear["value"]) <= 2 * linear["stderr"]:
-                return linear | {"warnings": []}
-        return _figures(sample, replace(estimator, networks=False), run)
+    def _value(self, sample: Sample, run: Run) -> dict[str, Any]:
+        estimator = self.estimator or choose_estimator(sample)[0]
+        if self.estimator is None and isinstance(estimator, Density):
+            estimator = replace(estimator, networks=False)
+        return _figures(sample, estimator, run)
 
     def _sample(self, source: str, target: str) -> Sample:
         others = conditions(self.history, self.surveys, source, target)
@@ -97,24 +94,24 @@ def sparse_state_warnings(sample: Sample, estimate: Estimate) -> tuple[str, ...]
     )
 
 
-def _from_innovations(sample: Sample, run: Run) -> dict[str, Any] | None:
-    innovations = Innovations.of(sample, run)
-    if innovations is None:
+def _from_one_adjustment(sample: Sample, run: Run) -> dict[str, Any] | None:
+    """The default test and value share a regression. None where neither would need one."""
+    if sample.n_rows < Density()._fewest_rows(sample) or all(map(is_countable, sample.columns)):
         return None
-    value, stderr = innovations.information(run.child("value"))
-    pvalue = innovations.pvalue(run.child("test"))
+    screening = screen(sample)
+    if screening.settled is not None:
+        return None
+    sample = screening.sample
+    adjustment, search = adjust_in_sample(sample, run, n_folds=_N_FOLDS)
+    test = covariance_test(sample, (adjustment, search), None, run.child("test"))
+    estimate = information_about_y(sample, adjustment, run.child("value"))
     return {
-        "value": value,
-        "stderr": stderr,
-        "pvalue": pvalue,
-        "estimator": "innovations",
-        "warnings": [],
+        "value": estimate.value,
+        "stderr": estimate.stderr,
+        "pvalue": test.pvalue,
+        "estimator": Density._name,
+        "warnings": [*screening.warnings, *estimate.warnings, *test.warnings],
     }
-
-
-def _suits_a_gaussian(sample: Sample) -> bool:
-    enough_rows = sample.n_rows >= 5 * Gaussian()._fewest_rows(sample)
-    return enough_rows and all(it.n_levels > _MOST_SYMBOLS for it in sample.x + sample.y)
 
 
 def _figures(sample: Sample, estimator: Estimator, run: Run) -> dict[str, Any]:

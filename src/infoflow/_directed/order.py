@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from infoflow._directed.history import History
+from infoflow._directed.predictors import Predictors
 from infoflow._directed.recording import Recording
-from infoflow._directed.regression import Predictors
 from infoflow._errors import InputError, require_choice, require_count
 from infoflow._estimators.protocol import standard_error
 from infoflow._runtime import Run
@@ -70,11 +70,11 @@ def _longest_affordable(
 
 
 def _lags_needed(history: History, path: tuple[int | str, ...], target: str, run: Run) -> int:
-    run = replace(run, path=(*path, "lags"))  # the same folds whatever the target's place
+    run = replace(run, path=(*path, "lags"))  # the same stream whatever the target's place
     predictors = Predictors.of(history, history.candidates(target), run)
     present = history.columns([(target, 0)])
     losses = [
-        predictors.fit(present, [it for it in predictors.names if it[1] <= lags]).losses
+        predictors.losses(present, [name for name in predictors.names if name[1] <= lags])
         for lags in range(1, history.lags + 1)
     ]
     best = min(losses, key=np.mean)

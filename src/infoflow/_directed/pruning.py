@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from infoflow._directed.history import History, Lagged
-from infoflow._directed.regression import Predictors
+from infoflow._directed.predictors import Predictors
 from infoflow._runtime import Run
 
 _MOST_UNPRUNED = 10
@@ -43,7 +43,9 @@ def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
         source: sorted(predictors.relevant(present, apart_from(source)))
         for source in sorted({source for source, _ in parents} - {name})
     }
-    informants = predictors.fit(history.columns(history.window(name)), apart_from(name)).used
+    informants = predictors.relevant(
+        history.columns(history.window(name)), apart_from(name), to_scale=False
+    )
     return {
         "parents": sorted(parents),
         "substitutes": substitutes,

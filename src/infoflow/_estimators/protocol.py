@@ -1,7 +1,7 @@
 """What every estimator of I(X;Y|Z) provides."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -31,6 +31,10 @@ class Estimator(ABC):
     """Options only: no seed, device or fitted state."""
 
     _name: ClassVar[str]
+
+    def _settings(self) -> dict[str, Any]:
+        """The options, as JSON values."""
+        return asdict(self)
 
     @abstractmethod
     def _fewest_rows(self, sample: Sample) -> int: ...

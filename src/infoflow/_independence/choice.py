@@ -1,6 +1,7 @@
 """Which test serves each estimator, and the rule behind `estimator="auto"`."""
 
 from dataclasses import replace
+from typing import Any
 
 from infoflow._estimators import KSG, Classifier, Discrete, Estimator, Gaussian, MIDiff
 from infoflow._independence.counting import counting_test, sparsity_warnings
@@ -10,6 +11,7 @@ from infoflow._independence.neighbours import neighbour_test
 from infoflow._independence.refitting import held_out_test, refitted_test
 from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Column, Sample, Variable, joint_states
+from infoflow._models.adjustment import adjust_in_sample
 from infoflow._runtime import Run
 
 _PUBLISHED_RESAMPLES = 39
@@ -19,9 +21,11 @@ _FEW_CELLS = 9
 
 
 def run_test(
-    sample: Sample, estimator: Estimator | None, n_resamples: int | None, run: Run
+    sample: Sample, estimator: Estimator | None, n_resamples: int | None, regressor: Any, run: Run
 ) -> Verdict:
     """`sample` has been screened."""
+    if regressor is not None:
+        return _covariance_test(sample, n_resamples, run, regressor)
     if estimator is None:
         return _auto_test(sample, n_resamples, run)
     if isinstance(estimator, Discrete):
@@ -39,20 +43,26 @@ def run_test(
 
 
 def _auto_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
-    if not all(map(_is_countable, sample.columns)):
-        return covariance_test(sample, n_resamples, run)
+    if not all(map(is_countable, sample.columns)):
+        return _covariance_test(sample, n_resamples, run)
     n_x, n_y, n_z = (_count_states(side, sample) for side in (sample.x, sample.y, sample.z))
     if n_z * _ROWS_PER_STRATUM > sample.n_rows:
-        verdict = covariance_test(sample, n_resamples, run)
+        verdict = _covariance_test(sample, n_resamples, run)
         return replace(verdict, warnings=verdict.warnings + sparsity_warnings(sample))
     counted = counting_test(sample, n_resamples, run.child("counting"))
     if n_resamples is not None or (n_x - 1) * (n_y - 1) * n_z <= _FEW_CELLS:
         return counted
     # Counts see every kind of dependence, but spread over many cells they see a plain trend late.
-    return _either(counted, covariance_test(sample, None, run))
+    return _either(counted, _covariance_test(sample, None, run))
 
 
-def _is_countable(column: Column) -> bool:
+def _covariance_test(
+    sample: Sample, n_resamples: int | None, run: Run, regressor: Any = None
+) -> Verdict:
+    return covariance_test(sample, adjust_in_sample(sample, run, regressor), n_resamples, run)
+
+
+def is_countable(column: Column) -> bool:
     return column.nominal or (column.n_levels <= _MOST_LEVELS and column.tied_share > 0.9)
 
 

@@ -13,7 +13,7 @@ from infoflow._independence.serial import is_serial
 from infoflow._independence.tails import log_tail
 from infoflow._independence.verdict import Verdict, count_reaching
 from infoflow._inputs import Sample, Variable, joint_states
-from infoflow._resampling.surrogates import Strata, chunk_sizes
+from infoflow._resampling.strata import Strata, chunk_sizes
 from infoflow._runtime import Run
 
 _DEFAULT_RESAMPLES = 399

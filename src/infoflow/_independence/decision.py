@@ -1,14 +1,15 @@
 """The front door for tests."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
-from infoflow._errors import require_count
+from infoflow._errors import InputError, require_count
 from infoflow._estimators import Discrete, Estimator, resolve_estimator, screen
 from infoflow._independence.choice import run_test
 from infoflow._independence.verdict import Verdict
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, read_sample
+from infoflow._models.regressor import require_regressor
 from infoflow._mutual_information import omission_notes, require_rows
 from infoflow._results import IndependenceResult, emit_warnings
 from infoflow._runtime import (
@@ -30,6 +31,7 @@ def independence_test(
     *,
     given: Any = None,
     n_resamples: int | None = None,
+    regressor: Any = None,
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -50,6 +52,8 @@ def independence_test(
         n_resamples: Compare with this many resamples, for a p-value of (b + 1) / (B + 1). By
             default only "ksg" does so, with 199; the others give p-values as small as the
             evidence warrants.
+        regressor: A scikit-learn regressor for each column's mean given the conditions, for
+            estimator "auto". Its cross-fitted predictions join the conditions.
         estimator: "auto" tests covariances between features of the residuals given Z, or counts
             where the data are discrete. Any other name or option object of `mutual_information`
             makes its estimate the statistic.
@@ -69,16 +73,26 @@ def independence_test(
     True
     """
     named = resolve_estimator(estimator)
+    require_regressor(regressor)
+    if regressor is not None and named is not None:
+        raise InputError(
+            "regressor= serves estimator='auto'. For the density test, pass "
+            "estimator=Density(regressor=...)."
+        )
     run = Run.start(rng, n_jobs, device, executor, progress)
     sample = read_sample(x, y, given, data, discrete, nan_policy)
     with single_threaded_blas():
-        result = decide_sample(sample, named, n_resamples, run)
+        result = decide_sample(sample, named, n_resamples, run, regressor)
     emit_warnings(result)
     return result
 
 
 def decide_sample(
-    sample: Sample, estimator: Estimator | None, n_resamples: int | None, run: Run
+    sample: Sample,
+    estimator: Estimator | None,
+    n_resamples: int | None,
+    run: Run,
+    regressor: Any = None,
 ) -> IndependenceResult:
     """`estimator=None` lets the data choose the test. Warnings are recorded, not emitted."""
     if n_resamples is not None:
@@ -89,7 +103,7 @@ def decide_sample(
     if screening.settled is None:
         width = sum(c.n_levels if c.nominal else 1 for c in screening.sample.columns)
         _require_memory(sample, 1 if isinstance(estimator, Discrete) else width)
-        verdict = run_test(screening.sample, estimator, n_resamples, run)
+        verdict = run_test(screening.sample, estimator, n_resamples, regressor, run)
     else:
         value = screening.settled.value
         verdict = Verdict(statistic=value, pvalue=float(math.isfinite(value)), null="exact")
@@ -100,7 +114,8 @@ def decide_sample(
     draws = verdict.null_distribution
     return IndependenceResult(
         estimator="auto" if estimator is None else estimator._name,
-        settings=({} if estimator is None else asdict(estimator))
+        settings=({} if estimator is None else estimator._settings())
+        | ({} if regressor is None else {"regressor": repr(regressor)})
         | {"n_resamples": None if draws is None else len(draws)},
         n_samples=sample.n_rows,
         seed=run.seed,

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import digamma
 
 from infoflow._estimators import KSG
-from infoflow._independence.stand_ins import StandIns
+from infoflow._independence.surrogates import Surrogates
 from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Sample
-from infoflow._resampling.surrogates import chunk_sizes
+from infoflow._resampling.strata import chunk_sizes
 from infoflow._runtime import Run
 
 _DEFAULT_RESAMPLES = 199
@@ -19,8 +19,8 @@ _MOST_TASKS, _FEWEST_ROWS_PER_TASK = 32, 250
 
 
 def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) -> Verdict:
-    stand_ins = StandIns.of(sample, run.child("null"))
-    sample = stand_ins.sample
+    surrogates = Surrogates.of(sample, run.child("null"))
+    sample = surrogates.sample
     (x, y, z), _ = ksg._coordinates(sample, np.arange(sample.n_rows), run)
     widths = [(it.n_levels - 1).bit_length() if it.nominal else 1 for it in sample.x]
     axes, rng = np.split(x, np.cumsum(widths)[:-1], axis=1), run.generator("resamples")
@@ -29,7 +29,7 @@ def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) 
         if index == 0:
             return x
         return np.hstack(
-            [it[rows] for it, rows in zip(axes, stand_ins.draw_rows(rng), strict=True)]
+            [it[rows] for it, rows in zip(axes, surrogates.draw_rows(rng), strict=True)]
         )
 
     total = 1 + (n_resamples or _DEFAULT_RESAMPLES)
@@ -37,8 +37,8 @@ def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) 
     for size in chunk_sizes(total, int(np.clip(_MOST_CELLS // x.size, 8, _MOST_VERSIONS))):
         versions = np.stack([version(len(values) + index) for index in range(size)], axis=2)
         values.extend(_estimates(versions, y, z, ksg.k, run))
-    verdict = Verdict.resampled(values[0], np.array(values[1:]), stand_ins.null)
-    return replace(verdict, diagnostics={"serial": stand_ins.serial})
+    verdict = Verdict.resampled(values[0], np.array(values[1:]), surrogates.null)
+    return replace(verdict, diagnostics={"serial": surrogates.serial})
 
 
 def _estimates(versions: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, run: Run) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import standard_error
-from infoflow._independence.stand_ins import StandIns
+from infoflow._independence.surrogates import Surrogates
 from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Sample
 from infoflow._runtime import Run
@@ -20,7 +20,7 @@ def held_out_test(sample: Sample, estimator: Estimator, run: Run) -> Verdict:
 
     Under independence no such model can gain on the truth, so the mean gain is at most zero.
     """
-    serial = sample.serial or StandIns.of(sample, run.child("null")).serial
+    serial = sample.serial or Surrogates.of(sample, run.child("null")).serial
     finding = estimator._estimate(replace(sample, serial=serial), run)
     stderr = max(finding.stderr or 0.0, 1 / sample.n_rows)
     if finding.pointwise is not None:
@@ -36,14 +36,14 @@ def held_out_test(sample: Sample, estimator: Estimator, run: Run) -> Verdict:
 
 
 def refitted_test(sample: Sample, estimator: Estimator, n_resamples: int, run: Run) -> Verdict:
-    stand_ins = StandIns.of(sample, run.child("null"))
-    serial = sample.serial or stand_ins.serial
-    stand_ins = replace(stand_ins, sample=replace(stand_ins.sample, serial=serial))
-    finding = estimator._estimate(stand_ins.sample, run)
-    draws = run.map(partial(_refit, stand_ins, estimator), range(n_resamples), "Refitting")
-    verdict = Verdict.resampled(finding.value, np.array(draws), stand_ins.null)
-    return replace(verdict, warnings=finding.warnings, diagnostics={"serial": stand_ins.serial})
+    surrogates = Surrogates.of(sample, run.child("null"))
+    serial = sample.serial or surrogates.serial
+    surrogates = replace(surrogates, sample=replace(surrogates.sample, serial=serial))
+    finding = estimator._estimate(surrogates.sample, run)
+    draws = run.map(partial(_refit, surrogates, estimator), range(n_resamples), "Refitting")
+    verdict = Verdict.resampled(finding.value, np.array(draws), surrogates.null)
+    return replace(verdict, warnings=finding.warnings, diagnostics={"serial": surrogates.serial})
 
 
-def _refit(stand_ins: StandIns, estimator: Estimator, index: int, run: Run) -> float:
-    return estimator._estimate(stand_ins.draw(run.generator("stand-in")), run).value
+def _refit(surrogates: Surrogates, estimator: Estimator, index: int, run: Run) -> float:
+    return estimator._estimate(surrogates.draw(run.generator("surrogate")), run).value

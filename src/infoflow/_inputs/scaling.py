@@ -18,13 +18,22 @@ def normal_scores(column: Column) -> np.ndarray:
     return standardise(ndtri((np.cumsum(counts) - counts / 2) / counts.sum())[column.codes])
 
 
+def uniform_ranks(values: np.ndarray) -> np.ndarray:
+    """Between 0 and 1, for each row of a matrix. Equal values share their middle rank."""
+    ranks = np.empty(values.shape)
+    for row, own in zip(values, ranks, strict=True):
+        _, codes, counts = np.unique(row, return_inverse=True, return_counts=True)
+        own[:] = ((np.cumsum(counts) - counts / 2) / len(row))[codes]
+    return ranks
+
+
 def looks_normal(column: Column) -> bool:
     """Whether a normal quantile plot is about as straight as a normal sample's would be."""
     straightness = np.mean(standardise(column.values) * normal_scores(column))
     return bool(1 - straightness < 0.001 + 3 / len(column.values))
 
 
-def is_wild(column: Column) -> bool:
+def is_heavy_tailed(column: Column) -> bool:
     """Whether skew, tails or outliers would let a few rows rule a fit on the raw values."""
     return bool(np.mean(standardise(column.values) * normal_scores(column)) < 0.95)
 

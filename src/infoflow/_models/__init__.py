@@ -1,1 +1,1 @@
-"""Cross-fitted models of one variable given others. Arrays here are (column, row)."""
+"""The law of a variable given others, and its learners. Arrays hold one feature per row."""

@@ -1,151 +1,86 @@
-"""A model of a block of columns given some features: a start, and a network where that helps."""
+"""The law of a variable of any kinds of columns, given features."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from infoflow._models.encoding import Block
-from infoflow._models.folds import MOST_FITTED_ROWS, Folds
-from infoflow._models.likelihood import normal_log_likelihood
-from infoflow._models.start import CHUNK_ROWS, Start, fit_start
-from infoflow._models.targets import Targets
-from infoflow._runtime import Run
-
-if TYPE_CHECKING:
-    from infoflow._models.correction import Correction
-
-_GAP_ROWS = 20_000
+from infoflow._models import network
+from infoflow._models.encoding import Features, Response
+from infoflow._models.families import BaseRegression, fit_base
 
 
 @dataclass(frozen=True)
-class Quality:
-    """What is known of how far a model's held-out score falls below the truth, in nats."""
+class Responses:
+    """A variable's parts, in the order of the chain rule.
 
-    model: str = "none"
-    # What learning from finitely many rows costs each part.
-    start_shortfall: float = 0.0
-    network_shortfall: float = 0.0
-    # What the network adds to the start, and how much of that came in the last third of training.
-    network_gain: float = 0.0
-    late_gain: float = 0.0
-    steps: int = 0
-    # What a start with curves loses on half of the rows: a hint of the curves that it still misses.
-    halving_loss: float = 0.0
+    Each but the last comes with the features through which it predicts the later ones.
+    """
+
+    parts: tuple[Response, ...]
+    as_features: tuple[Features, ...] = ()
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(
+            tuple(part.take(rows) for part in self.parts),
+            tuple(features.take(rows) for features in self.as_features),
+        )
+
+    def chain(self, features: Features) -> list[tuple[Features, Response]]:
+        return [
+            (sum(self.as_features[:place], features), part) for place, part in enumerate(self.parts)
+        ]
+
+
+@dataclass(frozen=True)
+class ConditionalModel:
+    """For each part, a base regression and perhaps a mixture density network on top of it."""
+
+    bases: tuple[BaseRegression, ...]
+    networks: tuple[network.Network | None, ...]
 
     @property
-    def shortfall(self) -> float:
-        return self.start_shortfall + self.network_shortfall
+    def has_network(self) -> bool:
+        return any(self.networks)
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.has_network and all(base.is_linear for base in self.bases)
+
+    def log_prob(self, features: Features, response: Responses) -> np.ndarray:
+        total = np.zeros(features.n_rows)
+        for base, net, (given, part) in zip(
+            self.bases, self.networks, response.chain(features), strict=True
+        ):
+            likelihood = base.likelihood(given, part)
+            total += likelihood.log_prob() if net is None else net.log_prob(given, likelihood)
+        return total
+
+    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """Of the first part, on the scale on which it is modelled."""
+        return self.bases[0].location_scale(features)
 
 
 @dataclass(frozen=True)
-class Conditional:
-    """`context` is predicted from. With `chained`, so is each column of `block` by later ones."""
+class ConditionalLearner:
+    """`n_components` is the size of a network's mixtures; with 0, no network is tried."""
 
-    context: tuple[np.ndarray, ...]
-    block: Block
-    chained: bool
-    folds: Folds
-    start: Start
-    correction: "Correction | None" = None
+    n_components: int
 
-    @classmethod
     def fit(
-        cls, context: tuple[np.ndarray, ...], block: Block, chained: bool, folds: Folds, run: Run
-    ) -> Self:
-        start = fit_start(*_fitted_rows(context, block, chained, folds), run)
-        return cls(context, block, chained, folds, start)
-
-    def corrected(self, n_components: int, effort: float, run: Run) -> Self:
-        from infoflow._models.correction import fit_correction
-
-        data = _fitted_rows(self.context, self.block, self.chained, self.folds)
-        return replace(
-            self, correction=fit_correction(*data, self.start, n_components, effort, run)
-        )
-
-    def features(self, rows: np.ndarray) -> np.ndarray:
-        return _design(self.context, self.block, self.chained, rows)[0]
-
-    def score(
-        self,
-        fold: int,
-        rows: np.ndarray,
-        features: np.ndarray | None = None,
-        targets: Targets | None = None,
-    ) -> np.ndarray:
-        """The log likelihood of each row under one fold's model, with its own values by default."""
-        features = self.features(rows) if features is None else features
-        targets = self.block.targets.take(rows) if targets is None else targets
-        residuals = self.start.residuals(fold, features, targets)
-        if self.correction is None:
-            per_target = normal_log_likelihood(residuals)
-        else:
-            per_target = self.correction.log_likelihood(fold, features, residuals)
-        return per_target.sum(axis=0) + residuals.log_jacobian
-
-    def scores(self, folds: Folds) -> np.ndarray:
-        """In the order of `folds.rows()`."""
-        return np.concatenate([self.score(fold, rows) for fold, rows in chunks(folds)])
-
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's location and scale, from the model that did not see it."""
-        location, scale = np.empty((2, *self.block.targets.value.shape))
-        for fold, rows in chunks(self.folds):
-            features = self.features(rows)
-            location[:, rows] = self.start.locate(fold, features)
-            scale[:, rows] = self.start.scales[fold]
-            if self.correction is not None:
-                shift, stretch = self.correction.moments(fold, features)
-                location[:, rows] += shift * scale[:, rows]
-                scale[:, rows] *= stretch
-        return location, scale
-
-    def halving_loss(self, run: Run) -> float:
-        if not self.start.is_curved or self.correction or self.folds.n_rows > _GAP_ROWS:
-            return 0.0
-        half = self.folds.at_most(self.folds.n_rows // 2)
-        poorer = self.fit(self.context, self.block, self.chained, half, run)
-        return max(float(np.mean(self.scores(self.folds) - poorer.scores(self.folds))), 0.0)
-
-    def quality(self) -> Quality:
-        kind = "curves" if self.start.is_curved else "linear"
-        if self.correction is None:
-            return Quality(kind, self.start.shortfall)
-        folds, start = self.folds.at_most(_GAP_ROWS), replace(self, correction=None)
-        own, other = (
-            float(np.mean(self.scores(rows) - start.scores(rows)))
-            for rows in (folds.rotated(), folds)
-        )
-        # A maximum-likelihood fit scores as far above the truth on its own rows as below on others.
-        shortfall = max((own - other) / 2, 0.0)
-        late_gain, steps = self.correction.late_gain, self.correction.steps
-        return Quality("network", self.start.shortfall, shortfall, other, late_gain, steps)
-
-
-def chunks(folds: Folds) -> Iterator[tuple[int, np.ndarray]]:
-    for fold, rows in enumerate(folds.held_out):
-        for chunk in np.array_split(rows, 1 + len(rows) // CHUNK_ROWS):
-            yield fold, chunk
-
-
-def _fitted_rows(
-    context: tuple[np.ndarray, ...], block: Block, chained: bool, folds: Folds
-) -> tuple[np.ndarray, Targets, np.ndarray, Folds]:
-    """Features, targets, their allowed pairs and folds, for only the rows that a fit will read."""
-    folds = folds.at_most(MOST_FITTED_ROWS) if folds.n_rows > MOST_FITTED_ROWS else folds
-    rows = folds.rows()
-    features, allowed = _design(context, block, chained, rows)
-    return features, block.targets.take(rows), allowed, folds.renumbered()
-
-
-def _design(
-    context: tuple[np.ndarray, ...], block: Block, chained: bool, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The features, and which of them each target may use."""
-    owners = block.targets.owner
-    n_own = int(np.sum(block.feature_owner < owners[-1])) if chained else 0
-    features = np.concatenate([part[:, rows] for part in (*context, block.features[:n_own])])
-    feature_owner = np.r_[np.full(len(features) - n_own, -1), block.feature_owner[:n_own]]
-    return features, feature_owner < owners[:, None]
+        self, features: Features, response: Responses, rng: np.random.Generator
+    ) -> ConditionalModel:
+        bases, networks = [], []
+        for given, part in response.chain(features):
+            # Streams of their own give models with and without a source the same batches.
+            for_base, for_network = rng.spawn(2)
+            bases.append(fit_base(given, part, for_base))
+            likelihood = bases[-1].likelihood(given, part)
+            has_inputs = len(given) + len(likelihood.preceding) > 0
+            worth_trying = self.n_components and has_inputs and given.n_rows >= network.FEWEST_ROWS
+            networks.append(
+                network.train_network(given, likelihood, self.n_components, for_network)
+                if worth_trying
+                else None
+            )
+        return ConditionalModel(tuple(bases), tuple(networks))

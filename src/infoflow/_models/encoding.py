@@ -1,167 +1,168 @@
-"""Columns of any kind, as features to predict from and as targets to predict."""
+"""Columns of any kind, as features to predict from and as responses to predict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
-from infoflow._inputs import Column
-from infoflow._inputs.scaling import is_wild, looks_normal, normal_scores, standardise
-from infoflow._models.targets import Targets
+from infoflow._inputs import Column, joint_states
+from infoflow._inputs.scaling import is_heavy_tailed, normal_scores, standardise
 
-# A value that this share of the rows has is an atom; finer ties are rounding.
+# A value that this share of the rows has is an atom, and gets a probability. Finer ties are
+# rounding: their cells are under a tenth of a standard deviation wide.
 _ATOM_SHARE = 0.03
+# Beyond this many levels, a factor's indicators would outnumber all other terms of a regression.
+MOST_INDICATORS = 64
+# A mean for each stratum of this size adds 4% to the variance of a residual.
+_ROWS_PER_STRATUM = 25
+FEW_LEVELS = 12
 
 
 @dataclass(frozen=True)
-class Block:
-    """One or more columns on one scale."""
+class Features:
+    """Standardised predictors.
 
-    features: np.ndarray
-    feature_owner: np.ndarray
-    targets: Targets
-    # How much a scale fitted to these same rows flatters their mean log density.
-    optimism: float = 0.0
+    Attributes:
+        values: Shaped (feature, row).
+        forced: Which features enter a regression as lines whatever the evidence.
+        levels: Each row's level of a factor that has a fixed effect for every level.
+    """
+
+    values: np.ndarray
+    forced: np.ndarray
+    levels: np.ndarray | None = None
 
     @classmethod
-    def single(cls, features: np.ndarray, targets: Targets, optimism: float = 0.0) -> Self:
-        features = np.atleast_2d(features)
-        return cls(features, np.zeros(len(features)), targets, optimism)
+    def optional(cls, values: np.ndarray) -> Self:
+        return cls(values, np.zeros(len(values), dtype=bool))
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        targets = Targets.join([part.targets for part in parts])
-        shared = all(part.features is part.targets.value for part in parts)
-        return cls(
-            targets.value if shared else np.concatenate([part.features for part in parts]),
-            np.repeat(np.arange(len(parts)), [len(part.features) for part in parts]),
-            targets,
-            sum(part.optimism for part in parts),
-        )
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self) and self.levels is None
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        levels = None if self.levels is None else self.levels[rows]
+        return replace(self, values=take_rows(self.values, rows), levels=levels)
+
+    def __add__(self, other: "Features") -> "Features":
+        levels = other.levels if self.levels is None else self.levels
+        values = np.concatenate([self.values, other.values])
+        return Features(values, np.r_[self.forced, other.forced], levels)
 
 
 @dataclass(frozen=True)
-class Encoded:
-    """A column as given and as normal scores. One object where the two would hardly differ."""
+class Continuous:
+    """Columns with a joint density."""
 
-    raw: Block
-    scores: Block
+    values: np.ndarray
 
-
-def encode(column: Column, rng: np.random.Generator) -> Encoded:
-    if column.nominal or column.n_levels == 2:
-        block = Block.single(category_features(column), _category_targets(column))
-        return Encoded(block, block)
-    if column.counts.max() >= max(3, _ATOM_SHARE * len(column.values)):
-        scores = Block.single(normal_scores(column), _ordered_targets(column))
-        same = is_wild(column) or looks_normal(column)
-        raw = scores if same else replace(scores, features=standardise(column.values)[None])
-        return Encoded(raw, scores)
-
-    column = _spread_ties(column, rng)
-    values = standardise(column.values)
-    targets = Targets.exact(values)
-    raw = Block.single(targets.value, targets)
-    return Encoded(raw, raw if looks_normal(column) else _warp_to_normal(column))
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(take_rows(self.values, rows))
 
 
-def normalised(block: Block) -> Block:
-    """The block with each exactly observed target warped to a normal; itself if all are already."""
-    old = block.targets
-    columns = {t: Column("", old.value[t]) for t in np.flatnonzero(~old.censored())}
-    warps = {t: _warp_to_normal(it) for t, it in columns.items() if not looks_normal(it)}
-    if not warps:
-        return block
-    value, log_jacobian = old.value.copy(), old.log_jacobian
-    features = value if block.features is old.value else block.features.copy()
-    for target, warp in warps.items():
-        value[target] = features[block.feature_owner == old.owner[target]] = warp.features[0]
-        log_jacobian = log_jacobian + warp.targets.log_jacobian - np.log(old.value[target].std())
-    low = high = value
-    if old.has_cells:
-        low, high = (np.where(old.low == old.high, value, end) for end in (old.low, old.high))
-    targets = Targets(value, low, high, log_jacobian, old.owner)
-    optimism = block.optimism + sum(warp.optimism for warp in warps.values())
-    return Block(features, block.feature_owner, targets, optimism)
+@dataclass(frozen=True)
+class Ordinal:
+    """A latent normal score that is known to lie between two ends, which are equal where exact.
+
+    Counts, ratings and censored values all take this form. `values` is a point in each interval.
+    """
+
+    values: np.ndarray
+    ends: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(take_rows(self.values, rows), take_rows(self.ends, rows))
 
 
-def condition_features(columns: Sequence[Column], n_rows: int) -> np.ndarray:
-    """Conditions are only ever predicted from. A wild one is offered on both scales."""
-    features = [np.empty((0, n_rows))]
-    for column in columns:
-        if column.nominal:
-            features.append(category_features(column))
-            continue
-        values = standardise(column.values)
-        if not is_wild(column) or column.n_levels == 2:
-            features.append(values[None])
-            continue
-        features.append(normal_scores(column)[None])
-        if np.max(values**2) < 0.2 * n_rows:  # else one row would rule any fit
-            features.append(values[None])
-    return np.concatenate(features)
+@dataclass(frozen=True)
+class Nominal:
+    codes: np.ndarray
+    n_levels: int
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, codes=self.codes[rows])
 
 
-def category_features(column: Column) -> np.ndarray:
-    flags = column.indicators().T[int(column.n_levels == 2) :]
-    return 2.0 * (flags - flags.mean(axis=1, keepdims=True))
+Response = Continuous | Ordinal | Nominal
 
 
-def _category_targets(column: Column) -> Targets:
-    """A category is a path through a balanced tree of yes-or-no questions, one target each."""
-    sides, pending = [], [(0, column.n_levels)]
-    while pending:
-        first, stop = pending.pop()
-        if stop - first > 1:
-            middle = (first + stop) // 2
-            asked = (first <= column.codes) & (column.codes < stop)
-            sides.append(np.where(column.codes < middle, -1.0, 1.0) * asked)
-            pending += [(first, middle), (middle, stop)]
-    side = np.array(sides)
-    mean = side.sum(axis=1, keepdims=True) / np.abs(side).sum(axis=1, keepdims=True)
-    low, high = np.where(side > 0, 0.0, -np.inf), np.where(side < 0, 0.0, np.inf)
-    return Targets.cells(side - mean * np.abs(side), low, high)
+def take_rows(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    # Indexing with an array would lay the result out by column, which slows all that follows.
+    return values[:, rows] if isinstance(rows, slice) else values.take(rows, axis=1)
 
 
-def _ordered_targets(column: Column) -> Targets:
-    """Each value owns the stretch of a standard normal that matches its ranks."""
-    counts, n_rows = column.counts, len(column.values)
-    above = np.cumsum(counts)
-    middle, low, high = (ndtri((above - share * counts) / n_rows) for share in (0.5, 1, 0))
-    if np.mean(counts == 1) > 0.5:  # atoms beside a continuum
-        exact = counts < max(3, 0.002 * n_rows)
-        low, high = np.where(exact, middle, low), np.where(exact, middle, high)
-    return Targets.cells(middle[column.codes], low[column.codes], high[column.codes])
+def is_categorical(column: Column) -> bool:
+    return column.nominal or column.n_levels == 2
 
 
-def _spread_ties(column: Column, rng: np.random.Generator) -> Column:
-    """Noise that stays inside each rounding cell keeps the information and gives a density."""
+def is_continuous(column: Column) -> bool:
+    has_atom = column.counts.max() >= max(3, _ATOM_SHARE * len(column.values))
+    return not (is_categorical(column) or has_atom)
+
+
+def encode_features(columns: Sequence[Column], n_rows: int, absorb: bool = True) -> Features:
+    """Every column as a line, or as indicators. A heavy-tailed one is also given as ranks.
+
+    With `absorb`, a factor of many levels, or else the strata of several, gets fixed effects.
+    """
+    factor = max((c for c in columns if c.nominal), key=lambda c: c.n_levels, default=None)
+    levels: np.ndarray | None
+    if absorb and factor is not None and factor.n_levels > MOST_INDICATORS:
+        levels, columns = factor.codes, [column for column in columns if column is not factor]
+    else:
+        levels = _strata(columns, n_rows) if absorb else None
+    parts = [_as_features(column) for column in columns if column.n_levels > 1]
+    values = np.concatenate([np.empty((0, n_rows)), *parts])
+    return Features(values, np.ones(len(values), dtype=bool), levels)
+
+
+def _as_features(column: Column) -> np.ndarray:
+    if is_categorical(column):
+        return indicators(column)
+    scales = [normal_scores(column)] * is_heavy_tailed(column)
+    return np.array([*scales, standardise(column.values)])
+
+
+def indicators(column: Column) -> np.ndarray:
+    """Centred flags of the commonest levels. One level, or all the rarest, is the baseline."""
+    order = np.argsort(-column.counts, kind="stable")
+    flags = column.codes == order[: min(column.n_levels - 1, MOST_INDICATORS), None]
+    return 2 * (flags - flags.mean(axis=1, keepdims=True))
+
+
+def _strata(columns: Sequence[Column], n_rows: int) -> np.ndarray | None:
+    """The joint states of the discrete columns, which carry interactions of every order."""
+    discrete = [column for column in columns if column.nominal or column.n_levels <= FEW_LEVELS]
+    states = joint_states(discrete, n_rows)
+    return states if len(discrete) > 1 and states.max() < n_rows / _ROWS_PER_STRATUM else None
+
+
+def encode_discrete(column: Column) -> Ordinal | Nominal:
+    if is_categorical(column):
+        return Nominal(column.codes, column.n_levels)
+    counts = column.counts
+    shares = (np.cumsum(counts) - np.outer([0.5, 1, 0], counts)) / counts.sum()
+    middle, *ends = ndtri(shares.clip(1e-300, 1 - 1e-16))
+    if np.mean(counts == 1) > 0.5:  # atoms beside a continuum, whose values count as exact
+        ends = list(np.where(counts < 3, middle, ends))
+    return Ordinal(middle[None, column.codes], np.take(ends, column.codes, axis=1))
+
+
+def dequantise(column: Column, rng: np.random.Generator) -> np.ndarray:
+    """Noise that stays inside each rounding cell keeps the information, and gives a density."""
     if column.tied_share < 0.2:
-        return column
+        return column.values
     levels = np.unique(column.values)
     gaps = np.diff(levels)
     widths = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
     offsets = widths[column.codes] * (rng.random(len(column.values)) - 0.5)
-    return Column(column.name, column.values - np.median(levels) + offsets)
-
-
-def _warp_to_normal(column: Column) -> Block:
-    """A smooth stand-in for normal scores, so that it has a Jacobian and adds no rank noise."""
-    from scipy.interpolate import PchipInterpolator  # slow to import
-
-    n_rows = len(column.values)
-    centred = column.values - np.median(column.values)
-    centred /= np.abs(centred).max()
-    reach = -ndtri(0.5 / n_rows)
-    grid = np.linspace(-reach, reach, 1 + round(2 * reach / max(0.15, 4 * n_rows**-0.4)))
-    ranks = np.unique(np.round(ndtr(grid) * n_rows - 0.5).clip(0, n_rows - 1).astype(int))
-    knots, first = np.unique(np.sort(centred)[ranks], return_index=True)
-    heights = ndtri((ranks[first] + 0.5) / n_rows)
-    warp = PchipInterpolator(knots, heights)
-    secants = np.diff(heights) / np.diff(knots)
-    secant = secants[np.searchsorted(knots[1:-1], centred)]
-    slope = np.maximum(warp(centred, 1), 0.05 * secant)  # the end slopes can be zero
-    targets = Targets.exact(warp(centred), np.log(slope * centred.std()))
-    return Block.single(targets.value, targets, optimism=len(knots) / (2 * n_rows))
+    return column.values - np.median(levels) + offsets

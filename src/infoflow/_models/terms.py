@@ -1,115 +1,137 @@
-"""Candidate terms of a regression, and a quick search for those that a residual asks for."""
+"""The groups of basis functions that a regression is built from.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+A term maps features, shaped (feature, row), to basis functions, shaped (function, row).
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-_N_BINS = 12
-_FEW_LEVELS = 12
-_MOST_PER_ROUND = 4
+
+class Term(Protocol):
+    @property
+    def features(self) -> tuple[int, ...]:
+        """Those that the term reads."""
+
+    def __call__(self, values: np.ndarray) -> np.ndarray: ...
 
 
-class Factor(NamedTuple):
-    feature: int
-    shape: str = "line"
-    knot: float = 0.0
-    width: float = 1.0
+@dataclass(frozen=True)
+class Lines:
+    features: tuple[int, ...]
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        values = features[self.feature]
-        if self.shape == "line":
-            return values
-        offset = (values - self.knot) / self.width
-        match self.shape:
-            case "hinge":
-                return np.abs(offset)
-            case "bump":
-                return np.exp(-0.5 * np.minimum(offset**2, 80))
-            case "ramp":
-                return offset / np.sqrt(1 + offset**2)
-            case "step":
-                return np.where(offset > 0, 1.0, -1.0)
-        return np.where(offset == 0, 1.0, 0.0)
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return values[list(self.features)]
 
 
-Term = tuple[Factor, ...]
+@dataclass(frozen=True)
+class Step:
+    features: tuple[int]
+    cut: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.where(values[list(self.features)] > self.cut, 1.0, -1.0)
 
 
-def evaluate(terms: Sequence[Term], features: np.ndarray) -> np.ndarray:
-    """One row per term; the empty term is the constant."""
-    matrix = np.ones((len(terms), features.shape[1]))
-    for row, term in zip(matrix, terms, strict=True):
-        for factor in term:
-            row *= factor(features)
-    return matrix
+@dataclass(frozen=True)
+class Curve:
+    """A line, a parabola, and Gaussian radial functions evenly spaced from `low` to `high`."""
+
+    features: tuple[int]
+    low: float
+    high: float
+    n_knots: int
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        width = self.high - self.low
+        # Held level beyond the rows that set it, where a parabola would run away.
+        line = values[list(self.features)].clip(self.low - width / 2, self.high + width / 2)
+        basis = np.empty((2 + self.n_knots, line.shape[1]))
+        basis[:1], basis[1:2] = line, line**2
+        if self.n_knots:
+            places = ((line - self.low) * ((self.n_knots - 1) / width)).astype(np.float32)
+            basis[2:] = _gaussian(
+                (places - np.arange(self.n_knots, dtype=np.float32)[:, None]) ** 2
+            )
+        return basis
 
 
-class TermSearch:
-    def __init__(self, features: np.ndarray) -> None:
-        self.features = features
-        self.n_rows = features.shape[1]
-        self.centred = (features - features.mean(axis=1, keepdims=True)).astype(np.float32)
-        squares = self.centred**2
-        self.product_sizes = squares @ squares.T + 1e-6
-        self.order = np.argsort(features, axis=1)
-        self.ordered = np.take_along_axis(features, self.order, axis=1)
-        self.n_levels = 1 + np.count_nonzero(np.diff(self.ordered, axis=1), axis=1)
+@dataclass(frozen=True)
+class Sinusoid:
+    """A cycle, with its derivatives in the frequency, which let least squares fine-tune that."""
 
-    def wanted_by(self, residual: np.ndarray, allowed: np.ndarray) -> list[Term]:
-        """Terms in the `allowed` features that may explain some of a standardised residual."""
-        terms: list[Term] = []
-        for feature in self._bent_features(residual, allowed):
-            terms += [(factor,) for factor in self._curves(feature, residual)]
-            terms.append((Factor(feature), Factor(feature)))
-        for first, second in self._interacting_pairs(residual, allowed):
-            terms.append((Factor(first), Factor(second)))
-            # One feature's effect may vary with the other along any curve.
-            for line, curved in ((first, second), (second, first)):
-                curves = self._curves(curved, residual * self.centred[line], coarse=True)
-                terms += [(Factor(line), factor) for factor in curves if first != second]
-        return terms
+    features: tuple[int]
+    frequency: float
 
-    def _bent_features(self, residual: np.ndarray, allowed: np.ndarray) -> list[int]:
-        n_bins = min(_N_BINS, self.n_rows // 4)
-        edges = np.linspace(0, self.n_rows, n_bins + 1).astype(int)
-        sums = np.add.reduceat(residual[self.order], edges[:-1], axis=1)
-        excess = ((sums**2 / np.diff(edges)).sum(axis=1) - n_bins) / np.sqrt(2 * n_bins)
-        return _strongest(excess * allowed * (self.n_levels > 2), 2.5 + np.log(len(allowed)) / 2)
-
-    def _interacting_pairs(
-        self, residual: np.ndarray, allowed: np.ndarray
-    ) -> list[tuple[int, int]]:
-        sums = (self.centred * residual.astype(np.float32)) @ self.centred.T
-        scores = np.triu(sums**2 / self.product_sizes * np.outer(allowed, allowed))
-        found = _strongest(scores.ravel(), 4 + 4 * np.log(len(allowed)))
-        return [divmod(index, len(allowed)) for index in found]
-
-    def _curves(self, feature: int, residual: np.ndarray, coarse: bool = False) -> list[Factor]:
-        ordered = self.ordered[feature]
-        if self.n_levels[feature] <= 2:
-            return []
-        if self.n_levels[feature] <= _FEW_LEVELS:
-            return [Factor(feature, "level", level) for level in np.unique(ordered)]
-        deciles = np.unique(ordered[self.n_rows * np.arange(1, 10) // 10])
-        low, high = ordered[[self.n_rows // 200, -1 - self.n_rows // 200]]
-        curves = [self._best_step(feature, residual)]
-        curves += [Factor(feature, "ramp", knot, (high - low) / 8) for knot in deciles[::2]]
-        for n_knots in (3, 7) if coarse else (3, 7, 17):
-            knots, width = np.linspace(low, high, n_knots, retstep=True)
-            curves += [Factor(feature, "bump", knot, 0.8 * float(width) + 1e-9) for knot in knots]
-        curves += [] if coarse else [Factor(feature, "hinge", knot) for knot in deciles]
-        return [curve for curve in curves if curve.width > 0]
-
-    def _best_step(self, feature: int, residual: np.ndarray) -> Factor:
-        """The place of the sharpest jump between two neighbouring stretches of rows."""
-        sums = np.r_[0, np.cumsum(residual[self.order[feature]])]
-        reach = max(self.n_rows // 8, 1)
-        jumps = sums[2 * reach :] - 2 * sums[reach:-reach] + sums[: -2 * reach]
-        place = reach + int(np.argmax(np.abs(jumps)))
-        return Factor(feature, "step", float(self.ordered[feature, place - 1 : place + 1].mean()))
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        line = values[self.features[0]]
+        waves = np.array([np.sin(self.frequency * line), np.cos(self.frequency * line)])
+        return np.concatenate([waves, waves * line])
 
 
-def _strongest(scores: np.ndarray, threshold: float) -> list[int]:
-    passing = np.flatnonzero(scores > threshold)
-    return passing[np.argsort(-scores[passing])[:_MOST_PER_ROUND]].tolist()
+@dataclass(frozen=True)
+class Interaction:
+    """The tensor product of two terms, with their main effects."""
+
+    first: Term
+    second: Term
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        return self.first.features + self.second.features
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        first, second = self.first(values), self.second(values)
+        return np.concatenate([first, second, row_products(first, second)])
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """A curve along a weighted sum of features (Friedman and Stuetzle 1981).
+
+    With the `heights` of a fitted curve, the term also holds that curve's derivatives in the
+    weights. Least squares can then go on tuning them, and counts their degrees of freedom.
+    """
+
+    features: tuple[int, ...]
+    weights: np.ndarray
+    curve: Curve
+    heights: np.ndarray | None = None
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        lines = values[list(self.features)]
+        index = (self.weights @ lines)[None]
+        basis = self.curve(index)
+        if self.heights is None:
+            return basis
+        step = (self.curve.high - self.curve.low) / 500
+        slopes = self.heights @ (self.curve(index + step) - basis) / step
+        return np.concatenate([basis, lines.clip(-5, 5) * slopes])
+
+
+@dataclass(frozen=True, eq=False)
+class Radial:
+    """Gaussian radial functions about some rows, in features that are stretched by `metric`."""
+
+    features: tuple[int, ...]
+    metric: np.ndarray
+    centres: np.ndarray
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        points = self.metric[:, None] * values[list(self.features)]
+        return _gaussian(squared_distances(self.centres, points).astype(np.float32)).astype(float)
+
+
+def row_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first[:, None] * second).reshape(-1, first.shape[1])
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    squares = np.square(first).sum(axis=0)[:, None] - 2 * first.T @ second
+    squares += np.square(second).sum(axis=0)
+    return squares
+
+
+def _gaussian(squares: np.ndarray) -> np.ndarray:
+    return np.exp(np.minimum(squares, 60) / -2)  # the cap avoids slow subnormal numbers

@@ -1,15 +1,14 @@
 """The features that a classifier sees, and where neighbours are sought."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 
-from infoflow._inputs import Sample, Variable, stack
-from infoflow._models.encoding import condition_features
-from infoflow._models.folds import Folds
-from infoflow._models.residuals import residualise
+from infoflow._inputs import Column, Sample, Variable, stack
+from infoflow._inputs.scaling import is_heavy_tailed, uniform_ranks
+from infoflow._models.adjustment import Adjusted, adjust
 from infoflow._runtime import Run
 
 # A standard deviation of one condition, against one of the noise around the profile.
@@ -38,19 +37,17 @@ class Contrast:
         return cls(x, y, z, z)
 
     @classmethod
-    def of_residuals(cls, sample: Sample, folds: Folds, run: Run) -> Self:
+    def of_residuals(cls, sample: Sample, n_folds: int, run: Run) -> Self:
         """A neighbour's raw x would betray that its z is not quite z; its residual does not."""
-        z = condition_features(sample.z, sample.n_rows)
-        task = partial(_reduce, conditions=z, folds=folds)
-        sides = run.map(task, (sample.x, sample.y), "Conditioning")
+        adjustment = adjust(sample, n_folds, run)
+        sides = [_reduce(adjustment.x), _reduce(adjustment.y)]
         # Atoms have no residual, so trade the side with fewer of them.
         swapped, kept = sorted(sides, key=lambda side: side.n_tied)
-        conditions = _by_row(z)
+        conditions = _by_row(adjustment.conditions.values)
         points = _search_space(swapped.profile, conditions)
         # A tied side keeps its dependence on z, which the start can remove only through this.
         conditions = np.hstack([conditions, *(side.profile for side in sides if side.n_tied)])
-        is_linear = swapped.is_linear and kept.is_linear
-        return cls(swapped.residuals, kept.residuals, conditions, points, is_linear)
+        return cls(swapped.residuals, kept.residuals, conditions, points, adjustment.is_linear)
 
     def against(self, *parts: np.ndarray) -> Self:
         """The contrast for the plain information between the swapped side and `parts`."""
@@ -70,14 +67,30 @@ class _Reduced(NamedTuple):
     residuals: np.ndarray
     profile: np.ndarray
     n_tied: int
-    is_linear: bool
 
 
-def _reduce(variable: Variable, run: Run, conditions: np.ndarray, folds: Folds) -> _Reduced:
-    side = residualise(variable, conditions, folds, 1.0, run)
-    n_tied = int(side.residual.targets.censored().sum())
-    is_linear = side.quality.model in ("none", "linear")
-    return _Reduced(_by_row(side.residual.features), _by_row(side.profile), n_tied, is_linear)
+def _reduce(side: list[Adjusted]) -> _Reduced:
+    """A discrete column keeps its values. `profile` is what the conditions say of the side."""
+    residuals = [
+        ndtri(uniform_ranks(part.residuals))
+        if part.is_continuous and is_heavy_tailed(Column("", part.residuals[0]))
+        else part.residuals
+        if part.is_continuous
+        else part.values
+        for part in side
+    ]
+    profile = np.vstack(
+        [
+            part.location
+            / part.scale.mean(axis=1, keepdims=True)
+            * (0.25 if part.is_continuous else 1)
+            for part in side
+        ]
+    )
+    n_tied = sum(not part.is_continuous for part in side)
+    return _Reduced(
+        _by_row(np.vstack(residuals)), _by_row(profile[np.ptp(profile, axis=1) > 0]), n_tied
+    )
 
 
 def _by_row(features: np.ndarray) -> np.ndarray:

@@ -12,36 +12,22 @@ from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.options import Options
 from infoflow._estimators.classifier.pairs import Pairs
 from infoflow._inputs import Sample
-from infoflow._models.folds import Folds
+from infoflow._models.cross_fitting import folds_for
 from infoflow._runtime import Run, single_threaded_torch
 
 Output = TypeVar("Output")
 
 _MOST_K = 16
 _TRIALS_IN_A_BATCH = 8
-_STRETCH = 200
 # From here on, half of the rows teach a model nearly as much as four fifths, and cost less.
 _ROWS_FOR_TWO_FOLDS = 30_000
-
-
-def draw_folds(sample: Sample, n_folds: int, rng: np.random.Generator) -> Folds:
-    """Every division into rows to learn from and rows to score is made here."""
-    if not sample.serial:
-        return Folds.shuffled(sample.n_rows, n_folds, rng)
-    # Whole stretches stay together within a fold too, which keeps a row's donors, and the rows
-    # that stop training, from being its neighbours in time.
-    count = n_folds * int(np.clip(sample.n_rows // (n_folds * _STRETCH), 5, 100))
-    stretches = np.array_split(np.arange(sample.n_rows), count)
-    dealt = np.split(rng.permutation(count), n_folds)
-    return Folds(tuple(np.concatenate([stretches[it] for it in hand]) for hand in dealt))
 
 
 def prepare(sample: Sample, options: Options, run: Run) -> Contrast:
     if options.schedule == "published":
         return Contrast.of_values(sample)
     n_folds = 2 if sample.n_rows >= _ROWS_FOR_TWO_FOLDS else 5
-    folds = draw_folds(sample, n_folds, run.generator("residual folds"))
-    return Contrast.of_residuals(sample, folds, run)
+    return Contrast.of_residuals(sample, n_folds, run)
 
 
 def default_k(sample: Sample) -> int:
@@ -67,7 +53,7 @@ def _run_published(
 ) -> list[Trial]:
     from infoflow._estimators.classifier.published import published_trial
 
-    splits = [(it.training(0), it.held_out[0]) for it in _halves(sample, options.n_trials, run)]
+    splits = [(second, first) for first, second in _halves(sample, options.n_trials, run)]
     return run.map(partial(_with_torch, published_trial, (contrast, k, options)), splits, label)
 
 
@@ -78,7 +64,7 @@ def _run_tuned(
     from infoflow._estimators.classifier.tuned import Split, tuned_trials
 
     draws = _halves(sample, (options.n_trials + 1) // 2, run)
-    halves = [rows for draw in draws for rows in draw.held_out]
+    halves = [rows for draw in draws for rows in draw]
     pairing = run.part(label, 0, 0.2).threads_only()
     pairs = pairing.map(partial(Pairs.within, contrast, k), halves, "Pairing")
     splits = [Split(pairs[it ^ 1], pairs[it], halves[it]) for it in range(options.n_trials)]
@@ -89,8 +75,16 @@ def _run_tuned(
     return list(chain.from_iterable(run.part(label, 0.2, 1).map(task, batches, label)))
 
 
-def _halves(sample: Sample, n_draws: int, run: Run) -> list[Folds]:
-    return [draw_folds(sample, 2, run.generator("halves", draw)) for draw in range(n_draws)]
+def _halves(sample: Sample, n_draws: int, run: Run) -> list[list[np.ndarray]]:
+    """Each in random order, or for a series in whole stretches, so that neither a row's donors
+    nor the rows that stop training are its neighbours in time.
+    """
+    draws = []
+    for draw in range(n_draws):
+        rng = run.generator("halves", draw)
+        halves = [fold.held_out for fold in folds_for(sample, 2, rng)]
+        draws.append(halves if sample.serial else list(map(rng.permutation, halves)))
+    return draws
 
 
 def _with_torch(task: Callable[..., Output], shared: tuple, item: object, run: Run) -> Output:

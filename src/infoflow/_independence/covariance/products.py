@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.special import log_ndtr
 
-from infoflow._independence.adjustment.shapes import products
 from infoflow._independence.serial import by_slowness, variance_inflation
 from infoflow._independence.tails import log_tail
+from infoflow._models.terms import row_products
 
 _MOMENT_CELLS = 2e6
 _MOST_DIRECT = 256
@@ -56,7 +56,7 @@ def _eigenvalue_sums(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
         gram = (x.T @ x) * (y.T @ y) / n_rows
         np.fill_diagonal(gram, 0)
         return float(np.vdot(gram, gram)), float(np.vdot(gram @ gram, gram))
-    terms = products(x, y / math.sqrt(n_rows))
+    terms = row_products(x, y / math.sqrt(n_rows))
     covariance, sizes = terms @ terms.T, np.square(terms).sum(axis=0)
     second = np.vdot(covariance, covariance) - sizes @ sizes
     overlaps = ((covariance @ terms) * terms).sum(axis=0)

@@ -8,29 +8,30 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
-from infoflow._independence.adjustment import Residual, adjust
-from infoflow._independence.adjustment.conditions import FEW_LEVELS
-from infoflow._independence.adjustment.shapes import rank_scores
 from infoflow._independence.serial import is_serial
 from infoflow._inputs import Sample, Variable, joint_states
+from infoflow._inputs.scaling import uniform_ranks
+from infoflow._models.adjustment import Adjusted, adjust_in_sample
+from infoflow._models.encoding import FEW_LEVELS
 from infoflow._resampling.local import LocalPermutations
-from infoflow._resampling.surrogates import Strata
+from infoflow._resampling.strata import Strata
 from infoflow._runtime import Run
 
 
 @dataclass(frozen=True)
-class StandIns:
+class Surrogates:
     """`sample` has x and y exchanged where y's residuals are the better ones to swap."""
 
     sample: Sample
-    residuals: list[Residual]
+    residuals: list[Adjusted]
     scheme: Strata | LocalPermutations
     serial: bool
 
     @classmethod
     def of(cls, sample: Sample, run: Run) -> Self:
-        adjustment = adjust(sample, run.generator("regressors"))
+        adjustment = adjust_in_sample(sample, run)[0]
         x, y = adjustment.x, adjustment.y
         serial = is_serial(sample, *(_scores(side) for side in (x, y)))
         if _roughness(y) < _roughness(x):
@@ -43,7 +44,7 @@ class StandIns:
             return cls(sample, [], Strata(strata), serial)
         if serial:
             return cls(sample, x, Strata(np.zeros_like(strata)), serial)
-        points = _profile(x, adjustment.regression.proposer.features)
+        points = _profile(x, adjustment.conditions.values)
         return cls(sample, x, LocalPermutations(points, run), serial)
 
     @property
@@ -60,7 +61,7 @@ class StandIns:
             donors = self.scheme.circular_shift(rng)
         else:
             donors = self.scheme.permutation(rng)
-        return [_rebuild(it, donors) for it in self.residuals] or [donors] * len(self.sample.x)
+        return [_rebuild(part, donors) for part in self.residuals] or [donors] * len(self.sample.x)
 
     def draw(self, rng: np.random.Generator) -> Sample:
         pairs = zip(self.sample.x, self.draw_rows(rng), strict=True)
@@ -68,28 +69,28 @@ class StandIns:
         return replace(self.sample, x=x)
 
 
-def _scores(side: list[Residual]) -> np.ndarray:
-    scores = rank_scores(np.vstack([it.left for it in side]))
+def _scores(side: list[Adjusted]) -> np.ndarray:
+    scores = ndtri(uniform_ranks(np.vstack([part.residuals for part in side])))
     return np.vstack([scores, np.abs(scores)])
 
 
-def _roughness(side: list[Residual]) -> int:
+def _roughness(side: list[Adjusted]) -> int:
     """Categories and atoms have no residual to swap."""
-    return sum(not it.is_smooth for it in side)
+    return sum(not part.is_continuous for part in side)
 
 
-def _profile(side: list[Residual], conditions: np.ndarray) -> np.ndarray:
+def _profile(side: list[Adjusted], conditions: np.ndarray) -> np.ndarray:
     """Rows are near when their conditions are, and above all when they predict the same x."""
-    fits = np.vstack([it.location / (it.left.std() + 1e-6) for it in side])
+    fits = np.vstack([part.location / (part.scale.mean() + 1e-6) for part in side])
     emphasis = 10.0 if _roughness(side) else 1 / max(float(fits.std()), 1.0)
-    return np.vstack([conditions / np.sqrt(len(conditions)), emphasis * fits]).T.copy()
+    return np.vstack([conditions / np.sqrt(len(conditions) or 1), emphasis * fits]).T.copy()
 
 
-def _rebuild(residual: Residual, donors: np.ndarray) -> np.ndarray:
+def _rebuild(residual: Adjusted, donors: np.ndarray) -> np.ndarray:
     """Each row takes the observed value with the rank of its location plus its donor's residual."""
-    if not residual.is_smooth:
+    if not residual.is_continuous:
         return donors
-    (wanted,) = residual.location + residual.spread * residual.left[:, donors]
+    (wanted,) = residual.location + residual.scale * residual.residuals[:, donors]
     rows = np.empty_like(donors)
     rows[np.argsort(wanted)] = np.argsort(residual.values[0])
     return rows

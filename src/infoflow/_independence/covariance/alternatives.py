@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infoflow._independence.adjustment.shapes import products
-from infoflow._independence.adjustment.span import orthonormal
-from infoflow._independence.covariance.features import Features
+from infoflow._independence.covariance.feature_sets import FeatureSets, orthonormal
 from infoflow._independence.covariance.products import log_pvalue, strongest_log_pvalue
 from infoflow._independence.tails import combine
+from infoflow._models.terms import row_products
 
 # Name: weight, X's features, Y's features.
 _FAMILIES = {
@@ -36,7 +35,7 @@ class Evidence:
 
 
 def weigh(
-    x: Features, y: Features, modifiers: np.ndarray, freedom: float, serial: bool
+    x: FeatureSets, y: FeatureSets, modifiers: np.ndarray, freedom: float, serial: bool
 ) -> Evidence:
     """`freedom` is the number of rows less the number of regressors."""
     if not len(x.linear) or not len(y.linear):
@@ -64,7 +63,7 @@ def _modified(
     n_rows, found = x.shape[1], []
     for shapes in modifiers:
         for weights in (shapes[:1], shapes):
-            weighted = orthonormal(products(weights, x), 1e-3 * n_rows) * np.sqrt(n_rows)
+            weighted = orthonormal(row_products(weights, x), 1e-3 * n_rows) * np.sqrt(n_rows)
             if len(weighted):
                 found.append(log_pvalue(weighted, y, freedom, serial))
     return combine(np.array(found), np.ones(len(found))) if found else 0.0

@@ -1,0 +1,298 @@
+"""Terms that some residuals may need, found by quick screens before any is fitted."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.special import chdtri
+
+from infoflow._models.least_squares import Span
+from infoflow._models.terms import (
+    Curve,
+    Interaction,
+    Lines,
+    Radial,
+    Ridge,
+    Sinusoid,
+    Step,
+    Term,
+    squared_distances,
+)
+
+# Each screen passes on its best few. The next round finds those that were left.
+_SHORTLIST = 3
+# These bound the work of one screen to about 20 ms. They change speed, and hardly the result.
+_BINNED_CELLS, _PAIR_PRODUCTS, _MOST_PAIRED, _MOST_WAVES = 2**19, 4e8, 128, 48
+_KNOTS, _RIDGE_KNOTS, _GRID, _MOST_RADIAL_FEATURES = (0, 5, 9, 15, 30, 64), 8, 20, 12
+_GAUSS_NEWTON_STEPS, _MOST_OUTPUTS = 8, 16
+
+AnyTerm = TypeVar("AnyTerm", bound=Term)
+
+
+class Candidate(NamedTuple):
+    """`term` was the best of `n_rivals`, and has `n_tuned` weights fitted to the residuals."""
+
+    term: Term
+    n_rivals: float
+    n_tuned: int = 0
+
+
+class Screens:
+    """Each method takes residuals of unit variance. `level` is a screen's chance of a false find."""
+
+    def __init__(self, values: np.ndarray, level: float, n_free: int) -> None:
+        """`n_free` features are not lines of the regression from its start."""
+        self.values, self.level, self.n_free = values, level, n_free
+        self.n_features, self.n_rows = values.shape
+        some = np.sort(values[:, :: 1 + self.n_rows // 2000], axis=1)
+        self.is_graded = np.count_nonzero(np.diff(some, axis=1), axis=1) > 1
+        # Knots span all but the few outermost rows, which would leave most of them without data.
+        outer = some.shape[1] // 400
+        trimmed = self.is_graded & (some[:, outer] < some[:, -1 - outer])
+        self.low = np.where(trimmed, some[:, outer], values.min(axis=1))
+        self.high = np.where(trimmed, some[:, -1 - outer], values.max(axis=1) + 1e-9)
+        positions = (values - self.low[:, None]) / (self.high - self.low)[:, None]
+        self.positions = positions.astype(np.float32).clip(0, 1 - 1e-6)
+
+    def lines(self, residuals: np.ndarray) -> Iterator[Candidate]:
+        scores = np.square(residuals @ self.values.T).max(axis=0)
+        scores /= self.n_rows * self.values.var(axis=1) + 1e-9
+        for feature in self._shortlist(scores, self.n_features, 4 * _SHORTLIST):
+            yield Candidate(Lines((feature,)), self.n_features)
+
+    def curves(self, residuals: np.ndarray) -> Iterator[Candidate]:
+        """From the residuals' sums in bins of each feature: steps, smooth curves and cycles."""
+        graded = np.flatnonzero(self.is_graded).tolist()
+        if not graded:
+            return
+        affordable = min(self.n_rows, _BINNED_CELLS / (len(graded) * len(residuals)))
+        n_bins = 2 ** int(np.clip(math.log2(affordable), 6, 12))
+        bins = (self.positions[graded] * n_bins).astype(np.intp)
+        counts = np.array([np.bincount(row, minlength=n_bins) for row in bins])
+        sums = np.array([[np.bincount(row, left, n_bins) for left in residuals] for row in bins])
+        n_tests = len(graded) * len(residuals)
+
+        sizes = [size for size in (4, 8, 16, 32, 64) if 4 * size <= self.n_rows]
+        gains, n_filled = zip(*(_between_bins(sums, counts, size) for size in sizes), strict=True)
+        margins = (
+            np.array(gains)
+            - chdtri(np.maximum(np.array(n_filled) - 1, 1), self.level / n_tests)[..., None]
+        )
+        for place in _best(margins.max(axis=(0, 2)), 0, _SHORTLIST):
+            size, output = np.unravel_index(margins[:, place].argmax(), margins[:, place].shape)
+            feature = graded[place]
+            step = self._step(feature, residuals[output])
+            cells = 2 * (self.positions[feature] * 256).astype(np.intp) + (
+                self.values[feature] > step.cut
+            )
+            terms = [
+                self._curve(feature, n_knots) for n_knots in _KNOTS if n_knots <= 4 * sizes[size]
+            ]
+            term = self._best_on_cells([*terms, step], cells, residuals[output])
+            yield Candidate(term, len(graded), term is step)
+
+        # A periodogram, which can see a cycle of which no coarse bin shows a trace.
+        powers = np.abs(np.fft.rfft(sums.astype(np.float32))[..., 4:]) ** 2 / self.n_rows
+        for place in _best(powers.max(axis=(1, 2)), math.log(powers.size / self.level), 1):
+            feature, output = graded[place], powers[place].max(axis=1).argmax()
+            padded = np.abs(np.fft.rfft(sums[place, output], 16 * n_bins))
+            cycles = (56 + padded[56:].argmax()) / 16
+            frequency = math.tau * cycles / (self.high[feature] - self.low[feature])
+            yield Candidate(Sinusoid((feature,), frequency), len(graded) * n_bins)
+
+    def interactions(self, residuals: np.ndarray) -> Iterator[Candidate]:
+        """From the residuals' covariances with products of two features' cosines."""
+        paired, waves = self._waves
+        if len(paired) < 2:
+            return
+        n_rows = int(max(1000, _PAIR_PRODUCTS / (len(residuals) * len(waves) ** 2)))
+        rows = slice(None, None, math.ceil(self.n_rows / n_rows))
+        waves, some = np.ascontiguousarray(waves[:, rows]), residuals[:, rows].astype(np.float32)
+        squares = np.square(waves)
+        scores = np.array([np.square((waves * left) @ waves.T) for left in some])
+        scores /= squares @ squares.T + 1
+        shape = (len(waves) // len(paired), len(paired))
+        scores = np.triu(scores.reshape(len(some), *shape, *shape).max(axis=(1, 3)), 1)
+        n_pairs = math.comb(len(paired), 2)
+        n_tests = n_pairs * shape[0] ** 2 * len(some)
+        for place in self._shortlist(scores.max(axis=0).ravel(), n_tests, _SHORTLIST):
+            pair = divmod(place, len(paired))
+            left = residuals[scores[:, *pair].argmax()]
+            yield self._surface(paired[pair[0]], paired[pair[1]], left, n_pairs)
+
+    def ridges(self, outputs: np.ndarray, residuals: np.ndarray) -> Iterator[Candidate]:
+        """Curves along the outputs' slopes, and along principal Hessian directions (Li 1992)."""
+        if not 2 <= self.n_features <= min(self.n_rows / 5, _MOST_PAIRED):
+            return
+        whitening, axes = self._whitened
+        everything, residuals = tuple(range(self.n_features)), residuals.astype(np.float32)
+        slopes = outputs[:_MOST_OUTPUTS].astype(np.float32) @ axes.T
+        bends = np.array([_bend(slope @ axes, residuals).max() for slope in slopes])
+        for output in _best(bends, chdtri(7, self.level / len(slopes) / len(residuals)), 2):
+            yield Candidate(
+                self._ridge(everything, slopes[output] @ whitening), len(slopes), self.n_free // 2
+            )
+        n_affordable = max(4, int(_PAIR_PRODUCTS / (self.n_rows * len(axes) ** 2)))
+        tame = np.tanh(residuals[:n_affordable] / 2)
+        tame = (tame - tame.mean(axis=1, keepdims=True)) / (tame.std(axis=1, keepdims=True) + 1e-9)
+        hessians = np.array([(axes * left) @ axes.T for left in tame])
+        sizes, directions = np.linalg.eigh(hessians / math.sqrt(self.n_rows))
+        # By Wigner's law, noise alone gives eigenvalues of up to 2√d.
+        chance = 2 * math.sqrt(len(axes)) + math.sqrt(-math.log(self.level)) - 0.5
+        for place in _best(np.abs(sizes).ravel(), chance, 2):
+            output, axis = divmod(place, len(axes))
+            ridge = self._ridge(everything, directions[output, :, axis] @ whitening)
+            yield Candidate(ridge, 1, self.n_features)
+
+    def pursuit(self, span: Span, start: Ridge, left: np.ndarray) -> Iterator[Candidate]:
+        """Projection pursuit from `start`: with every weight, and with the clear ones alone."""
+        rows = slice(None, None, max(1, self.n_rows // max(2000, 40 * self.n_features)))
+        values, axes = self.values[:, rows].copy(), span.axes[:, rows]
+        if len(values[0]) < self.n_rows:
+            span = Span(len(values[0]))
+            span.add(span.extension(Lines(tuple(range(len(axes)))), axes))
+            left = span.residuals(left[None, rows])[0]
+        dense, is_clear = self._pursue(span, values, start, left)
+        if 1 < is_clear.sum() < self.n_features:
+            kept = tuple(np.flatnonzero(is_clear).tolist())
+            sparse = self._pursue(span, values, self._ridge(kept, dense.weights[is_clear]), left)[0]
+            yield Candidate(sparse, math.comb(self.n_features, len(kept)), len(kept))
+        yield Candidate(dense, 1, self.n_features)
+
+    def radial(self, importance: np.ndarray, size: int, rng: np.random.Generator) -> Candidate:
+        """A kernel regression in the features that matter most, on `size` rows (Nyström)."""
+        features = np.argsort(-importance)[
+            : min(_MOST_RADIAL_FEATURES, np.count_nonzero(importance))
+        ]
+        metric = importance[features] ** 0.25
+        centres = metric[:, None] * self.values[features][:, rng.choice(self.n_rows, size, False)]
+        # Each function reaches to about the fourth centre from its own.
+        width = np.sqrt(np.sort(squared_distances(centres, centres).clip(0), axis=1)[:, 4]).mean()
+        width += 1e-3 * metric.max()
+        return Candidate(Radial(tuple(features.tolist()), metric / width, centres / width), 1)
+
+    def _shortlist(self, chi_squares: np.ndarray, n_tests: int, count: int) -> list[int]:
+        return _best(chi_squares, chdtri(1, self.level / n_tests), count)
+
+    def _curve(self, feature: int, n_knots: int) -> Term:
+        if not self.is_graded[feature]:
+            return Lines((feature,))
+        return Curve((feature,), self.low[feature], self.high[feature], n_knots)
+
+    def _step(self, feature: int, left: np.ndarray) -> Step:
+        """At the sharpest jump between two neighbouring stretches of rows."""
+        order = np.argsort(self.values[feature])
+        sums, reach = np.r_[0, np.cumsum(left[order])], max(self.n_rows // 10, 1)
+        jumps = sums[2 * reach :] - 2 * sums[reach:-reach] + sums[: -2 * reach]
+        place = reach + int(np.abs(jumps).argmax())
+        return Step((feature,), float(self.values[feature, order[place - 1 : place + 1]].mean()))
+
+    def _surface(self, a: int, b: int, left: np.ndarray, n_pairs: int) -> Candidate:
+        """The best by BIC of several products, each fitted to the residual's means on a grid."""
+        cells = (self.positions[a] * _GRID).astype(np.intp) * _GRID + (
+            self.positions[b] * _GRID
+        ).astype(np.intp)
+        steps = {}
+        for varying, modifier in ((a, b), (b, a)):
+            steps[modifier] = self._step(modifier, left * self.values[varying])
+            cells = 2 * cells + (self.values[modifier] > steps[modifier].cut)
+        options: list[tuple[Term, Term]] = [(Lines((a,)), Lines((b,)))]
+        for varying, modifier in ((a, b), (b, a)):
+            if self.is_graded[modifier]:
+                shapes = [steps[modifier], *(self._curve(modifier, size) for size in (0, 5, 12))]
+                options += [(Lines((varying,)), shape) for shape in shapes]
+        if self.is_graded[a] and self.is_graded[b]:
+            options += [(steps[a], steps[b])]
+            options += [(self._curve(a, size), self._curve(b, size)) for size in (0, 4)]
+        terms = [Interaction(*option) for option in options]
+        term = self._best_on_cells(terms, cells, left)
+        n_steps = sum(isinstance(factor, Step) for factor in (term.first, term.second))
+        return Candidate(term, n_pairs * len(terms) ** 0.5, n_steps)
+
+    def _best_on_cells(self, terms: list[AnyTerm], cells: np.ndarray, left: np.ndarray) -> AnyTerm:
+        counts = np.bincount(cells)
+        filled = np.flatnonzero(counts)
+        counts, sums = counts[filled], np.bincount(cells, left)[filled]
+        centres = np.zeros((self.n_features, len(filled)))
+        for feature in set(terms[0].features):
+            centres[feature] = np.bincount(cells, self.values[feature])[filled] / counts
+
+        def bic(term: Term) -> float:
+            design = term(centres)
+            design = design - design @ counts[:, None] / self.n_rows
+            gram, moments = (design * counts) @ design.T, design @ sums
+            gain = moments @ np.linalg.solve(gram + 1e-7 * self.n_rows * np.eye(len(gram)), moments)
+            unexplained = max(1 - gain / self.n_rows, 1e-12)
+            return self.n_rows * math.log(unexplained) + len(gram) * math.log(self.n_rows) / 2
+
+        return min(terms, key=bic)
+
+    @cached_property
+    def _waves(self) -> tuple[list[int], np.ndarray]:
+        """The features to pair, and their first cosines, shaped (order and feature, row)."""
+        paired = list(range(min(self.n_features, _MOST_PAIRED)))
+        orders = np.arange(1, 1 + np.clip(_MOST_WAVES // len(paired), 2, 6), dtype=np.float32)
+        waves = np.cos(np.float32(np.pi) * orders[:, None, None] * self.positions[paired])
+        waves[1:, ~self.is_graded[paired]] = 0
+        waves = waves.reshape(-1, self.n_rows)
+        waves -= waves.mean(axis=1, keepdims=True)
+        return paired, waves / (waves.std(axis=1, keepdims=True) + 1e-6)
+
+    @cached_property
+    def _whitened(self) -> tuple[np.ndarray, np.ndarray]:
+        trimmed = self.values.clip(-3, 3)
+        trimmed -= trimmed.mean(axis=1, keepdims=True)
+        sizes, directions = np.linalg.eigh(trimmed @ trimmed.T / self.n_rows)
+        whitening = (directions / np.sqrt(sizes.clip(0) + 0.01)).T
+        return whitening, (whitening @ trimmed).astype(np.float32).clip(-3, 3)
+
+    def _ridge(self, features: tuple[int, ...], weights: np.ndarray) -> Ridge:
+        index = np.sort(weights @ self.values[list(features), :: 1 + self.n_rows // 2000])
+        spread, outer = index.std() + 1e-12, len(index) // 100
+        low, high = index[outer] / spread, index[-1 - outer] / spread + 1e-9
+        return Ridge(features, weights / spread, Curve((0,), low, high, _RIDGE_KNOTS))
+
+    def _pursue(
+        self, span: Span, values: np.ndarray, ridge: Ridge, left: np.ndarray
+    ) -> tuple[Ridge, np.ndarray]:
+        """Gauss–Newton steps on the weights. Also says which of them are clear of their noise."""
+        best, best_gain, errors = ridge, -math.inf, np.full(len(ridge.features), np.inf)
+        for _ in range(_GAUSS_NEWTON_STEPS):
+            curve = span.extension(ridge, values)
+            coordinates = curve.coordinates(left)
+            gain, previous = float(coordinates @ coordinates), best_gain
+            if gain > best_gain:
+                best, best_gain = replace(ridge, heights=coordinates @ curve.whitening), gain
+            if gain < previous * 1.01 + len(ridge.features) / 4:
+                break
+            tangent = span.extension(best, values)
+            pulls = tangent.whitening[:, -len(ridge.features) :]
+            # The length of the weights is the curve's business, so steps keep to their direction.
+            across = best.weights / (best.weights @ best.weights)
+            pulls = pulls - np.outer(pulls @ best.weights, across)
+            step, errors = tangent.coordinates(left) @ pulls, np.linalg.norm(pulls, axis=0)
+            step /= max(1, 2 * np.linalg.norm(step) / np.linalg.norm(best.weights))
+            ridge = self._ridge(ridge.features, best.weights + step)
+        return best, np.abs(best.weights) > 2.5 * errors
+
+
+def _best(scores: np.ndarray, threshold: float, count: int) -> list[int]:
+    passing = np.flatnonzero(scores > threshold)
+    return passing[np.argsort(-scores[passing])[:count]].tolist()
+
+
+def _between_bins(sums: np.ndarray, counts: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of squares between `size` wider bins, and how many of those have rows."""
+    counts = counts.reshape(len(counts), size, -1).sum(axis=2)
+    sums = sums.reshape(*sums.shape[:2], size, -1).sum(axis=3)
+    return (sums**2 / np.maximum(counts, 1)[:, None]).sum(axis=2), np.count_nonzero(counts, axis=1)
+
+
+def _bend(index: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Each residual's sum of squares between eight bins of a centred index."""
+    bins = (4 + 1.6 * index / (index.std() + 1e-12)).clip(0, 7).astype(np.intp)
+    flags = (bins == np.arange(8)[:, None]).astype(np.float32)
+    return (np.square(residuals @ flags.T) / np.maximum(flags.sum(axis=1), 1)).sum(axis=1)

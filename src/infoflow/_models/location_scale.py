@@ -1,0 +1,174 @@
+"""The location and the scale of columns, as functions of features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoflow._models.cross_fitting import choose
+from infoflow._models.encoding import Continuous, Features, take_rows
+from infoflow._models.least_squares import Regression, Span
+from infoflow._models.likelihoods import NormalMixture
+from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._models.terms import Lines, Term
+from infoflow._models.warp import Warp, apply_warps
+
+# The scale is fitted by the likelihood of Student's t, so that no outlier can rule it.
+_T_DEGREES = 5
+_SCORING_STEPS = 6
+_MOST_FOLLOWED = 8
+_CHOICE_ROWS = 1500
+
+
+@dataclass(frozen=True)
+class LocationScale:
+    """`log_scale` also reads the locations, since noise so often grows with the mean."""
+
+    locations: tuple[Callable[[Features], np.ndarray], ...]
+    log_scale: Regression
+    # The range of the log scale on the fitted rows, beyond which it is not extrapolated.
+    limits: np.ndarray
+    terms: tuple[Term, ...]
+
+    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        location = np.concatenate([part(features) for part in self.locations])
+        log_scale = self.log_scale(with_locations(features, location))
+        return location, np.exp(log_scale.clip(*self.limits))
+
+    def log_prob(self, features: Features, response: Continuous) -> np.ndarray:
+        location, scale = self.location_scale(features)
+        log_slopes = -np.log(scale).sum(axis=0)
+        return NormalMixture((response.values - location) / scale, None, log_slopes).log_prob()
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.log_scale.terms and all(isinstance(term, Lines) for term in self.terms)
+
+
+@dataclass(frozen=True)
+class LocationScaleLearner:
+    """Stepwise regressions for the mean and the log scale. All columns share their terms.
+
+    With shared terms, the errors of fitting two columns are related as their noise is, so they
+    hardly weaken or fake a linear link between the residuals.
+
+    Attributes:
+        level: Of the searches for the mean's terms; see `Stepwise`.
+        has_scale: For each column, whether its scale may vary. By default all may.
+    """
+
+    level: float = PREDICTION_LEVEL
+    has_scale: np.ndarray | None = None
+
+    def fit(
+        self, features: Features, response: Continuous, rng: np.random.Generator
+    ) -> LocationScale:
+        return self.fit_with_span(features, response.values, rng)[0]
+
+    def fit_with_span(
+        self, features: Features, values: np.ndarray, rng: np.random.Generator
+    ) -> tuple[LocationScale, Stepwise]:
+        search = Stepwise(features, self.level, rng)
+        search.grow(values)
+        span = search.span
+        locations: tuple[Regression, ...] = (span.fit(values),)
+        location = locations[0](features)
+        left = values - location
+        # Residuals on the fitted rows are this much smaller than the noise.
+        shrinkage = np.sqrt(max(span.degrees_of_freedom, 1) / span.n_rows)
+        log_scale, limits, fitted = self._fit_scale(features, location, left, shrinkage, rng)
+        if log_scale.terms:
+            # Where the scale is small, an unweighted fit's error would be most of the residual.
+            weights = np.exp(-2 * (fitted - fitted.mean(axis=1, keepdims=True)).clip(-6, 6))
+            locations = tuple(map(span.fit, values[:, None], weights))
+        return LocationScale(locations, log_scale, limits, tuple(span.terms)), search
+
+    def _fit_scale(
+        self,
+        features: Features,
+        location: np.ndarray,
+        left: np.ndarray,
+        shrinkage: float,
+        rng: np.random.Generator,
+    ) -> tuple[Regression, np.ndarray, np.ndarray]:
+        """The regression, its limits, and its values on these rows."""
+        varying = (
+            np.ones(len(left), dtype=bool) if self.has_scale is None else self.has_scale.copy()
+        )
+        varying &= np.median(np.abs(left), axis=1) > 1e-9
+        search = Stepwise(with_locations(features, location), PREDICTION_LEVEL, rng)
+        fitted, sizes = np.zeros_like(left), np.abs(left[varying])
+        log_scale = np.log(np.median(sizes, axis=1, keepdims=True) * 1.4) + np.zeros_like(sizes)
+        log_scale = _fisher_scoring(search.span, sizes, log_scale, 2)
+        while search.step(_scale_scores(sizes, log_scale)):
+            fitted[varying] = log_scale = _fisher_scoring(
+                search.span, sizes, log_scale, _SCORING_STEPS
+            )
+        spreads = np.sqrt(np.mean(np.square(left / np.exp(fitted)), axis=1, keepdims=True))
+        fitted += np.log(spreads / shrinkage + 1e-12)
+        limits = np.quantile(fitted, [0.001, 0.999], axis=1, keepdims=True)
+        return search.span.fit(fitted), limits, fitted.clip(*limits)
+
+
+def with_locations(features: Features, location: np.ndarray) -> Features:
+    followed = location[: _MOST_FOLLOWED * (len(location) <= _MOST_FOLLOWED)]
+    is_informed = len(features) > 1 or features.levels is not None
+    return Features.optional(
+        np.concatenate([features.values, followed[: len(followed) * is_informed]])
+    )
+
+
+def _scale_scores(sizes: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
+    squares = np.square(sizes / np.exp(log_scale.clip(-100, 100)))
+    return (_T_DEGREES + 1) * squares / (_T_DEGREES + squares) - 1
+
+
+def _fisher_scoring(
+    span: Span, sizes: np.ndarray, log_scale: np.ndarray, n_steps: int
+) -> np.ndarray:
+    information = 2 * _T_DEGREES / (_T_DEGREES + 3)
+    for _ in range(n_steps):
+        scores = _scale_scores(sizes, log_scale)
+        log_scale = log_scale + (scores - span.residuals(scores)) / information
+    return log_scale
+
+
+def choose_warps(features: Features, values: np.ndarray, rng: np.random.Generator) -> list[Warp]:
+    """For each column, its own scale or normal scores: that on which the model is likelier."""
+    warps = [Warp.fit(row) for row in values]
+    bent = [place for place, warp in enumerate(warps) if not warp.is_linear]
+    if not bent or (not len(features) and features.levels is None):
+        return warps
+    n_rows = _CHOICE_ROWS + (0 if features.levels is None else 5 * features.levels.max())
+    rows = np.sort(rng.permutation(features.n_rows)[:n_rows])
+    features, some = features.take(rows), take_rows(values[bent], rows)
+    straight = [Warp.standardising(row) for row in values[bent]]
+    as_given, is_normal = _row_scores(features, straight, some, rng)
+    scored = (
+        as_given
+        if is_normal
+        else _row_scores(features, [warps[place] for place in bent], some, rng)[0]
+    )
+    for place, warp, *scores in zip(bent, straight, as_given, scored, strict=True):
+        if not choose(scores):
+            warps[place] = warp
+    return warps
+
+
+def _row_scores(
+    features: Features, warps: list[Warp], values: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, bool]:
+    """Each column's penalised log likelihoods, and whether its noise is plainly normal."""
+    warped, log_slopes = apply_warps(warps, values)
+    model, search = LocationScaleLearner().fit_with_span(features, warped, rng)
+    location, scale = model.location_scale(features)
+    noise = (warped - location) / scale
+    noise_warps = [Warp.fit(row) for row in noise]
+    scores = np.array([warp.log_density(row) for warp, row in zip(noise_warps, noise, strict=True)])
+    n_weights = (
+        search.span.rank
+        + model.log_scale.coefficients.shape[1]
+        + np.array([[len(warp.knots)] for warp in noise_warps])
+    )
+    is_normal = not model.log_scale.terms and all(warp.is_linear for warp in noise_warps)
+    return scores + log_slopes - np.log(scale) - n_weights / features.n_rows, is_normal

@@ -1,0 +1,213 @@
+"""Forward selection of groups of basis functions, for several outputs that share them."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from infoflow._models.candidates import Candidate, Screens
+from infoflow._models.encoding import Features
+from infoflow._models.least_squares import Extension, Span
+from infoflow._models.terms import Lines, Ridge, Term
+
+# The chance that a search takes a needless term, where the aim is to predict.
+PREDICTION_LEVEL = 0.01
+_MOST_ROUNDS = 16
+# Terms beyond the forced lines, and the cells of the basis: about 2 s and 800 MB at the most.
+_MOST_TERMS, _MOST_CELLS = 400, 1e8
+_FEWEST_ROWS_FOR_CURVES = 24
+_RADIAL_SIZES = (24, 64, 160)
+_MOST_ROTATED = 8
+# A weight that is tuned to noise gains about twice what a linear one does: twice its number is the
+# square of Wigner's bound on the eigenvalue that starts it, over the two of a parabola's variance.
+_TUNING_COST = 2
+
+
+class _Trial(NamedTuple):
+    candidate: Candidate
+    extension: Extension
+    statistic: float  # of the likelihood ratio test, for the residual that gains most
+    margin: float  # by which that exceeds its critical value
+    bic: float
+
+
+class Stepwise:
+    """Grows a span while score tests find that the residuals need more.
+
+    `level` is each search's chance of taking a needless term. A prediction wants it small. A test
+    of independence wants it large (undersmoothing), since a missed term biases it and a needless
+    one only costs degrees of freedom.
+    """
+
+    def __init__(
+        self, features: Features, level: float, rng: np.random.Generator, span: Span | None = None
+    ) -> None:
+        self.values, self.level, self.rng = features.values, level, rng
+        self.span = span or Span(features.n_rows, features.levels)
+        self.ran_out = False
+        forced = tuple(np.flatnonzero(features.forced).tolist())
+        if 0 < len(forced) <= self.span.degrees_of_freedom / 3:
+            self.span.add(self.span.extension(Lines(forced), self.values))
+        affordable = min(_MOST_TERMS, max(40, _MOST_CELLS / features.n_rows))
+        self._most_rank = self.span.rank + min(affordable, self.span.degrees_of_freedom / 3)
+        n_free = len(features) - len(self.span.axes)
+        self._screens = Screens(self.values, level, max(n_free, 0)) if len(features) else None
+        self._radial_sizes, self._n_rounds = list(_RADIAL_SIZES), 0
+        self._importance = np.zeros(len(features))
+
+    def grow(self, outputs: np.ndarray) -> bool:
+        """Search until nothing more is found. Returns whether any term was added."""
+        first_rank = self.span.rank
+        while self.step(outputs):
+            pass
+        return self.span.rank > first_rank
+
+    def step(self, outputs: np.ndarray) -> bool:
+        """One round, between which a model that is not least squares refits and gives new scores."""
+        screens, self._n_rounds = self._screens, self._n_rounds + 1
+        if screens is None or not len(outputs) or self._n_rounds > _MOST_ROUNDS:
+            return False
+        outputs = _unit(outputs - outputs.mean(axis=1, keepdims=True))
+        residuals = self._residuals(outputs)
+        if not len(residuals):
+            return False
+        trials = self._try(screens.lines(residuals), residuals)
+        if self.span.n_rows >= _FEWEST_ROWS_FOR_CURVES:
+            trials += self._try(screens.curves(residuals), residuals)
+            trials += self._try(screens.interactions(residuals), residuals)
+            trials += self._try_ridges(screens, outputs, residuals, trials)
+        return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
+
+    def used_features(self) -> set[int]:
+        """Those that some term reads, apart from the faint weights of a ridge."""
+        used = set[int]()
+        for term in self.span.terms:
+            shares = _shares(term)
+            used.update(np.compress(shares > shares.max() / 100, term.features).tolist())
+        return used
+
+    def _residuals(self, outputs: np.ndarray) -> np.ndarray:
+        """Each output's, and their principal components.
+
+        A misfit that outputs share gathers in the largest component. One that spoils a tight link
+        between them stands out in the smallest.
+        """
+        residuals = self.span.residuals(outputs)
+        residuals = _unit(residuals[residuals.std(axis=1) > 1e-7])
+        if not 1 < len(residuals) <= _MOST_ROTATED:
+            return residuals
+        sizes, axes = np.linalg.eigh(residuals @ residuals.T / residuals.shape[1])
+        return np.concatenate([residuals, _unit(axes.T[sizes > 1e-9] @ residuals)])
+
+    def _try(self, candidates: Iterable[Candidate], residuals: np.ndarray) -> list[_Trial]:
+        extensions = ((c, self.span.extension(c.term, self.values)) for c in candidates)
+        return [self._score(*pair, residuals) for pair in extensions]
+
+    def _try_ridges(
+        self, screens: Screens, outputs: np.ndarray, residuals: np.ndarray, others: list[_Trial]
+    ) -> list[_Trial]:
+        """Tuning is costly, so only the best start gets it, and only if it could then win."""
+        starts = self._try(screens.ridges(outputs, residuals), residuals)
+        best = max(starts, key=lambda trial: trial.statistic, default=None)
+        rival = max((trial.statistic for trial in others if trial.margin > 0), default=0)
+        if best is None or best.statistic <= rival * 0.7:
+            return []
+        left = residuals[np.square(best.extension.coordinates(residuals)).sum(axis=1).argmax()]
+        assert isinstance(best.candidate.term, Ridge)
+        tuned = self._try(screens.pursuit(self.span, best.candidate.term, left), residuals)
+        return [max([best, *tuned], key=lambda trial: (trial.margin > 0, trial.bic))]
+
+    def _admit(self, trials: list[_Trial], residuals: np.ndarray) -> bool:
+        """Best first, by BIC. One that is far weaker, or that overlaps a better one, waits a round."""
+        trials = sorted((t for t in trials if t.margin > 0), key=lambda trial: -trial.bic)
+        first_rank = self.span.rank
+        for first_score in trials:
+            candidate, extension = first_score.candidate, first_score.extension
+            if self.span.rank > first_rank:
+                extension = self.span.extension(candidate.term, self.values)
+                if self._score(candidate, extension, residuals).margin < 0.7 * first_score.margin:
+                    continue
+            axes = self.span.new_axes(extension)
+            neediest = residuals[np.square(residuals @ axes.T).sum(axis=1).argmax()]
+            if _robust_statistic(axes, neediest, self.span.leverages) < self._critical(
+                candidate, len(axes), len(residuals)
+            ):
+                continue
+            if self.span.rank + len(axes) > self._most_rank:
+                self.ran_out |= first_score.bic > 0
+                continue
+            self.span.add(extension, axes)
+            self._importance[list(candidate.term.features)] += first_score.margin * _shares(
+                candidate.term
+            )
+            residuals = residuals - (residuals @ axes.T) @ axes
+        return self.span.rank > first_rank
+
+    def _admit_radial(self, screens: Screens, residuals: np.ndarray) -> bool:
+        """The last resort, for features that act together in no simple way."""
+        importance = self._importance + (len(self.values) <= 3) * (1 + self._importance.max())
+        if np.count_nonzero(importance) < 2:
+            return False
+        # Each size is tried once, and a larger one only while the terms so far hint at more.
+        for _ in range(1 + self._importance.any()):
+            if not self._radial_sizes or self._radial_sizes[0] > min(
+                self.span.n_rows / 8, self._most_rank - self.span.rank
+            ):
+                break
+            trials = self._try(
+                [screens.radial(importance, self._radial_sizes.pop(0), self.rng)], residuals
+            )
+            if self._admit(trials, residuals):
+                return True
+            if trials[0].statistic < len(trials[0].extension) * 1.3:
+                break
+        return False
+
+    def _score(self, candidate: Candidate, extension: Extension, residuals: np.ndarray) -> _Trial:
+        size, remaining = len(extension), self.span.degrees_of_freedom - len(extension) / 2
+        if not size or remaining < size:
+            return _Trial(candidate, extension, 0.0, -math.inf, -math.inf)
+        gains = np.square(extension.coordinates(residuals)).sum(axis=1)
+        shares = np.minimum(gains / (np.square(residuals).sum(axis=1) + 1e-300), 1 - 1e-12)
+        statistic = float(np.max(-remaining * np.log1p(-shares)))
+        margin = statistic - self._critical(candidate, size, len(residuals))
+        return _Trial(
+            candidate, extension, statistic, margin, statistic - size * math.log(self.span.n_rows)
+        )
+
+    def _critical(self, candidate: Candidate, size: int, n_outputs: int) -> float:
+        spent = size + _TUNING_COST * candidate.n_tuned
+        critical = float(chdtri(spent, self.level / (candidate.n_rivals * n_outputs)))
+        # A large term can be significant and still predict worse, unless it passes Akaike's rule.
+        return max(critical, spent + size) if self.level <= PREDICTION_LEVEL else critical
+
+
+def _shares(term: Term) -> np.ndarray:
+    """How much of a term is owed to each of its features."""
+    weights = np.square(term.weights) if isinstance(term, Ridge) else np.ones(len(term.features))
+    return weights / weights.sum()
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    return values / (values.std(axis=1, keepdims=True) + 1e-100)
+
+
+def _robust_statistic(axes: np.ndarray, residual: np.ndarray, leverages: np.ndarray) -> float:
+    """Wald's test with each row's own variance, which no few rows can sway.
+
+    That variance is the jackknife's (HC3, MacKinnon and White 1985), shrunk towards the mean.
+    Slow series fit each other by chance, so the result is deflated as for two autoregressions of
+    first order (Bartlett 1935).
+    """
+    coordinates = axes @ residual
+    left = residual - coordinates @ axes
+    own = np.einsum("ki,ki->i", axes, axes)
+    scores = axes * (left / (1 - own / (1 - leverages).clip(1e-9)).clip(1e-6))
+    covariance = 0.8 * scores @ scores.T + (0.2 * np.mean(left**2) + 1e-12) * np.eye(len(axes))
+    persistence = np.einsum("ki,ki->", axes[:, 1:], axes[:, :-1]) / len(axes)
+    shared = np.clip(persistence * (left[1:] @ left[:-1]) / (left @ left + 1e-300), 0, 0.99)
+    return float(
+        coordinates @ np.linalg.solve(covariance, coordinates) * (1 - shared) / (1 + shared)
+    )

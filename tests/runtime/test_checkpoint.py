@@ -123,3 +123,16 @@ def test_a_checkpoint_from_another_release_carries_on(tmp_path):
     with pytest.warns(UserWarning, match="begun by infoflow 0.0.1"):
         assert resume(path, performed) == whole
     assert performed == []
+
+
+@pytest.mark.parametrize("event", ["deleted", "replaced", "overwritten"])
+def test_a_run_writes_only_to_the_file_that_it_checked(tmp_path, event):
+    path = tmp_path / "run"
+    first = Checkpoint(path, {"data": "other"}, Run(1), True)
+    path.write_bytes(b"") if event == "overwritten" else path.unlink()
+    if event != "deleted":
+        Checkpoint(path, {"data": "x"}, Run(0), True)
+    with pytest.warns(UserWarning, match="deleted or replaced") as told:
+        assert first.map(lambda key, run: "first", KEYS, "work") == ["first"] * 3
+    assert len(told) == 1 and path.exists() == (event != "deleted")
+    assert resume(path) == resume(None)

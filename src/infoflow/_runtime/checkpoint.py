@@ -11,10 +11,11 @@ import threading
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -56,6 +57,7 @@ class Checkpoint:
     ) -> None:
         self.run = run
         self._path = None if path is None else _file_at(path)
+        self._first_line = b""
         self._finished: dict[Key, Any] = {}
         self._lock = threading.Lock()
         if self._path is not None:
@@ -90,14 +92,31 @@ class Checkpoint:
             if key in self._finished:
                 return
             if self._path is not None:
-                _write(self._path, "ab", b"%08x %s\n" % (zlib.crc32(text), text))
+                self._append(self._path, b"%08x %s\n" % (zlib.crc32(text), text))
             self._finished[key] = json.loads(text)[1]
+
+    def _append(self, path: Path, content: bytes) -> None:
+        """The check and the write share a descriptor, so both meet the same file."""
+        with suppress(FileNotFoundError), open(path, "a+b", opener=_without_creating) as file:
+            file.seek(0)
+            if file.read(len(self._first_line)) == self._first_line:
+                _write(file, content)
+                return
+        self._path = None
+        warnings.warn(
+            f"The checkpoint {path} was deleted or replaced during this run. The run goes on, but "
+            "keeps no more of its work there.",
+            stacklevel=2,
+        )
 
     def _open(self, path: Path, identity: dict[str, Any], seed_is_fixed: bool) -> None:
         lines = _read_lines(path)
         if len(lines) < 2:  # new, or killed before its first line was whole
-            _write(path, "wb", _header(identity, self.run.seed))
+            self._first_line = _header(identity, self.run.seed)
+            with path.open("wb") as file:
+                _write(file, self._first_line)
             return
+        self._first_line = lines[0] + b"\n"
         stored = _read_header(lines[0], path)
         if not seed_is_fixed:
             self.run = replace(self.run, seed=stored["seed"])
@@ -115,7 +134,7 @@ class Checkpoint:
                 key, output = json.loads(line[9:])
                 self._finished[tuple(key)] = output
         if lines[-1]:
-            _write(path, "ab", b"\n")
+            self._append(path, b"\n")
 
 
 @dataclass(frozen=True)
@@ -155,7 +174,7 @@ def _file_at(path: str | os.PathLike[str]) -> Path:
     file = Path(path) / _NAME_IN_A_FOLDER if Path(path).is_dir() else Path(path)
     if not file.resolve().parent.is_dir():
         raise InputError(f"the checkpoint's folder, {file.parent}, does not exist")
-    return file
+    return file.absolute()
 
 
 def _read_lines(path: Path) -> list[bytes]:
@@ -207,8 +226,11 @@ def _require_same(stored: Mapping[str, Any], wanted: Mapping[str, Any], path: Pa
         raise InputError(f"the checkpoint {path} was made with other {cause}. {_ADVICE}")
 
 
-def _write(path: Path, mode: str, content: bytes) -> None:
-    with path.open(mode) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+def _without_creating(path: str, flags: int) -> int:
+    return os.open(path, flags & ~os.O_CREAT)
+
+
+def _write(file: BinaryIO, content: bytes) -> None:
+    file.write(content)
+    file.flush()
+    os.fsync(file.fileno())

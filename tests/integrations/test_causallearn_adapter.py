@@ -27,3 +27,29 @@ def test_options_reach_the_test():
         assert found(1, 0, [2]) == expected.pvalue
     with pytest.raises(fl.InputError, match="7 is not one"):
         CIT(data, TEST, discrete=[7])
+
+
+@pytest.fixture
+def cached(tmp_path):
+    """Large enough that NumPy prints only its corners, which are all that causal-learn hashes."""
+    data = np.random.default_rng(0).normal(size=(600, 2))
+    options = {"estimator": "gaussian", "rng": 0, "cache_path": str(tmp_path / "cache.json")}
+    test = CIT(data, TEST, **options)
+    pvalue, test.SAVE_CACHE_CYCLE_SECONDS = test(0, 1), -1
+    test.save_to_local_cache()
+    return data, options, pvalue
+
+
+@pytest.mark.parametrize("seed", [0, None])
+def test_the_same_search_reads_its_cache(cached, monkeypatch, seed):
+    data, options, pvalue = cached
+    monkeypatch.setattr("infoflow.integrations.causallearn.independence_test", None)
+    assert CIT(data, TEST, **options | {"rng": seed})(0, 1) == pvalue
+
+
+@pytest.mark.parametrize("change", [{"estimator": "ksg"}, {"rng": 1}, {"discrete": [0]}, {}])
+def test_the_cache_of_another_search_is_refused(cached, change):
+    data, options, _ = cached
+    data[300] += not change
+    with pytest.raises(fl.InputError, match=f"made with other {next(iter(change), 'data')}"):
+        CIT(data, TEST, **options | change)

@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.feature_selection import SelectFwe
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -47,3 +48,13 @@ def test_bad_options_are_named(options):
     X = np.random.default_rng(0).normal(size=(50, 3))
     with pytest.raises(fl.InputError, match=next(iter(options))):
         ForwardSelector(**options).fit(X, X[:, 0])
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array])
+def test_a_sparse_matrix_scores_like_the_dense_one(form):
+    rng = np.random.default_rng(0)
+    X = (rng.random((300, 4)) < 0.2).astype(int)
+    y = X[:, 2] ^ (rng.random(300) < 0.1)
+    score = partial(information_scores, y=y, random_state=0)
+    np.testing.assert_array_equal(score(form(X)), score(X))
+    assert ForwardSelector(1, random_state=0).fit(form(X), y).selected_.tolist() == [2]

@@ -9,7 +9,9 @@ The search passes on `estimator`, `n_resamples`, `nan_policy`, `rng` and `n_jobs
 of `infoflow.independence_test`, and `discrete`, the positions of the columns that are categories.
 """
 
+import json
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,11 +22,13 @@ from infoflow._estimators import Estimator, resolve_estimator
 from infoflow._independence import independence_test
 from infoflow._inputs import NanPolicy
 from infoflow._runtime import Seed
+from infoflow._runtime.checkpoint import digest
 from infoflow._runtime.seeds import resolve_seed
 
 __all__ = ["TEST"]
 
 TEST = "infoflow"
+_ADVICE = "Delete it, or choose another cache_path."
 
 
 class _Test(CIT_Base):
@@ -40,7 +44,8 @@ class _Test(CIT_Base):
         n_jobs: int = -1,
         cache_path: str | None = None,
     ) -> None:
-        super().__init__(data, cache_path)
+        super().__init__(data)
+        self.method = TEST
         self._discrete = set(discrete)
         if unknown := self._discrete.difference(range(self.num_features)):
             raise InputError(
@@ -55,8 +60,36 @@ class _Test(CIT_Base):
             "n_jobs": n_jobs,
             "progress": False,
         }
-        settings = (resolve_estimator(estimator), n_resamples, sorted(self._discrete), nan_policy)
-        self.check_cache_method_consistent(TEST, repr(settings))
+        settings = {
+            "estimator": repr(resolve_estimator(estimator) or "auto"),
+            "n_resamples": n_resamples and int(n_resamples),
+            "discrete": sorted(map(int, self._discrete)),
+            "nan_policy": nan_policy,
+            "data": digest([data.astype(str) if data.dtype == object else data]),
+            "rng": self._options["rng"],
+        }
+        self.pvalue_cache |= {"method_name": TEST, "parameters_hash": settings}
+        if cache_path is not None:
+            self._open_cache(Path(cache_path), seed_is_fixed=rng is not None)
+
+    def _open_cache(self, path: Path, seed_is_fixed: bool) -> None:
+        """causal-learn compares no settings, and of large data only the corners."""
+        self.cache_path = str(path)
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return
+        wanted = self.pvalue_cache["parameters_hash"]
+        try:
+            cache = json.loads(path.read_bytes())
+            stored = cache["parameters_hash"]
+            changed = [name for name in wanted if stored[name] != wanted[name]]
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path} is not a cache of this test. {_ADVICE}") from None
+        if changed := [name for name in changed if name != "rng" or seed_is_fixed]:
+            raise InputError(
+                f"the cache {path} was made with other {' and '.join(changed)}. {_ADVICE}"
+            )
+        self.pvalue_cache, self._options["rng"] = cache, stored["rng"]
 
     def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
         x, y, given, key = self.get_formatted_XYZ_and_cachekey(X, Y, condition_set)

@@ -12,7 +12,7 @@ from infoflow.nn import information_flow, log_steps
 try:
     from lightning.pytorch import Callback, LightningModule, Trainer
 except ImportError as error:
-    raise ImportError("this needs Lightning: pip install 'infoflow[lightning]'") from error
+    raise ImportError("this needs Lightning: pip install lightning") from error
 
 __all__ = ["InformationFlowCallback"]
 
@@ -92,7 +92,7 @@ class InformationFlowCallback(Callback):
     def _measure(self, trainer: Trainer, module: LightningModule, epoch: int) -> None:
         if not trainer.is_global_zero or any(flow.steps == [epoch] for flow in self._flows):
             return
-        losses = {name: it for name, it in trainer.callback_metrics.items() if "loss" in name}
+        losses = {name: loss for name, loss in trainer.callback_metrics.items() if "loss" in name}
         self._flows.append(
             information_flow(
                 module, self._inputs, step=epoch, loss=losses, progress=False, **self._options

@@ -1,11 +1,12 @@
 """Feature selection for scikit-learn."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_X_y
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from infoflow._errors import InputError, require_count, require_positive
 from infoflow._estimators import Estimator, resolve_estimator
 from infoflow._independence import decide_sample
-from infoflow._inputs import Sample, read_sample
+from infoflow._inputs import Column, Sample, Variable, read_sample
 from infoflow._mutual_information import estimate_sample
 from infoflow._runtime import Run
 
@@ -37,11 +38,10 @@ def information_scores(
     A `score_func` for `SelectKBest`, `SelectFdr` and their like. The arguments are those of
     `ForwardSelector`.
     """
-    X, y = check_X_y(X, y, multi_output=True, ensure_min_samples=2)
-    whole = _read(X, y, discrete_features)
-    samples = [replace(whole, x=(column,)) for column in whole.x]
-    task = partial(_score, resolve_estimator(estimator))
-    scores, pvalues = np.array(_start(random_state, n_jobs).map(task, samples, "Scoring")).T
+    X, y = check_X_y(X, y, accept_sparse="csc", multi_output=True, ensure_min_samples=2)
+    task = partial(_score, resolve_estimator(estimator), _Features.of(X, y, discrete_features))
+    found = _start(random_state, n_jobs).map(task, range(X.shape[1]), "Scoring")
+    scores, pvalues = np.array(found).T
     return scores, pvalues
 
 
@@ -82,13 +82,16 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, multi_output=True, ensure_min_samples=2)
+        X, y = validate_data(
+            self, X, y, accept_sparse="csc", multi_output=True, ensure_min_samples=2
+        )
         most = self._most_features(X.shape[1])
-        whole, run = _read(X, y, self.discrete_features), _start(self.random_state, self.n_jobs)
+        features = _Features.of(X, y, self.discrete_features)
+        run = _start(self.random_state, self.n_jobs)
         chosen: list[int] = []
         scores, pvalues = [], []
         while len(chosen) < most:
-            feature, score, pvalue = self._best_next(whole, chosen, run.child(len(chosen)))
+            feature, score, pvalue = self._best_next(features, chosen, run.child(len(chosen)))
             if self.n_features_to_select is None and pvalue > self.alpha:
                 break
             chosen.append(feature)
@@ -110,11 +113,13 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             )
         return self.n_features_to_select
 
-    def _best_next(self, whole: Sample, chosen: list[int], run: Run) -> tuple[int, float, float]:
-        candidates = [index for index in range(len(whole.x)) if index not in chosen]
-        given = tuple(whole.x[index] for index in chosen)
-        samples = [replace(whole, x=(whole.x[index],), z=given) for index in candidates]
-        found = run.map(partial(_decide, resolve_estimator(self.estimator)), samples, "Testing")
+    def _best_next(
+        self, features: "_Features", chosen: list[int], run: Run
+    ) -> tuple[int, float, float]:
+        candidates = [index for index in range(self.n_features_in_) if index not in chosen]
+        given = tuple(map(features.column, chosen))
+        task = partial(_decide, resolve_estimator(self.estimator), features, given)
+        found = run.map(task, candidates, "Testing")
         best = min(range(len(found)), key=lambda place: (found[place][1], -found[place][0]))
         score, pvalue = found[best]
         return candidates[best], score, min(pvalue * len(candidates), 1.0)
@@ -125,27 +130,47 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
-def _read(X: np.ndarray, y: np.ndarray, discrete_features: Iterable[int]) -> Sample:
-    nominal = set(discrete_features)
-    if unknown := nominal.difference(range(X.shape[1])):
-        raise InputError(
-            f"discrete_features must list positions among the {X.shape[1]} features, and "
-            f"{unknown.pop()!r} is not one"
+@dataclass(frozen=True)
+class _Features:
+    """Columns are read one at a time, so a sparse matrix is never dense as a whole."""
+
+    matrix: Any
+    nominal: set[int]
+    targets: Variable
+
+    @classmethod
+    def of(cls, X: Any, y: np.ndarray, discrete_features: Iterable[int]) -> Self:
+        nominal = set(discrete_features)
+        if unknown := nominal.difference(range(X.shape[1])):
+            raise InputError(
+                f"discrete_features must list positions among the {X.shape[1]} features, and "
+                f"{unknown.pop()!r} is not one"
+            )
+        targets = (
+            replace(column, nominal=True)
+            if y.dtype.kind in "iu" and _is_classes(column)
+            else column
+            for column in read_sample(np.zeros(len(y)), y, None, None, None, "raise").y
         )
-    sample = read_sample(X, y, None, None, None, "raise")
-    features = (replace(it, nominal=index in nominal) for index, it in enumerate(sample.x))
-    targets = (
-        replace(it, nominal=True)
-        if y.dtype.kind in "iu" and it.n_levels <= _MOST_INTEGER_CLASSES and it.tied_share > 0.9
-        else it
-        for it in sample.y
-    )
-    return replace(sample, x=tuple(features), y=tuple(targets))
+        return cls(X, nominal, tuple(targets))
+
+    def column(self, index: int) -> Column:
+        values = self.matrix[:, [index]]
+        values = values.toarray() if issparse(values) else values
+        return Column(f"x[{index}]", values.ravel().astype(float), nominal=index in self.nominal)
+
+    def sample(self, index: int, given: Variable = ()) -> Sample:
+        return Sample((self.column(index),), self.targets, given, self.matrix.shape[0])
+
+
+def _is_classes(column: Column) -> bool:
+    return column.n_levels <= _MOST_INTEGER_CLASSES and column.tied_share > 0.9
 
 
 def _start(random_state: Any, n_jobs: int | None) -> Run:
@@ -154,11 +179,15 @@ def _start(random_state: Any, n_jobs: int | None) -> Run:
     return Run.start(random_state, 1 if n_jobs is None else n_jobs, "auto", None, False)
 
 
-def _decide(estimator: Estimator | None, sample: Sample, run: Run) -> tuple[float, float]:
-    result = decide_sample(sample, estimator, None, run)
+def _decide(
+    estimator: Estimator | None, features: _Features, given: Variable, index: int, run: Run
+) -> tuple[float, float]:
+    result = decide_sample(features.sample(index, given), estimator, None, run)
     return result.statistic, result.pvalue
 
 
-def _score(estimator: Estimator | None, sample: Sample, run: Run) -> tuple[float, float]:
-    value = estimate_sample(sample, estimator, run.child("estimate")).value
-    return value, _decide(estimator, sample, run.child("test"))[1]
+def _score(
+    estimator: Estimator | None, features: _Features, index: int, run: Run
+) -> tuple[float, float]:
+    value = estimate_sample(features.sample(index), estimator, run.child("estimate")).value
+    return value, _decide(estimator, features, (), index, run.child("test"))[1]

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from infoflow._errors import InputError, require_choice
+from infoflow._errors import InputError
 from infoflow._estimators import Estimator, resolve_estimator
 from infoflow._independence import independence_test
+from infoflow._mutual_information import mutual_information
 from infoflow._runtime import Seed
 from infoflow._runtime.seeds import resolve_seed
 
 __all__ = ["IndependenceTest"]
 
 _Nodes = Sequence[tuple[int, int]]
-_MASK_TYPES = (None, "x", "y", "z", "xy", "xz", "yz", "xyz")
 
 
 class IndependenceTest:
@@ -32,6 +32,8 @@ class IndependenceTest:
     significance = "analytic"
     confidence = None
     two_sided = False
+    recycle_residuals = False
+    verbosity = 0
 
     def __init__(
         self,
@@ -45,11 +47,11 @@ class IndependenceTest:
         resolve_estimator(estimator)
         self._options: dict[str, Any] = {
             "estimator": estimator,
-            "n_resamples": n_resamples,
             "rng": resolve_seed(rng),
             "n_jobs": n_jobs,
             "progress": False,
         }
+        self._n_resamples = n_resamples
         self.dataframe: Any = None
         self._answers: dict[tuple[object, ...], tuple[float, float]] = {}
         self.set_mask_type(mask_type)
@@ -59,7 +61,8 @@ class IndependenceTest:
         self._answers.clear()
 
     def set_mask_type(self, mask_type: str | None) -> None:
-        require_choice("mask_type", mask_type, _MASK_TYPES)
+        if mask_type is not None and not (mask_type and set(str(mask_type)) <= set("xyz")):
+            raise InputError(f"mask_type must be None or letters of 'xyz', not {mask_type!r}")
         self.mask_type = mask_type
         self._answers.clear()
 
@@ -73,15 +76,13 @@ class IndependenceTest:
         alpha_or_thres: float | None = None,
     ) -> tuple[float, float] | tuple[float, float, bool]:
         """The statistic, the p-value and, with a level, the decision. Nodes are (index, −lag)."""
-        if self.dataframe is None:
-            raise InputError("there is no data to test: call set_dataframe first")
-        array, roles, kinds = self.dataframe.construct_array(
-            X=X, Y=Y, Z=Z or [], tau_max=tau_max, mask_type=self.mask_type, cut_off=cut_off
-        )
+        array, roles, kinds = self._rows(X, Y, Z or [], tau_max, cut_off)
         # Keyed on the numbers, since a bootstrap changes the rows behind the same nodes.
         key = (tuple(X), tuple(Y), tuple(Z or ()), array.shape, hash(array.tobytes()))
         if key not in self._answers:
-            self._answers[key] = self._test(array, roles, kinds)
+            variables = _variables(array, roles, kinds)
+            result = independence_test(**variables, n_resamples=self._n_resamples, **self._options)
+            self._answers[key] = result.statistic, result.pvalue
         statistic, pvalue = self._answers[key]
         if alpha_or_thres is None:
             return statistic, pvalue
@@ -95,12 +96,29 @@ class IndependenceTest:
     ) -> None:
         """None, which PCMCI reads as no interval."""
 
-    def _test(
-        self, array: np.ndarray, roles: np.ndarray, kinds: np.ndarray | None
-    ) -> tuple[float, float]:
-        data = {f"node {index}": values for index, values in enumerate(array)}
-        names = np.array(list(data))
-        x, y, given = (names[roles == role].tolist() for role in range(3))
-        discrete = [] if kinds is None else names[kinds.all(axis=1)].tolist()
-        result = independence_test(x, y, given=given, data=data, discrete=discrete, **self._options)
-        return result.statistic, result.pvalue
+    def get_model_selection_criterion(self, j: int, parents: _Nodes, tau_max: int = 0) -> float:
+        """How PCMCI chooses `pc_alpha`: lower is better.
+
+        It is Akaike's criterion per row, less that of no parents, with the information that the
+        parents give about series `j` as the gain in log-likelihood.
+        """
+        if not parents:
+            return 0.0
+        variables = _variables(*self._rows(parents, [(j, 0)], [], tau_max, "2xtau_max"))
+        estimate = mutual_information(**variables, **self._options)
+        return 2 * (len(parents) / estimate.n_samples - estimate.value)
+
+    def _rows(self, X: _Nodes, Y: _Nodes, Z: _Nodes, tau_max: int, cut_off: str) -> Any:
+        if self.dataframe is None:
+            raise InputError("there is no data to test: call set_dataframe first")
+        return self.dataframe.construct_array(
+            X=X, Y=Y, Z=Z, tau_max=tau_max, mask_type=self.mask_type, cut_off=cut_off
+        )
+
+
+def _variables(array: np.ndarray, roles: np.ndarray, kinds: np.ndarray | None) -> dict[str, Any]:
+    data = {f"node {index}": values for index, values in enumerate(array)}
+    names = np.array(list(data))
+    x, y, given = (names[roles == role].tolist() for role in range(3))
+    discrete = [] if kinds is None else names[kinds.all(axis=1)].tolist()
+    return {"x": x, "y": y, "given": given, "data": data, "discrete": discrete}

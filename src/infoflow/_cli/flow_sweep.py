@@ -20,8 +20,9 @@ from infoflow._cli.flow_files import (
 )
 from infoflow._results import InformationFlow
 from infoflow._results.loading import from_dict
-from infoflow._runtime import Run, single_threaded_torch
+from infoflow._runtime import Run
 from infoflow._runtime.checkpoint import Checkpoint, Key, digest
+from infoflow._runtime.threads import one_torch_thread
 
 # Building and measuring a model borrow the global generators, which a worker's threads share.
 _one_model_at_a_time = threading.Lock()
@@ -71,7 +72,7 @@ class Sweep:
     def _measure_one(self, examples: tuple[Any, Any], inner: Run, key: Key, run: Run) -> Any:
         place = int(key[0])
         # A layer's last digits depend on torch's threads, so there is one here as on a worker.
-        with _one_model_at_a_time, single_threaded_torch(), self._network(place, run.seed) as model:
+        with _one_model_at_a_time, one_torch_thread(), self._network(place, run.seed) as model:
             return nn.information_flow(
                 model,
                 examples[0],

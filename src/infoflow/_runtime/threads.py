@@ -1,15 +1,13 @@
-"""Holds BLAS and torch to one thread per task, so that no result depends on `n_jobs`."""
+"""Fixes the settings of BLAS and torch, so that no result depends on `n_jobs` or the caller's."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from threadpoolctl import threadpool_limits
 
 _lock = threading.Lock()
-_blas_users = 0
-_blas_limits: threadpool_limits
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit a lock that another thread holds
     os.register_at_fork(
@@ -17,25 +15,75 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a lock that anot
     )
 
 
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """The limit is process-wide, so the last of several concurrent users lifts it."""
-    global _blas_users, _blas_limits
-    with _lock:
-        if _blas_users == 0:
-            _blas_limits = threadpool_limits(1, user_api="blas")
-        _blas_users += 1
-    try:
-        yield
-    finally:
+class _ProcessWide:
+    """A setting that the first of several concurrent users makes, and the last undoes."""
+
+    def __init__(self, setting: Callable[[], AbstractContextManager[object]]) -> None:
+        self._setting, self._undo, self._n_users = setting, ExitStack(), 0
+
+    def __enter__(self) -> None:
         with _lock:
-            _blas_users -= 1
-            if _blas_users == 0:
-                _blas_limits.restore_original_limits()
+            if self._n_users == 0:
+                self._undo.enter_context(self._setting())
+            self._n_users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with _lock:
+            self._n_users -= 1
+            if self._n_users == 0:
+                self._undo.close()
+
+
+@contextmanager
+def _torch_defaults() -> Iterator[None]:
+    import torch
+
+    with ExitStack() as stack:
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        for backend in (torch.backends.mkldnn.matmul, torch.backends.cuda.matmul):  # type: ignore[attr-defined]
+            if backend.fp32_precision in ("tf32", "bf16"):
+                stack.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+                backend.fp32_precision = "ieee"
+        if torch.are_deterministic_algorithms_enabled():
+            lenient = torch.is_deterministic_algorithms_warn_only_enabled()
+            stack.callback(torch.use_deterministic_algorithms, True, warn_only=lenient)
+            torch.use_deterministic_algorithms(False)
+        stack.enter_context(torch.autograd.set_detect_anomaly(False))
+        yield
+
+
+_ONE_BLAS_THREAD = _ProcessWide(lambda: threadpool_limits(1, user_api="blas"))
+_TORCH_DEFAULTS = _ProcessWide(_torch_defaults)
+
+
+def single_threaded_blas() -> AbstractContextManager[None]:
+    return _ONE_BLAS_THREAD
 
 
 @contextmanager
 def single_threaded_torch() -> Iterator[None]:
+    """One thread, and torch as it is on import: in float32 on the CPU, with gradients.
+
+    Make tensors inside it, and put any `no_grad` inside it too.
+    """
+    import torch
+
+    with ExitStack() as stack:
+        stack.enter_context(one_torch_thread())
+        stack.enter_context(_TORCH_DEFAULTS)
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":  # the override slows every call of torch's
+            stack.enter_context(torch.device("cpu"))
+        yield
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
     """Use in the thread that calls torch; other threads keep their own count."""
     import torch
 

@@ -80,7 +80,7 @@ def information_flow(
     wanted, tapped_layers = choose_layers(model, layers, allow_noiseless=bin_width is not None)
     where = placement(model, device)
 
-    with borrowed_generators(int(run.generator("globals").integers(2**63))):
+    with borrowed_generators(int(run.generator("globals").integers(2**63)), where[0]):
         examples = read_examples(inputs, labels)
         tapped = TappedModel(model, examples, *where, tapped_layers)
         with borrowed_model(model, *where), tapped.installed():

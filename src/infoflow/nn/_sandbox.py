@@ -13,17 +13,21 @@ from infoflow._errors import InputError
 
 
 @contextmanager
-def borrowed_generators(seed: int) -> Iterator[None]:
+def borrowed_generators(seed: int, device: torch.device) -> Iterator[None]:
     """Seeds the global generators, which models and data sets may draw from, and restores them."""
-    cuda = list(range(torch.cuda.device_count())) if torch.cuda.is_initialized() else []
+    kinds = {device.type, *["cuda"] * torch.cuda.is_initialized()} - {"cpu", "meta"}
     with ExitStack() as stack:
-        stack.enter_context(torch.random.fork_rng(devices=cuda, device_type="cuda"))
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
         random.seed(seed)
         np.random.seed(seed % 2**32)  # noqa: NPY002
-        for generator in (torch.default_generator, *torch.cuda.default_generators):
-            generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+        for backend in map(torch.get_device_module, kinds):
+            for index in range(backend.device_count()):
+                stack.callback(backend.set_rng_state, backend.get_rng_state(index), index)
+            # MPS has one device, and so no call for all.
+            getattr(backend, "manual_seed_all", backend.manual_seed)(seed)
         yield
 
 

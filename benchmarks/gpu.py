@@ -1,11 +1,10 @@
 """The mixture sum, KSG and the default estimator on a card, each beside the CPU.
 
-The targets are for an H100: the fused mixture sum at least 10 times as quick as chunked torch on
-the same card, and `auto` on 1,000,000 rows in under 10 s. Exits with 1 where one is missed, or
-where the card's numbers differ from the CPU's.
+The target is for an H100: `auto` on 1,000,000 rows in under 10 s. Exits with 1 where it is missed,
+or where the card's numbers differ from the CPU's.
 
 Without a card, this checks the script itself, and its times mean nothing:
-TRITON_INTERPRET=1 python benchmarks/gpu.py --device cpu --centres 200 --queries 64 --rows 500
+python benchmarks/gpu.py --device cpu --centres 200 --queries 64 --rows 500
 """
 
 import argparse
@@ -25,7 +24,7 @@ from infoflow._kernels.mixture import Mixture, layout
 from infoflow._kernels.on_device.mixture import DeviceTable
 from infoflow._runtime import Run
 
-LEAST_GAIN, MOST_SECONDS = 10, 10
+MOST_SECONDS = 10
 SIGMA, N_COLUMNS = 0.5, 10
 SUM_TOLERANCE, ESTIMATE_TOLERANCE = 1e-3, 0.02  # nats
 
@@ -56,13 +55,10 @@ def mixture_paths(n_centres: int, n_queries: int, device: str) -> dict[str, Call
     mixture, run = Mixture(centres), Run.start(0, -1, "cpu", None, False)
     floors = mixture.log_terms(queries, sources)
     scaled, points = ((layout.SCALE * it).astype(np.float32) for it in (centres, queries))
-    tiled, fused = (
-        DeviceTable(scaled, np.empty((n_centres, 0, 0)), None, device, it) for it in (False, True)
-    )
+    tiled = DeviceTable(scaled, np.empty((n_centres, 0, 0)), None, device)
     table = torch.tensor(centres, dtype=torch.float32, device=device)
     return {
         "CPU": lambda: mixture.log_sums(queries, sources, floors, run).all,
-        "fused": lambda: fused.log_sums(points, sources)[:, 0],
         "torch, differences": lambda: tiled.log_sums(points, sources)[:, 0],
         "torch, cdist 2^24": partial(chunked_cdist, table, queries, 2**24),
         "torch, cdist 2^28": partial(chunked_cdist, table, queries, 2**28),
@@ -77,9 +73,7 @@ def compare_mixture(n_centres: int, n_queries: int, device: str) -> bool:
     for name, (seconds, _) in found.items():
         rate = n_centres * n_queries / seconds
         print(f"mixture  {name:20} {rate:.2e} pairs/s  differs by {errors[name]:.0e}")
-    gain = min(found[name][0] for name in found if name.startswith("torch")) / found["fused"][0]
-    print(f"mixture  fused is {gain:.1f} times as quick as the best chunked torch")
-    return gain >= LEAST_GAIN and all(error < SUM_TOLERANCE for error in errors.values())
+    return all(error < SUM_TOLERANCE for error in errors.values())
 
 
 def compare_estimates(estimator: str, n_rows: int, dim: int, device: str) -> tuple[float, float]:

@@ -3,8 +3,6 @@
 `--device cpu:0` does the same for the torch kernels on the CPU. Neither reaches subprocesses.
 """
 
-import os
-
 import pytest
 
 from infoflow import InputError
@@ -23,8 +21,6 @@ def pytest_configure(config):
         devices.AUTO = name if name == TORCH_ON_CPU else devices.resolve_device(name)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
-    if not name.startswith("cuda"):
-        os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported, which torch may do
 
 
 @pytest.fixture(scope="session", autouse=True)

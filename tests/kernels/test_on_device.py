@@ -113,22 +113,18 @@ def test_cloud_ratios_agree(device):
     np.testing.assert_allclose(found, cloud_log_ratios(1e4 + clouds, noise), atol=1e-4)
 
 
-@pytest.mark.parametrize("fused", [False, True], ids=["torch", "triton"])
 @pytest.mark.parametrize(
     ("n_rows", "n_columns", "sigma"), [(1, 1, 1.0), (330, 3, 0.5), (20, 256, 0.005)]
 )
-def test_plain_sums_equal_all_pairs(n_rows, n_columns, sigma, fused, device, monkeypatch):
+def test_plain_sums_equal_all_pairs(n_rows, n_columns, sigma, device):
     """In the last case, distances by a float32 matrix product are wrong by whole nats."""
-    if fused:
-        pytest.importorskip("triton")
-        monkeypatch.setattr("infoflow._kernels.on_device.fused._PROGRAMS_WANTED", 4)
     rng = np.random.default_rng(0)
     centres = rng.uniform(-1, 1, (n_rows, n_columns)) / sigma
     sources = rng.integers(n_rows, size=70)
     queries = centres[sources] + rng.normal(size=(70, n_columns))
     expected = logsumexp(-cdist(queries, centres, "sqeuclidean") / 2, axis=1)
     centres, queries = ((layout.SCALE * it).astype(np.float32) for it in (centres, queries))
-    table = DeviceTable(centres, np.empty((n_rows, 0, 0)), None, device, fused)
+    table = DeviceTable(centres, np.empty((n_rows, 0, 0)), None, device)
     found = table.log_sums(queries, sources)[:, 0]
     np.testing.assert_allclose(found, expected, atol=1e-3 if n_columns > 3 else 1e-5)
 

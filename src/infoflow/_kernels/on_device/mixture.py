@@ -15,39 +15,23 @@ _NEGLIGIBLE = -80.0
 
 
 class DeviceTable:
-    """A mixture that stays on the device between calls.
-
-    `fused` sends plain float32 sums to the Triton kernel. That has not run on a card yet, so it
-    is off unless asked for.
-    """
+    """A mixture that stays on the device between calls."""
 
     def __init__(
-        self,
-        centres: np.ndarray,
-        whitening: np.ndarray,
-        tags: np.ndarray | None,
-        device: str,
-        fused: bool = False,
+        self, centres: np.ndarray, whitening: np.ndarray, tags: np.ndarray | None, device: str
     ) -> None:
         self._device = device
         self._centres = by_column(centres, device)
         self._whitening = torch.tensor(whitening, dtype=self._centres.dtype, device=device)
         self._log_heights = self._whitening.diagonal(dim1=1, dim2=2).log().sum(dim=1)
         self._tags = None if tags is None else by_column(tags, device)
-        is_plain = tags is None and not whitening.size and centres.dtype == np.float32
-        self._fused = fused and is_plain
 
     def log_sums(self, queries: np.ndarray, sources: np.ndarray) -> np.ndarray:
         """Columns for all terms, the source's class and its group; alike if there are no tags."""
         points = by_column(queries, self._device)
-        if self._fused:
-            from infoflow._kernels.on_device.fused import fused_log_sums
-
-            logs = fused_log_sums(points, self._centres)[None]
-        else:
-            places = torch.tensor(sources, device=self._device)
-            blocks = points.split(_QUERIES_PER_BLOCK, dim=1), places.split(_QUERIES_PER_BLOCK)
-            logs = torch.cat(list(map(self._add_up, *blocks)), dim=1)
+        places = torch.tensor(sources, device=self._device)
+        blocks = points.split(_QUERIES_PER_BLOCK, dim=1), places.split(_QUERIES_PER_BLOCK)
+        logs = torch.cat(list(map(self._add_up, *blocks)), dim=1)
         return logs.double().expand(3, -1).T.contiguous().cpu().numpy()
 
     def _add_up(self, queries: Tensor, sources: Tensor) -> Tensor:

@@ -14,7 +14,8 @@ from local_cluster import wait_until
 import infoflow as fl
 from infoflow._cli import main
 from infoflow._runtime import Run
-from infoflow._runtime.cluster.parcel import Parcel
+from infoflow._runtime.cluster import connect
+from infoflow._runtime.cluster.payload import Payload
 
 pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 
@@ -95,9 +96,14 @@ def test_the_scheduler_never_imports_the_package(client):
     assert not client.run_on_scheduler(eval, "'infoflow' in __import__('sys').modules")
 
 
+def test_a_scheduler_file_leads_to_its_own_scheduler(shared_cluster):
+    with connect(str(shared_cluster.folder / "scheduler.json")) as client:
+        assert client.scheduler.address == shared_cluster.address
+
+
 def test_a_worker_with_another_release_is_refused():
     with pytest.raises(fl.InputError, match=r"the caller has 0\.0\.0"):
-        Parcel(b"", "0.0.0").task()
+        Payload(b"", "0.0.0").task()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems may hide a process's sockets")

@@ -129,4 +129,4 @@ def test_a_command_names_a_scheduler_that_is_not_there(tmp_path):
 def test_a_command_names_a_bad_address_and_a_missing_extra(tmp_path, monkeypatch):
     assert "must be like tcp://HOST:PORT" in entropy(tmp_path, "")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "infoflow[cluster]" in entropy(tmp_path, "")
+    assert "pip install distributed" in entropy(tmp_path, "")

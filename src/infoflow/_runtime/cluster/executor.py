@@ -17,14 +17,14 @@ import cloudpickle
 from distributed import Client, Future, as_completed
 
 from infoflow._errors import InputError
-from infoflow._runtime.cluster.parcel import Parcel
+from infoflow._runtime.cluster.payload import Payload
 from infoflow._runtime.cluster.watch import Watch
 from infoflow._runtime.job import Job
 
 _SECONDS_BETWEEN_CHECKS = 1.0
 # A fetch costs the scheduler about as much for one output as for many.
 _MANY_TASKS, _SECONDS_BETWEEN_FETCHES = 32, 0.25
-_PARCELS_KEPT = 2  # the bounds on a layer take turns between two mixtures
+_PAYLOADS_KEPT = 2  # the bounds on a layer take turns between two mixtures
 # Dask spreads a group of tasks only if it has more than this many per thread. A smaller one it
 # puts on the worker that has the data.
 _TASKS_PER_THREAD_TO_SPREAD = 2
@@ -37,7 +37,7 @@ class ClusterExecutor:
         if client.asynchronous:
             raise InputError("executor must be a Dask Client made with asynchronous=False")
         self.client, self.watch = client, Watch(client)
-        self._parcels: dict[bytes, Future] = {}
+        self._payloads: dict[bytes, Future] = {}
         self._batch: _Batch | None = None
 
     def submit(self, job: Job) -> "_Ticket":
@@ -49,15 +49,15 @@ class ClusterExecutor:
 
     def send(self, jobs: list[Job]) -> list[Future]:
         threads = self.watch.threads()
-        parcel = self._share(jobs[0].task)
+        payload = self._share(jobs[0].task)
         group = f"{jobs[0].label.lower().replace(' ', '_')}-{uuid.uuid4().hex}"
         keys = [(group, place) for place in range(len(jobs))]
         arguments = [cloudpickle.dumps(job.arguments) for job in jobs]
         if len(jobs) > _TASKS_PER_THREAD_TO_SPREAD * sum(threads.values()):
-            return self.client.map(call, [parcel] * len(jobs), arguments, key=keys)
+            return self.client.map(call, [payload] * len(jobs), arguments, key=keys)
         return [
             self.client.submit(
-                call, parcel, packed, key=key, workers=[worker], allow_other_workers=True
+                call, payload, packed, key=key, workers=[worker], allow_other_workers=True
             )
             for key, packed, worker in zip(keys, arguments, cycle(_in_turns(threads)))
         ]
@@ -65,9 +65,9 @@ class ClusterExecutor:
     def _share(self, task: Callable[..., Any]) -> Future:
         content = cloudpickle.dumps(task)
         digest = hashlib.sha256(content).digest()
-        parcel = self._parcels.pop(digest, None) or _upload(self.client, Parcel(content))
-        self._parcels = dict([*self._parcels.items(), (digest, parcel)][-_PARCELS_KEPT:])
-        return parcel
+        payload = self._payloads.pop(digest, None) or _upload(self.client, Payload(content))
+        self._payloads = dict([*self._payloads.items(), (digest, payload)][-_PAYLOADS_KEPT:])
+        return payload
 
 
 class _Batch:
@@ -136,12 +136,12 @@ class _Ticket:
         self.batch.cancel()
 
 
-def _upload(client: Client, parcel: Parcel) -> Future:
+def _upload(client: Client, payload: Payload) -> Future:
     """As a task, which can be run again. Scattered data would be lost with its worker."""
     key = f"shared_data-{uuid.uuid4().hex}"
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # its advice is to scatter
-        return client.submit(pickle.loads, pickle.dumps(parcel), key=key)
+        return client.submit(pickle.loads, pickle.dumps(payload), key=key)
 
 
 def _in_turns(threads: dict[str, int]) -> list[str]:

@@ -15,7 +15,7 @@ from infoflow._runtime.job import Job
 from infoflow._version import __version__
 
 
-class Parcel:
+class Payload:
     """A pickled task with its data. Each worker opens it once."""
 
     def __init__(self, content: bytes, version: str = __version__) -> None:
@@ -34,7 +34,7 @@ class Parcel:
         return cloudpickle.dumps(Job("", self.task, pickle.loads(arguments))())
 
     def __reduce__(self) -> tuple[type, tuple[bytes, str]]:
-        return Parcel, (self.content, self.version)
+        return Payload, (self.content, self.version)
 
     def __sizeof__(self) -> int:  # Dask manages a worker's memory by this
         return len(self.content)

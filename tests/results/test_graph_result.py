@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -41,6 +42,12 @@ def test_networkx_reads_the_graphml_as_the_same_graph(tmp_path):
     assert read.is_directed() and tuple(read) == AWKWARD_NAMES and read.graph["unit"] == "nats"
     assert nx.to_dict_of_dicts(read) == nx.to_dict_of_dicts(direct)
     np.testing.assert_array_equal(nx.to_numpy_array(read), graph.values * graph.adjacency)
+
+
+def test_an_unknown_standard_error_is_left_out_of_the_graphml(tmp_path):
+    replace(make_graph(), stderrs=np.full((3, 3), np.nan)).to_graphml(tmp_path / "graph.graphml")
+    figures = nx.read_graphml(tmp_path / "graph.graphml").edges["a", "b"]
+    assert figures["weight"] == 0.3 and "stderr" not in figures
 
 
 def test_a_control_character_does_not_spoil_the_graphml(tmp_path):

@@ -11,12 +11,14 @@ CORRECTIONS = ("bh", "holm", "none")
 
 def adjust(pvalues: np.ndarray, correction: Correction) -> np.ndarray:
     """Benjamini and Hochberg's step-up rule, or Holm's step-down rule."""
-    order = np.argsort(pvalues)
-    rising, ranks = pvalues[order], np.arange(1, len(pvalues) + 1)
     if correction == "bh":
-        rising = np.minimum.accumulate((rising * len(ranks) / ranks)[::-1])[::-1]
-    elif correction == "holm":
-        rising = np.maximum.accumulate(rising * ranks[::-1])
+        from scipy.stats import false_discovery_control  # slow to load
+
+        return false_discovery_control(pvalues)
+    if correction == "none":
+        return pvalues
+    order = np.argsort(pvalues)
+    rising = np.maximum.accumulate(pvalues[order] * np.arange(len(pvalues), 0, -1))
     return np.minimum(rising, 1)[np.argsort(order)]
 
 

@@ -1,10 +1,11 @@
 """Directed information between every ordered pair of series, and which links are real."""
 
+import io
+import math
 import os
 import re
 from dataclasses import dataclass
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -80,24 +81,19 @@ class InformationGraph(Result):
         write_atomically(path, to_csv([rows[0].keys(), *(row.values() for row in rows)]))
 
     def to_graphml(self, path: str | os.PathLike[str]) -> None:
-        """Write the graph of `to_networkx`, for Gephi, Cytoscape, yEd or igraph."""
-        root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-        keys = [("unit", "graph", "string")]
-        keys += [(name, "edge", "double") for name in ("weight", *_FIGURES)]
-        for name, owner, kind in keys:
-            details = {"id": name, "for": owner, "attr.name": name, "attr.type": kind}
-            ElementTree.SubElement(root, "key", details)
-        graph = ElementTree.SubElement(root, "graph", edgedefault="directed")
-        ElementTree.SubElement(graph, "data", key="unit").text = self.unit
-        for node in self.nodes:
-            ElementTree.SubElement(graph, "node", id=_xml_name(node))
-        for link in self._significant_links():
-            ends = {end: _xml_name(link[end]) for end in ("source", "target")}
-            edge = ElementTree.SubElement(graph, "edge", ends)
-            for name, figure in _edge_figures(link).items():
-                ElementTree.SubElement(edge, "data", key=name).text = _xml_number(figure)
-        ElementTree.indent(root)
-        write_atomically(path, ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+        """Write the graph of `to_networkx`, for Gephi, Cytoscape, yEd or igraph.
+
+        A figure that is not finite is left out.
+        """
+        import networkx
+
+        graph, file = networkx.relabel_nodes(self.to_networkx(), _xml_name), io.BytesIO()
+        for *_, figures in graph.edges(data=True):
+            # networkx spells these "nan" and "inf", which readers in Java refuse.
+            for name in [name for name in figures if not math.isfinite(figures[name])]:
+                del figures[name]
+        networkx.write_graphml(graph, file, named_key_ids=True)
+        write_atomically(path, file.getvalue())
 
     def __repr__(self) -> str:
         links = self._significant_links()
@@ -139,7 +135,3 @@ def _edge_figures(link: dict[str, Any]) -> dict[str, float]:
 def _xml_name(name: str) -> str:
     """XML cannot hold control characters at all, so they are spelled out."""
     return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], name)
-
-
-def _xml_number(number: float) -> str:
-    return repr(number).replace("inf", "Infinity").replace("nan", "NaN")

@@ -34,6 +34,11 @@ def test_the_page_is_the_librarys_with_file_names_as_headings(flag, name):
     assert Path(name).read_bytes() == Path("direct.html").read_bytes()
 
 
+def test_a_pattern_names_files_and_an_earlier_page_is_replaced():
+    assert run("income.json -o page").exit_code == run("*/age.json -o page").exit_code == 0
+    assert "0.7500" in Page(Path("page")).text
+
+
 def test_files_of_one_name_are_both_kept():
     assert run("age.json again/age.json").exit_code == 0
     text = Page(Path("report.html")).text
@@ -49,6 +54,7 @@ def test_files_of_one_name_are_both_kept():
         ("damaged.json", "'damaged' is damaged"),
         ("age.json out.html", "use --output out.html"),
         ("age.json -o age.json", "would replace it"),
+        ("income.json -o age.json", "would replace it"),
         ("age.json -o again", "is a directory"),
         ("age.json -o absent/out.html", "absent/out.html"),
     ],

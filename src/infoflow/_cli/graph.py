@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from infoflow._cli.options import ColumnList, _in_existing_folder, output_options, run_options
-from infoflow._cli.output import deliver
+from infoflow._cli.options import ColumnList, OutputFile, output_options, run_options
+from infoflow._cli.output import deliver, warn_once
 from infoflow._cli.series import describe_lags, read_series, series_options
 from infoflow._cli.table import Table, table_file
 from infoflow._directed import CORRECTIONS, Correction, Lags, directed_information_graph
@@ -14,8 +14,6 @@ from infoflow._errors import EstimationWarning
 from infoflow._inputs import NanPolicy
 from infoflow._results import InformationGraph, Unit
 from infoflow._runtime import Progress, TaskExecutor
-
-_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @click.command("graph", short_help="Which series drive which.")
@@ -39,10 +37,8 @@ _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 @table_file
 @run_options
 @output_options
-@click.option("--csv", type=_NEW_FILE, callback=_in_existing_folder, help="Write every link here.")
-@click.option(
-    "--graphml", type=_NEW_FILE, callback=_in_existing_folder, help="Write the graph here."
-)
+@click.option("--csv", type=OutputFile(), help="Write every link here.")
+@click.option("--graphml", type=OutputFile(), help="Write the graph here.")
 def command(
     table: Table,
     columns: list[str],
@@ -74,7 +70,7 @@ def command(
     time = None if time is None else table.select_one(time)
     names = columns or [name for name in table.names if name not in (time, *groups)]
     data = read_series(table, names, groups, time, discrete)
-    said = _say_warnings_at_once()
+    _say_warnings_at_once()
     graph = directed_information_graph(
         data,
         lags=lags,
@@ -96,24 +92,18 @@ def command(
         executor=executor,
         progress=progress,
     )
-    deliver(graph, _describe, unit, as_json, save, said)
-    if csv is not None:
-        graph.to(unit).to_csv(csv)
-    if graphml is not None:
-        graph.to(unit).to_graphml(graphml)
+    exports = [(InformationGraph.to_csv, csv), (InformationGraph.to_graphml, graphml)]
+    deliver(graph, _describe, unit, as_json, save, exports)
 
 
-def _say_warnings_at_once() -> list[str]:
+def _say_warnings_at_once() -> None:
     """A graph can take long, and some warnings are reasons to stop it. `main` undoes this."""
-    said: list[str] = []
 
     def say(message: Warning | str, *origin: object, **details: object) -> None:
-        said.append(str(message))
-        click.echo(f"Warning: {message}", err=True)
+        warn_once(str(message))
 
     warnings.simplefilter("always", EstimationWarning)
     warnings.showwarning = say
-    return said
 
 
 def _describe(graph: InformationGraph) -> str:

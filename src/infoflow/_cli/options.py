@@ -3,12 +3,15 @@
 import csv
 import logging
 from collections.abc import Callable
+from functools import wraps
+from itertools import permutations
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from infoflow._estimators import ESTIMATOR_NAMES
+from infoflow._results.plain import require_writable
 from infoflow._runtime.cluster import connect
 
 Decorator = Callable[[Any], Any]
@@ -33,10 +36,43 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _in_existing_folder(ctx: click.Context, param: click.Parameter, path: Path | None) -> Any:
-    if path is not None and not path.resolve().parent.is_dir():
-        raise click.BadParameter(f"the folder {path.parent} does not exist")
-    return path
+class OutputFile(click.Path):
+    """Checked before the work, which may take hours."""
+
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False, readable=False, writable=True, path_type=Path)
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        path = cast(Path, super().convert(value, param, ctx))
+        try:
+            require_writable(path)
+        except FileNotFoundError:
+            self.fail(f"the folder of {path} does not exist, or takes no files", param, ctx)
+        except OSError as error:
+            self.fail(f"{path} cannot be written: {error.strerror}", param, ctx)
+        return path
+
+
+def _with_separate_files(command: Callable[..., None]) -> Callable[..., None]:
+    """No output may replace an input, a checkpoint or another output."""
+
+    @wraps(command)
+    def checked(**arguments: Any) -> None:
+        ctx = click.get_current_context()
+        files = [
+            (param, Path(path).resolve())
+            for param in ctx.command.params
+            if isinstance(param.type, click.Path) and (value := ctx.params[str(param.name)])
+            for path in (value if isinstance(value, tuple) else [value])
+        ]
+        for (output, path), (other, other_path) in permutations(files, 2):
+            is_stream = path.exists() and not path.is_file()
+            if isinstance(output.type, OutputFile) and path == other_path and not is_stream:
+                message = f"it would replace the file of {other.get_error_hint(ctx)}"
+                raise click.BadParameter(message, ctx, output)
+        command(**arguments)
+
+    return checked
 
 
 def _connected(ctx: click.Context, param: click.Parameter, address: str | None) -> Any:
@@ -95,7 +131,7 @@ run_options = together(
         "executor",
         metavar="ADDRESS",
         callback=_connected,
-        help="Run on the Dask cluster at tcp://HOST:PORT.",
+        help="Run on the Dask cluster at tcp://HOST:PORT, or in this scheduler file.",
     ),
     click.option(
         "--progress/--no-progress",
@@ -109,10 +145,6 @@ run_options = together(
 output_options = together(
     click.option("--unit", type=click.Choice(["nats", "bits"]), default="nats", show_default=True),
     click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON."),
-    click.option(
-        "--save",
-        type=click.Path(dir_okay=False, writable=True, path_type=Path),
-        callback=_in_existing_folder,
-        help="Also write the result to this JSON file.",
-    ),
+    click.option("--save", type=OutputFile(), help="Also write the result to this JSON file."),
+    _with_separate_files,
 )

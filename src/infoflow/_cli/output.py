@@ -1,7 +1,7 @@
 """The answer goes to stdout; warnings go to stderr."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,15 +18,33 @@ def deliver(
     unit: Unit,
     as_json: bool,
     save: Path | None,
-    already_said: Collection[str] = (),
+    exports: Iterable[tuple[Callable[[AnyResult, Path], None], Path | None]] = (),
 ) -> None:
+    """Files come first, and a failure to write one stops neither the others nor the answer."""
     result = result.to(unit)
+    failures = []
+    for write, path in [(type(result).save, save), *exports]:
+        try:
+            if path is not None:
+                write(result, path)
+        except OSError as error:
+            failures.append(f"{path} was not written: {error.strerror}")
     for message in result.warnings:
-        if message not in already_said:
-            click.echo(f"Warning: {message}", err=True)
-    click.echo(json.dumps(result.to_dict()) if as_json else describe(result))
-    if save is not None:
-        result.save(save)
+        warn_once(message)
+    try:
+        click.echo(json.dumps(result.to_dict()) if as_json else describe(result))
+    finally:
+        if failures:
+            raise OSError("; ".join(failures))
+
+
+def warn_once(message: str) -> None:
+    """A warning may come before the work, and again with its result."""
+    ctx = click.get_current_context(silent=True)
+    said = set() if ctx is None else ctx.meta.setdefault(__name__, set())
+    if message not in said:
+        said.add(message)
+        click.echo(f"Warning: {message}", err=True)
 
 
 def describe_estimate(quantity: str, estimate: Estimate) -> str:

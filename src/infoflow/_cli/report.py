@@ -1,9 +1,11 @@
 """`infoflow report`."""
 
+import glob
 from pathlib import Path
 
 import click
 
+from infoflow._cli.options import OutputFile
 from infoflow._errors import InputError
 from infoflow._report import DEFAULT_TITLE, report
 from infoflow._results import load
@@ -16,7 +18,7 @@ from infoflow._results import load
     "--output",
     "--path",
     "path",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=OutputFile(),
     default="report.html",
     show_default=True,
     help="The HTML file to write.",
@@ -28,14 +30,19 @@ def command(files: tuple[Path, ...], path: Path, title: str) -> None:
     FILES come from another command's --save or --json, or from a result's save method. Each
     file's name is its heading.
     """
+    files = tuple(match for file in files for match in _matches(file))
     for file in files:
         if file.suffix.lower() in (".html", ".htm"):
             raise InputError(f"{file} is not a saved result; to write it, use --output {file}")
     results = {heading: load(file) for heading, file in _by_heading(files).items()}
-    if path.exists() and any(path.samefile(file) for file in files):
-        raise InputError(f"{path} is one of the results, and the report would replace it")
     report(results, path, title=title)
     click.echo(f"Wrote {click.format_filename(path)}")
+
+
+def _matches(file: Path) -> list[Path]:
+    """Windows' shells leave patterns to the program."""
+    found = [] if file.exists() else sorted(glob.glob(str(file)))  # noqa: PTH207
+    return list(map(Path, found)) or [file]
 
 
 def _by_heading(files: tuple[Path, ...]) -> dict[str, Path]:

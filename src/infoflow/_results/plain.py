@@ -44,8 +44,20 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
+def require_writable(path: Path) -> None:
+    """Raise `OSError` now if `write_atomically` could not make its draft."""
+    if path.is_file() or not path.exists():
+        draft = _draft_beside(path.resolve())
+        draft.touch(exist_ok=False)
+        draft.unlink()
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
 def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = _draft_beside(target)
     try:
         with draft.open("xb") as file:
             if target.exists():

@@ -1,0 +1,46 @@
+"""What holds for every command: how it starts, and how it fails."""
+
+import io
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from infoflow._cli.interrupt import stopping_at_once
+from infoflow._errors import EstimationWarning, InputError
+from infoflow._version import __version__
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, Click would turn a pattern of columns into the names of files.
+        return super().main(*args, **{"windows_expand_args": False} | options)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with stopping_at_once(), warnings.catch_warnings():
+                warnings.simplefilter("ignore", EstimationWarning)  # `deliver` prints them plainly
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except (InputError, OSError) as error:
+            raise _BadInput(str(error)) from None
+        except MemoryError as error:
+            detail = f" ({error})" if str(error) else ""
+            raise _BadInput(
+                f"out of memory{detail}. Use fewer rows or columns, a smaller --n-jobs, or allow "
+                "more memory."
+            ) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="infoflow")
+def main() -> None:
+    """Measure information in data and in neural networks."""

@@ -10,7 +10,8 @@ from infoflow._tables import Form, open_source
 
 def open_table(content: str | bytes, **flags) -> Table:
     data = content.encode() if isinstance(content, str) else content
-    return Table(open_source(io.BytesIO(data), Form(**flags)), flags.get("missing", ()))
+    form = Form(**flags)
+    return Table(open_source(io.BytesIO(data), form), form.missing_numbers)
 
 
 def read_values(content: str | bytes, names=("*",), **flags) -> dict[str, np.ndarray]:

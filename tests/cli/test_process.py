@@ -57,7 +57,7 @@ def test_ctrl_c_while_the_reader_loads_is_not_lost():
 import signal, sys
 from infoflow._cli import main
 def interrupt(event, details):
-    if event == "import" and details[0] == "clevercsv" and "polars" in sys.modules:
+    if event == "import" and details[0] == "python_calamine" and "polars" in sys.modules:
         signal.raise_signal(signal.SIGINT)
 sys.addaudithook(interrupt)
 signal.signal(signal.SIGINT, signal.default_int_handler)

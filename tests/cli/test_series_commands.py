@@ -53,6 +53,18 @@ def test_a_missing_row_is_named_though_no_time_was_given(run, command):
     assert "column 'when' shows 1 gap" in printed.stderr and "2024-01-01 04:00" in printed.stderr
 
 
+def test_an_unnamed_index_of_dates_is_watched_and_can_be_the_time(run):
+    frame = FRAME.drop(index=5, columns="trial").rename(columns={"when": ""})
+    assert "column 'index' shows 1 gap" in run("graph", frame=frame).stderr
+    found = json.loads(run("graph", "--time", "index", "--json", frame=frame).stdout)
+    assert (found["nodes"], found["n_samples"]) == (["a", "b", "c"], 235)
+
+
+def test_a_gap_code_is_named_once_and_kept_in_the_result(run):
+    printed = run(*PAIR, "--json", frame=FRAME.assign(a=FRAME.a.mask(FRAME.c > 1, -999)))
+    assert printed.stderr.count("--missing -999") == 1 and "--missing -999" in printed.stdout
+
+
 def test_graph_prints_and_exports_the_librarys_result(run, tmp_path):
     expected = fl.directed_information_graph(FRAME, time="when", groups="trial", alpha=0.01, **SAME)
     flags = ["graph", "--groups", "trial", "--alpha", 0.01, "--checkpoint", tmp_path / "run"]

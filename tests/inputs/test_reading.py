@@ -40,6 +40,7 @@ def test_every_numeric_dtype(dtype):
         pd.Series([1, NAN, 2], dtype="Sparse[float]"),
         pd.array([1, None, 2], dtype="Int64"),
         pl.Series([1, None, 2]),
+        pl.Series([1, None, 2], dtype=pl.Int128),
         pl.Series([1.0, NAN, 2.0]),
         pl.Series([Decimal(1), None, Decimal(2)]),
         pl.DataFrame({"a": [1, None, 2]}),
@@ -89,11 +90,33 @@ def test_categories_with_a_gap(source):
         pd.Series(pd.to_datetime(["2024-01-01", None, "2024-01-02"], utc=True)),
         pd.Series(pd.to_timedelta([1, None, 2], unit="s")),
         pl.Series([datetime.date(2024, 1, 1), None, datetime.date(2024, 1, 2)]),
+        *(
+            container(values)
+            for container in (list, pd.Series, pl.Series, pa.array)
+            for values in (
+                [datetime.timedelta(days=9), None, datetime.timedelta(days=10)],
+                [datetime.time(9, 30), None, datetime.time(10)],
+            )
+        ),
+        pd.Series([datetime.time(9), None, datetime.time(10)], dtype="time64[us][pyarrow]"),
+        pd.Series(pd.to_timedelta([9, None, 10], unit="D"), dtype="duration[us][pyarrow]"),
+        [np.timedelta64(9, "s"), None, np.timedelta64(1, "m")],
+        [pd.Timedelta(9, "D"), pd.NaT, pd.Timedelta(10, "D")],
+        *(
+            container(pd.PeriodIndex(["2024Q4", None, "2025Q1"], freq="Q"))
+            for container in (list, pd.Series, pd.Index)
+        ),
     ],
 )
 def test_times_are_ordered_numbers(source):
     column = one_column(source)
     assert not column.nominal and np.isnan(column.values[1]) and column.values[0] < column.values[2]
+
+
+def test_a_no_break_space_makes_no_category_of_its_own():
+    labels = ["New York", "New\u00a0York", "Oslo\u00a0", "Oslo"]
+    for source in (labels, np.array(labels), pd.Categorical(labels)):
+        assert one_column(source).values.tolist() == [0, 0, 1, 1]
 
 
 def test_tensors_of_any_precision_with_or_without_gradients():

@@ -84,10 +84,38 @@ def test_long_integers_stay_distinct():
         ("2024-01-31 00:30:00.25-0330", "2024-01-31T04:00:00.25"),
         ("2024-01-31T00:30:00Z", "2024-01-31T00:30"),
         ("10:05:30", "1970-01-01T10:05:30"),
+        ("2024-01-31 24:00", "2024-02-01"),
+        ("Sept 3, 1500 6:30 GMT+0100", "1500-09-03T05:30"),
+        ("202403", "2024-03-01"),
+        ("2024013118", "2024-01-31T18"),
+        ("202401311830", "2024-01-31T18:30"),
+        ("20240131183005", "2024-01-31T18:30:05"),
+        ("20240131T183005Z", "2024-01-31T18:30:05"),
+        ("20240131 1830", "2024-01-31T18:30"),
+        *((cell, "2024-04-01") for cell in ("2024Q2", "2024 Q2", "2024M04", "Apr 2024")),
+        *((cell, "2024-04-01") for cell in ("2024 Apr", "2024-W14", "2024-04-01/2024-04-07")),
+        *((cell, "1970-01-02T02") for cell in ("1 days 02:00:00", "1 day, 2:00:00", "26:00:00")),
+        ("-1 days +23:00:00", "1969-12-31T23"),
     ],
 )
 def test_spellings_of_times(cell, expected):
     assert open_table(with_column([cell] * 2)).times("a")[0] == np.datetime64(expected)
+
+
+@pytest.mark.parametrize("cells", [["202412", "202413"], ["1900000000", "1900000060"]])
+def test_numbers_that_are_not_all_dates_stay_numbers(cells):
+    assert open_table(with_column(cells)).times("a").tolist() == list(map(float, cells))
+
+
+def test_periods_may_name_columns_and_labels_may_resemble_them():
+    table = open_table("2024Q1,2024Q2\n1.5,2024M77\n2.5,2024M01\n")
+    table.read(["*"])
+    assert table.kinds == {"2024Q1": "numbers", "2024Q2": "categories"}
+
+
+def test_a_no_break_space_makes_no_category_of_its_own():
+    found = read_values(with_column(["New York", "New\u00a0York", "Oslo\u202f", "Oslo"]))
+    assert found["a"].tolist() == [0, 0, 1, 1]
 
 
 def test_day_or_month_first_needs_the_flag():

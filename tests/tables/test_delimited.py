@@ -5,6 +5,7 @@ import re
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -41,6 +42,9 @@ AS_SAVED = {
     "title": "Run 7, May\n\n" + CLEAN,
     "padded title": "Run 7,,\n,,\n" + CLEAN,
     "comments": "# by: logger, model 2, v1\n# rate: 5\n" + CLEAN,
+    "percent comments": "% Run 7\n% A. Author, Some Journal, 2000\n%\n" + CLEAN,
+    "aligned savetxt": "# made by\n# " + CLEAN.replace(",", "  "),
+    "aligned octave": "% " + CLEAN.replace(",", " "),
     "savetxt": "# " + CLEAN,
     "groups above": "Input,,Output\n" + CLEAN,
     "units": HEADER + "m/s,,kg\n" + BODY,
@@ -57,7 +61,7 @@ AS_SAVED = {
 def either_size(request, monkeypatch):
     """A file that is longer than its head goes to Polars."""
     if request.param == "large":
-        monkeypatch.setattr(delimited, "_HEAD_BYTES", 512)
+        monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 512)
 
 
 def with_row(row: str, at: int = 50) -> str:
@@ -125,6 +129,42 @@ def test_without_a_header_no_row_is_lost(either_size):
     np.testing.assert_equal(read_values(BODY), dict(zip("012", EXPECTED.values(), strict=True)))
 
 
+@pytest.mark.parametrize("delimiter", [",", "  "])
+@pytest.mark.parametrize("top", ["% Three signals\n", "%a, b\n%\n", "Signals\n", "1961\n\n"])
+def test_comments_and_a_short_title_above_no_header_are_skipped(top, delimiter, either_size):
+    found = read_values(top + BODY.replace(",", delimiter))
+    np.testing.assert_equal(found, dict(zip("012", EXPECTED.values(), strict=True)))
+
+
+def test_a_title_that_may_be_names_is_asked_about():
+    text = "Three made up signals\n" + BODY.replace(",", " ")
+    with pytest.raises(InputError, match="--header"):
+        read_values(text)
+    np.testing.assert_equal(read_values(text, header=0)["0"], SPEED)
+
+
+@pytest.mark.parametrize("name", ["#", "%", "% fat", "%fat"])
+def test_a_first_name_may_look_like_a_comment(name):
+    np.testing.assert_equal(read_values(CLEAN.replace("speed", name))[name], SPEED)
+
+
+@pytest.mark.parametrize("levels", [["Price", "Ticker"], None])
+def test_a_header_of_several_rows_names_each_column(levels):
+    names = pd.MultiIndex.from_product([["Close", "Volume"], ["AA", "BB"]], names=levels)
+    days = pd.date_range("2024-01-01", periods=15, name="Date")
+    frame = pd.DataFrame(SPEED.reshape(15, 4), days, names)
+    table = open_table(frame.to_csv())
+    assert table.names == ["Date", "Close AA", "Close BB", "Volume AA", "Volume BB"]
+    assert table.select(["Volume#2", "close#*"]) == ["Volume BB", "Close AA", "Close BB"]
+    np.testing.assert_equal(table.matrix(table.names[1:]), frame.to_numpy())
+    np.testing.assert_equal(table.times("Date"), days.to_numpy())
+
+
+def test_merged_cells_above_repeated_names_tell_them_apart():
+    table = open_table("Before,,After,\nlow,high,low,high\n1.5,2.5,3.5,4.5\n2.5,3.5,4.5,5.5\n")
+    assert table.names == ["Before low", "Before high", "After low", "After high"]
+
+
 def test_numbers_as_names_are_told_from_data_or_asked_about():
     assert read_values("0,1\n0.5,1.5\n2.5,3.5\n")["1"].tolist() == [1.5, 3.5]
     counts = "0,1\n1,1\n1,0\n0,0\n"
@@ -173,7 +213,7 @@ ODD_CELLS = ["", " ", "1", "-2.5", " 3 ", "1e3", "NA", "nan", "x", '"4"', '"a,b"
 @given(st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=2, max_size=4), max_size=2))
 def test_size_never_changes_the_outcome(odd_rows):
     text = CLEAN + "".join(",".join(row) + "\n" for row in odd_rows) + ROWS[0]
-    with mock.patch.object(delimited, "_HEAD_BYTES", 512):
+    with mock.patch.object(delimited, "_HEAD_CHARACTERS", 512):
         as_large = outcome(text)
     np.testing.assert_equal(as_large, outcome(text))
 
@@ -200,3 +240,16 @@ def test_any_bytes_give_equal_columns_or_an_input_error(content):
         assert str(error)
     else:
         assert len(lengths) == 1
+
+
+TEXTS = st.sampled_from(["Smith, J", "O'Brien", "'tis, 'x', y", "0|1", "a;b", '5" pipe', "a\nb"])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(TEXTS, min_size=3, max_size=12), st.sampled_from(",;\t|"), st.booleans())
+def test_marks_inside_cells_are_not_taken_for_the_delimiter(texts, delimiter, decimal_comma):
+    out = io.StringIO()
+    numbers = [f"{row}{',' if decimal_comma else '.'}5" for row in range(len(texts))]
+    rows = [("a", "b", "c"), *zip(numbers, texts, numbers, strict=True)]
+    csv.writer(out, delimiter=delimiter).writerows(rows)
+    assert read_values(out.getvalue(), ["c"])["c"].tolist() == [n + 0.5 for n in range(len(texts))]

@@ -13,7 +13,7 @@ from infoflow._cli.table import Table
 from infoflow._directed import Lags
 from infoflow._errors import InputError
 
-_SOUNDS_LIKE_A_CLOCK = re.compile("time|date", re.IGNORECASE)
+_NAME_OF_TIMES = re.compile("time|date", re.IGNORECASE)
 
 
 class _LagCount(click.ParamType):
@@ -43,8 +43,10 @@ def read_series(
     data: dict[str, Any] = dict(table.read([*names, *groups], discrete))
     if time is not None:
         return data | {time: table.times(time)}
-    suspects = dict.fromkeys([table.names[0], *filter(_SOUNDS_LIKE_A_CLOCK.search, table.names)])
-    for name in [*suspects, *(it for it in names if table.kinds[it] == "dates")]:
+    suspects = [*table.unnamed, *table.names[:1], *filter(_NAME_OF_TIMES.search, table.names)]
+    for name in dict.fromkeys(
+        [*suspects, *(name for name in names if table.kinds[name] == "dates")]
+    ):
         if name not in data or table.kinds[name] == "dates":
             with contextlib.suppress(InputError):
                 if (times := table.times(name)).dtype.kind == "M":

@@ -18,7 +18,6 @@ reading flags:
 `InputError`. The function under `@table_file` cannot have parameters named like the flags.
 """
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -27,11 +26,15 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 import numpy as np
 
+from infoflow._cli.output import warn_once
 from infoflow._cli.table_engine import load_reader
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
 from infoflow._errors import InputError
 from infoflow._inputs import Column, read_matrix, read_variable
+from infoflow._inputs.dates import compact_dates
+from infoflow._inputs.gap_codes import gap_code_warnings
+from infoflow._inputs.labels import listed
 
 if TYPE_CHECKING:
     from infoflow._tables import Source, Values
@@ -40,16 +43,16 @@ _MOST_LISTED = 8
 
 
 class Table:
-    def __init__(self, source: "Source", missing: Sequence[str] = ()) -> None:
-        self._source = source
-        self._names = ColumnNames(source.labels, source.advice)
-        self._gap_numbers = _numbers_among(missing)
-        self.names = list(self._names.places)
+    def __init__(self, source: "Source", gap_numbers: Sequence[float] = ()) -> None:
+        self._source, self._gap_numbers = source, gap_numbers
+        self._names = ColumnNames(source.labels, source.aliases, source.advice)
+        self.names = self._names.listed
+        self.unnamed = [name for name in self._names.places if name not in self.names]
         self.kinds: dict[str, str] = {}  # of those read: "numbers", "dates" or "categories"
 
     def select(self, typed: Sequence[str]) -> list[str]:
         """The columns that these names and patterns stand for, each once."""
-        return list(dict.fromkeys(name for it in typed for name in self._names.matching(it)))
+        return list(dict.fromkeys(name for word in typed for name in self._names.matching(word)))
 
     def select_one(self, typed: str) -> str:
         first, *others = self._names.matching(typed)
@@ -59,26 +62,27 @@ class Table:
 
     def read(self, names: Sequence[str], discrete: Sequence[str] = ()) -> dict[str, Column]:
         """Columns named in `discrete` are categories, even where they mix numbers and words."""
-        fetched = self._fetch(self.select(names), self.select(discrete))
+        discrete = self.select(discrete)
+        fetched = self._fetch(self.select(names), discrete)
         columns = {name: self._as_column(name, values) for name, values in fetched.items()}
         kinds = {name: _kind(fetched[name], column) for name, column in columns.items()}
         self.kinds |= kinds
         n_rows = max((len(column.values) for column in columns.values()), default=0)
         click.echo(_summary(n_rows, len(self.names), kinds, self._source.remarks), err=True)
+        for message in gap_code_warnings(columns[name] for name in columns if name not in discrete):
+            warn_once(message)
         return columns
 
     def times(self, name: str) -> np.ndarray:
         """datetime64 with NaT for a gap, or float64 with NaN for a column of numbers."""
-        from infoflow._tables import compact_dates
-
         name = self.select_one(name)
         values = self._fetch([name], [])[name]
-        if (array := np.asarray(values)).dtype.kind == "M":
-            return array.astype("datetime64[us]")
+        if _holds_dates(values):
+            return np.asarray(values).astype("datetime64[us]")
         column = self._as_column(name, values)
         if column.nominal:
             raise InputError(
-                f"column {name!r} holds {str(array[0])!r}, which is not a time. Write times as "
+                f"column {name!r} holds {str(values[0])!r}, which is not a time. Write times as "
                 "numbers or like 2024-01-31 18:30:00."
             )
         return compact_dates(column.values)
@@ -98,7 +102,7 @@ class Table:
             raise InputError("no column is chosen")
         places = self._names.places
         found = self._source.fetch(
-            {places[it]: it for it in names}, {places[it] for it in discrete}
+            {places[name]: name for name in names}, {places[name] for name in discrete}
         )
         return {name: found[places[name]] for name in names}
 
@@ -122,33 +126,27 @@ def table_file(command: Callable[..., None]) -> Callable[..., None]:
 
         form = Form(**{flag.name: arguments.pop(flag.name) for flag in dataclasses.fields(Form)})
         with click.open_file(file, "rb") as stream:
-            table = Table(open_source(cast(Any, stream), form), list(form.missing))
+            table = Table(open_source(cast(Any, stream), form), form.missing_numbers)
             command(table=table, **arguments)
 
     return with_table
 
 
-def _numbers_among(cells: Sequence[str]) -> list[float]:
-    """So that -999 also marks -999.0, and marks it in files that hold no text."""
-    numbers = []
-    for cell in cells:
-        with contextlib.suppress(ValueError):
-            numbers.append(float(cell))
-    return numbers
-
-
 def _kind(values: "Values", column: Column) -> str:
     if column.nominal:
         return "categories"
-    return "dates" if str(values.dtype).lower().startswith("date") else "numbers"
+    return "dates" if _holds_dates(values) else "numbers"
+
+
+def _holds_dates(values: "Values") -> bool:
+    return str(values.dtype).lower().startswith("date")
 
 
 def _summary(n_rows: int, n_columns: int, kinds: dict[str, str], remarks: list[str]) -> str:
     parts = []
     for kind in dict.fromkeys(kinds.values()):
-        names = [name for name in kinds if kinds[name] == kind]
-        more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-        parts.append(f"{', '.join(map(repr, names[:_MOST_LISTED]))}{more} as {kind}")
+        names = [repr(name) for name in kinds if kinds[name] == kind]
+        parts.append(f"{listed(names, _MOST_LISTED)} as {kind}")
     notes = "".join(f"\nNote: {remark}." for remark in remarks)
     return (
         f"Read {n_rows:,} rows, {len(kinds):,} of {n_columns:,} columns: {'; '.join(parts)}.{notes}"

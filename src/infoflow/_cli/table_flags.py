@@ -34,6 +34,6 @@ table_flags = together(
     click.option("--missing", multiple=True, help="A cell that marks a gap; may be repeated."),
     click.option("--header", type=click.IntRange(min=0), help="The line of names; 0 for none."),
     click.option("--footer", type=click.IntRange(min=0), help="How many last rows are not data."),
-    click.option("--sheet", help="The sheet of a workbook.  [default: the first]"),
+    click.option("--sheet", help="The sheet of a workbook.  [default: the first visible]"),
     click.option("--encoding", callback=_text_encoding, help="FILE's encoding, such as cp1251."),
 )

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from infoflow._directed.clocks import clocks_in, read_times
 from infoflow._directed.timeline import Timeline
+from infoflow._directed.timestamps import date_columns, read_times
 from infoflow._directed.trends import trend_warnings
 from infoflow._errors import InputError, require_choice
 from infoflow._estimators.screening import refuse_id
@@ -19,6 +19,7 @@ from infoflow._inputs import (
     joint_states,
     read_variable,
 )
+from infoflow._inputs.gap_codes import gap_code_warnings
 from infoflow._inputs.reading import _is_table, _open_table
 from infoflow._inputs.sample import (
     _apply_kinds,
@@ -50,7 +51,7 @@ class Reading:
     def roles(self, sources: Mapping[str, Any]) -> Recording:
         """One series, perhaps a vector, for each of "source", "target" and "given"."""
         self._require_aligned(sources)
-        series = {role: read_variable(it, role, self.data) for role, it in sources.items()}
+        series = {role: read_variable(source, role, self.data) for role, source in sources.items()}
         for role in ("source", "target"):
             if not series[role]:
                 raise InputError(f"{role} is empty")
@@ -85,7 +86,7 @@ class Reading:
     def _default_columns(self) -> tuple[list[Any], tuple[str, ...]]:
         taken = [*self._group_labels(), *([self.time] if np.isscalar(self.time) else [])]
         labels = [label for label in _open_table(self.data)[0] if label not in taken]
-        dates = [label for label, _ in clocks_in(self.data) if label in labels]
+        dates = [label for label, _ in date_columns(self.data) if label in labels]
         notes = tuple(f"Column {label!r} holds dates, so it is not a series." for label in dates)
         return [label for label in labels if label not in dates], notes
 
@@ -110,8 +111,12 @@ class Reading:
             name: tuple(column.take(timeline.order) for column in variable)
             for name, variable in series.items()
         }
-        trends = trend_warnings([it for side in ordered.values() for it in side], timeline.age)
-        return Recording(ordered, timeline.age, timeline.warnings + trends)
+        trends = trend_warnings(
+            [column for side in ordered.values() for column in side], timeline.age
+        )
+        return Recording(
+            ordered, timeline.age, gap_code_warnings(columns) + timeline.warnings + trends
+        )
 
     def _timeline(self, n_rows: int, holder: Any) -> Timeline:
         groups = None if self.groups is None else self._group_codes(n_rows)
@@ -120,10 +125,10 @@ class Reading:
             _require_length("time", len(times), n_rows)
             return Timeline.of(n_rows, groups, times)
         timeline = Timeline.of(n_rows, groups, None)
-        for label, clock in clocks_in(holder):
+        for label, dates in date_columns(holder):
             name = "the index" if label is None else f"column {label!r}"
-            if len(clock) == n_rows and (doubts := timeline.doubts_from(clock, name)):
-                return replace(timeline, warnings=doubts)
+            if len(dates) == n_rows and (notes := timeline.warnings_from(dates, name)):
+                return replace(timeline, warnings=notes)
         return timeline
 
     def _group_labels(self) -> list[Any]:

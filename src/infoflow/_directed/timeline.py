@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from infoflow._directed.timestamps import may_change_clocks, steps_between
 from infoflow._errors import InputError
 
 # Wide enough for months of unequal length and a clock that jitters.
@@ -22,9 +23,11 @@ class Timeline:
 
     @classmethod
     def of(cls, n_rows: int, groups: np.ndarray | None, times: np.ndarray | None) -> Self:
-        order = np.arange(n_rows) if times is None else np.argsort(times, kind="stable")
+        order = np.arange(n_rows)
         groups = np.zeros(n_rows) if groups is None else groups
-        if times is not None or _are_interleaved(groups):
+        if times is not None:
+            order = _in_time_order(times, groups)
+        elif _are_interleaved(groups):
             order = _gathered(order, groups)
         joined = np.diff(groups[order]) == 0
         notes: tuple[str, ...] = ()
@@ -34,10 +37,10 @@ class Timeline:
         starts = np.where(np.r_[False, joined], 0, places)
         return cls(order, places - np.maximum.accumulate(starts), notes)
 
-    def doubts_from(self, clock: np.ndarray, name: str) -> tuple[str, ...]:
-        """What a clock that came with the data, and was not passed as `time`, says of the order."""
-        times = clock[self.order]
-        steps, joined = _steps(times), self.age[1:] > 0
+    def warnings_from(self, dates: np.ndarray, name: str) -> tuple[str, ...]:
+        """What dates that came with the data, and were not passed as `time`, say of the order."""
+        times, joined = dates[self.order], self.age[1:] > 0
+        steps, _ = steps_between(times, joined)
         joined &= ~np.isnan(steps)
         if not joined.any() or (usual := np.median(steps[joined])) == 0:
             return ()
@@ -49,6 +52,17 @@ class Timeline:
             f"{_count(broken.size, 'gap')} or steps back, {_first(times, broken)}. Pass it as "
             "time= (--time) to sort by it and stop lags at gaps.",
         )
+
+
+def _in_time_order(times: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Sorting would shuffle the hour that local clocks show twice, so rows in order stay so."""
+    by_time = _gathered(np.argsort(times, kind="stable"), groups)
+    starts = np.r_[True, np.diff(groups[by_time]) != 0]
+    for direction in (1, -1):
+        order = by_time[np.lexsort((direction * by_time, np.cumsum(starts)))]
+        if np.all(steps_between(times[order], ~starts[1:])[0][~starts[1:]] > 0):
+            return order
+    return by_time
 
 
 def _are_interleaved(groups: np.ndarray) -> bool:
@@ -66,19 +80,30 @@ def _cut_at_gaps(
     times: np.ndarray, order: np.ndarray, joined: np.ndarray
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     times = times[order]
-    steps = _steps(times)
+    steps, changes = steps_between(times, joined)
     if (repeats := np.flatnonzero(joined & (steps == 0))).size:
         first = repeats[0]
+        advice = (
+            "Clocks may have gone back an hour there, for daylight saving time. Keep the rows in "
+            "the order recorded, or give the times with their time zone or offset."
+            if may_change_clocks(times[repeats]).all()
+            else "Drop or average duplicates, or tell parallel recordings apart with groups= "
+            "(--groups)."
+        )
         raise InputError(
             f"the time {_spelled(times[first])} is repeated, in rows {order[first]} and "
             f"{order[first + 1]} (counting from 0); {_count(repeats.size, 'repeated timestamp')} "
-            "in all. Drop or average duplicates, or tell parallel recordings apart with groups= "
-            "(--groups)."
+            f"in all. {advice}"
         )
     usual = np.quantile(steps[joined], 0.5, method="lower")
     gaps = np.flatnonzero(joined & (steps > _LONGEST_STEP * usual))
     hurried = np.flatnonzero(joined & (steps < _SHORTEST_STEP * usual))
     notes = []
+    if changes.any():
+        notes.append(
+            f"Daylight saving time is taken to explain {_count(int(changes.sum()), 'step')} an "
+            f"hour off, {_first(times, np.flatnonzero(changes))}. Lags go on there."
+        )
     if gaps.size:
         notes.append(f"Lags stop at {_count(gaps.size, 'gap')} in time, {_first(times, gaps)}.")
     if hurried.size:
@@ -87,11 +112,6 @@ def _cut_at_gaps(
             f"length, {_first(times, hurried)}. Lags count rows, so resample to even steps."
         )
     return joined & (steps <= _LONGEST_STEP * usual), tuple(notes)
-
-
-def _steps(times: np.ndarray) -> np.ndarray:
-    steps = np.diff(times)
-    return steps / np.timedelta64(1, "s") if steps.dtype.kind == "m" else steps
 
 
 def _count(number: int, noun: str) -> str:

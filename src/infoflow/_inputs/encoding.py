@@ -1,6 +1,5 @@
 """A 1-D array of any type, turned into a column."""
 
-import datetime
 import re
 import sys
 from collections.abc import Collection
@@ -12,8 +11,10 @@ import numpy as np
 
 from infoflow._errors import InputError
 from infoflow._inputs.column import Column
+from infoflow._inputs.dates import as_moment
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_NO_BREAK_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}"
 # Fewer distinct numbers than this among words are taken for categories, such as "1", "2", "more".
 _FEWEST_MEASUREMENTS = 10
 
@@ -33,11 +34,22 @@ def encode(array: np.ndarray, missing: np.ndarray, name: str) -> Column:
         present = _with_one_type(present, np.flatnonzero(~missing), name)
     values = np.full(len(array), np.nan)
     if present.dtype.kind in "UST":
-        levels, values[~missing] = np.unique(present, return_inverse=True)
+        levels, values[~missing] = _categories(present)
         return Column(name, values, True, True, _doubt_about(levels, values, name))
     with np.errstate(over="ignore"):  # beyond float64 is infinite, which callers refuse
         values[~missing] = _without_offset(present)
     return Column(name, values, nominal=present.dtype.kind == "b")
+
+
+def _categories(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The levels, and each row's code. Nobody can see whether a space is a no-break one."""
+    levels, codes = np.unique(labels, return_inverse=True)
+    if levels.dtype.kind == "S":
+        return levels, codes
+    spaces = dict.fromkeys(map(ord, _NO_BREAK_SPACES), " ")
+    plain = [level.strip(_NO_BREAK_SPACES).translate(spaces) for level in levels.tolist()]
+    levels, merged = np.unique(np.array(plain, dtype=levels.dtype), return_inverse=True)
+    return levels, merged[codes]
 
 
 def _without_offset(numbers: np.ndarray) -> np.ndarray:
@@ -53,22 +65,23 @@ def _is_missing(value: Any) -> bool:
         return True
     if pandas is not None and (value is pandas.NA or value is pandas.NaT):
         return True
-    return isinstance(value, float | np.floating | np.datetime64) and bool(value != value)
+    may_be_nan = isinstance(value, float | np.floating | np.datetime64 | np.timedelta64)
+    return may_be_nan and bool(value != value)
 
 
 def _with_one_type(objects: np.ndarray, rows: np.ndarray, name: str) -> np.ndarray:
     types = set(map(type, objects))
-    for it in types:
-        is_scalar = issubclass(it, str | bytes | tuple) or not issubclass(it, Collection)
-        if not is_scalar or (issubclass(it, Complex) and not issubclass(it, Real)):
+    for kind in types:
+        is_scalar = issubclass(kind, str | bytes | tuple) or not issubclass(kind, Collection)
+        if not is_scalar or (issubclass(kind, Complex) and not issubclass(kind, Real)):
             raise InputError(
-                f"column {name!r} holds values of type {it.__name__}; give their parts as columns"
+                f"column {name!r} holds values of type {kind.__name__}; give their parts as columns"
             )
     if types and types <= {bool, np.bool_}:
         return objects.astype(bool)
-    if types and all(issubclass(it, datetime.date | np.datetime64) for it in types):
-        return np.array(list(map(_in_utc, objects)), dtype="datetime64[us]").astype(np.int64)
-    numeric = {it for it in types if issubclass(it, Real | Decimal | np.bool_)}
+    if types and all(as_moment(value) is not None for value in objects):
+        return np.array(list(map(as_moment, objects)), dtype="datetime64[us]").astype(np.int64)
+    numeric = {kind for kind in types if issubclass(kind, Real | Decimal | np.bool_)}
     if numeric == types:
         return _as_numbers(objects, name)
     if numeric:
@@ -80,16 +93,10 @@ def _with_one_type(objects: np.ndarray, rows: np.ndarray, name: str) -> np.ndarr
     return np.array(list(map(str, objects)), dtype=np.dtypes.StringDType())
 
 
-def _in_utc(moment: Any) -> Any:
-    if getattr(moment, "tzinfo", None) is None:
-        return moment
-    return moment.astimezone(datetime.UTC).replace(tzinfo=None)
-
-
 def _as_numbers(objects: np.ndarray, name: str) -> np.ndarray:
     try:
         numbers = objects.astype(float)
-        if (np.abs(numbers) > 2**53).any() and all(isinstance(it, Integral) for it in objects):
+        if (np.abs(numbers) > 2**53).any() and all(isinstance(n, Integral) for n in objects):
             return (objects - objects.min()).astype(float)
     except OverflowError:
         raise InputError(f"column {name!r} holds a number too large for a float") from None

@@ -30,9 +30,14 @@ def find_label(
     if nearest:
         hint = f"Did you mean {' or '.join(map(repr, nearest))}?"
     else:
-        more = f" and {len(known) - _MOST_LISTED} more" if len(known) > _MOST_LISTED else ""
-        hint = f"The {noun}s are {', '.join(map(repr, known[:_MOST_LISTED]))}{more}."
+        hint = f"The {noun}s are {listed(list(map(repr, known)), _MOST_LISTED)}."
     raise InputError(f"there is no {noun} {label!r}. {hint}")
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """For a message: the first few, and how many others there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def _nearest(label: Any, known: Sequence[Any]) -> list[Any]:

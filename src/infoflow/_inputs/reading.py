@@ -27,11 +27,13 @@ def read_variable(source: Any, role: str, data: Any = None) -> Variable:
     if data is not None and _is_labels(source):
         labels = source if isinstance(source, list | tuple) else [source]
         names, column_at = _open_table(data)
-        return tuple(_read_column(column_at(find_label(it, names)), str(it)) for it in labels)
+        return tuple(
+            _read_column(column_at(find_label(label, names)), str(label)) for label in labels
+        )
     if isinstance(source, str):
         raise InputError(f"{role} is the label {source!r}, but no data= was given to look it up in")
     if _is_series_list(source):
-        return tuple(read_variable(it, f"{role}[{i}]")[0] for i, it in enumerate(source))
+        return tuple(read_variable(member, f"{role}[{i}]")[0] for i, member in enumerate(source))
     if _is_table(source):
         names, column_at = _open_table(source)
         return tuple(_read_column(column_at(i), str(name)) for i, name in enumerate(names))
@@ -80,7 +82,7 @@ def indexes_of(source: Any, role: str, data: Any = None) -> list[tuple[str, Any]
     """The pandas indexes of what `read_variable` would read, each with a name for messages."""
     members = source if isinstance(source, list | tuple) else [source]
     if data is not None and source is not None and _is_labels(source):
-        source = {it: data.get(it) for it in members} if isinstance(data, Mapping) else data
+        source = {key: data.get(key) for key in members} if isinstance(data, Mapping) else data
     if isinstance(source, Mapping):
         named = [(f"{role} ({label!r})", member) for label, member in source.items()]
     elif _is_series_list(source):
@@ -160,7 +162,10 @@ def _read_series(series: Any, name: str) -> Column:
     if series.dtype.is_nested():
         raise InputError(f"column {name!r} has type {series.dtype}; give its parts as columns")
     missing = series.is_null().to_numpy().astype(bool)
-    present = series.drop_nulls().to_numpy()
+    if series.dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
+        present = np.array(series.drop_nulls().to_list(), dtype=object)
+    else:
+        present = series.drop_nulls().to_numpy()
     array = np.zeros(len(missing), dtype=present.dtype)
     array[~missing] = present
     column = encode(array, missing, name)

@@ -1,4 +1,8 @@
-"""Reads a large, regular text file with Polars, and declines any other."""
+"""Reads a large, regular text file with Polars, and declines any other.
+
+`csv` takes several times as long. Polars cannot take its place: it pads a short row in silence, and
+fails on aligned columns, on a quote inside a cell and on spaces around a quoted one.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -27,7 +31,7 @@ class Scan:
     ) -> tuple[dict[int, Values], list[str]] | None:
         """The columns and the last row; None if a row is uneven or a `numeric` cell is not."""
         numbers = {place: _Numbers(n_rows_guess) for place in places if place in numeric}
-        texts: dict[int, list[pl.Series]] = {it: [] for it in places if it not in numeric}
+        texts: dict[int, list[pl.Series]] = {at: [] for at in places if at not in numeric}
         n_rows, n_empty, has_open_ends, last_row = 0, 0, False, None
         try:
             for batch in self._batches(numeric):
@@ -46,7 +50,7 @@ class Scan:
             return None
         if last_row is None or (has_open_ends and not self._has_full_rows(n_rows)):
             return None
-        columns: dict[int, Values] = {place: it.values() for place, it in numbers.items()}
+        columns: dict[int, Values] = {at: column.values() for at, column in numbers.items()}
         columns |= {place: pl.concat(pieces) for place, pieces in texts.items()}
         return columns, [str(cell) for cell in last_row]
 

@@ -1,14 +1,15 @@
 """Decides whether a column of text is numbers, dates, truth values or categories."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import polars as pl
 
 from infoflow._errors import InputError
-from infoflow._tables.dates import parse_dates
+from infoflow._inputs.dates import DATE_LIKE, PERIOD_LIKE, parse_dates
 from infoflow._tables.numbers import exact_if_huge, parse_numbers
 from infoflow._tables.source import Form, Origin
-from infoflow._tables.spellings import DATE_LIKE, GAPS, GAPS_AMONG_CATEGORIES, NUMBER_LIKE
+from infoflow._tables.spellings import GAPS, GAPS_AMONG_CATEGORIES, NUMBER_LIKE
 
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}"
 
@@ -27,7 +28,10 @@ def parse_cells(
     values = cells.set(cells.str.to_lowercase().is_in(GAPS).fill_null(False), None)
     try:
         if _mostly(values, DATE_LIKE):
-            return parse_dates(values, origin, form.date_order)
+            return _as_dates(values, origin, form.date_order)
+        if values.str.contains(PERIOD_LIKE).all() and values.count():
+            with suppress(InputError):  # labels that only look like periods
+                return _as_dates(values, origin, form.date_order)
         if _mostly(values, NUMBER_LIKE):
             return parse_numbers(values, origin, marks)
     except InputError:
@@ -37,6 +41,21 @@ def parse_cells(
     if lowered.drop_nulls().is_in(["true", "false"]).all():
         return lowered == "true"
     return cells.str.normalize("NFC").cast(pl.Categorical)
+
+
+def _as_dates(cells: pl.Series, origin: Origin, order: str | None) -> pl.Series:
+    readings = parse_dates(cells.to_list(), order)
+    best, *others = map(pl.Series, readings.values())
+    if best.null_count() > cells.null_count():
+        raise origin.stray(cells, best.is_null() & cells.is_not_null(), "dates")
+    for other in others:
+        if len(differing := (other != best).arg_true()):
+            raise InputError(
+                f"column {origin.name!r} is ambiguous: {cells[differing[0]]!r}, in "
+                f"{origin.locate(differing[0])}, does not show which part is the day and which the "
+                f"month or year. Say so with --date-order {' or --date-order '.join(readings)}."
+            )
+    return best
 
 
 def _without(cells: pl.Series, gaps: Collection[str]) -> pl.Series:

@@ -1,52 +1,58 @@
-"""From bytes to rows of cells: one library call for the encoding, and one for the dialect."""
+"""From bytes to rows of cells."""
 
+import codecs
 import csv
 import io
+import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
-
-import chardet
-import clevercsv
+from contextlib import suppress
+from itertools import dropwhile
+from typing import BinaryIO
 
 from infoflow._errors import InputError
-from infoflow._tables.layout import Row
+from infoflow._tables.layout import COMMENT_MARKS, Row
+from infoflow._tables.spellings import is_value
 
-# A table of numbers has too few letters to tell other code pages apart; --encoding names those.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_DELIMITERS = [",", ";", "\t", "|"]
-
-
-def detect_encoding(data: bytes) -> str:
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    if found is None:
-        raise InputError(
-            "the file is not text, Parquet, xlsx, npy or npz. If text, see --encoding."
-        )
-    return found
+_WINDOWS_LETTERS = "infoflow.cp1252"
+_DELIMITERS = "\t;,|"
+_MOST_SAMPLED_LINES = 200
 
 
-def detect_delimiter(sample: str) -> str:
-    # Spaces abound inside cells, so they compete only where nothing else could separate them.
-    is_spaced = sample.count(" ") > sample.count("\n") and not set(_DELIMITERS) & set(sample)
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[" "] if is_spaced else _DELIMITERS)
-    if dialect is None:
-        raise InputError("it is not clear what separates the cells. Name it with --delimiter.")
-    return dialect.delimiter or ","  # one column has none
+def _as_windows_letters(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        raise error
+    return error.object[error.start : error.end].decode("cp1252"), error.end
 
 
-def decode_lines(data: bytes, encoding: str) -> Iterator[str]:
+codecs.register_error(_WINDOWS_LETTERS, _as_windows_letters)
+
+
+def unicode_form(start: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, told by the standard library as it does for JSON."""
+    return json.detect_encoding(start)
+
+
+def decode_lines(stream: BinaryIO, encoding: str, is_named: bool) -> Iterator[str]:
+    """Unless the user named the encoding, bytes that are not UTF-8 are Windows-1252."""
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding, "strict" if is_named else _WINDOWS_LETTERS, "")
     try:
-        with io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as text:
-            yield text.readline().removeprefix("\N{BYTE ORDER MARK}")
-            yield from text
+        yield text.readline().removeprefix("\N{BYTE ORDER MARK}")
+        yield from iter(text.readline, "")
     except UnicodeError:
         raise InputError(
-            f"the file is not valid {encoding} text. Name its encoding with --encoding."
+            f"the file is not valid {encoding} text, nor Parquet, xlsx, npy, npz or mat. If it is "
+            "text, name its encoding with --encoding."
         ) from None
+    finally:
+        if not stream.closed:
+            text.detach()  # or it would close the stream
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     if delimiter == " ":  # aligned columns
-        lines = (line.strip(" \r\n").replace("# ", "#\0", 1) for line in lines)
+        lines = (line.strip(" \r\n") for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 0
     try:
@@ -54,11 +60,37 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             if reader.line_num > line + 1:
                 _refuse_swallowed_rows(cells, delimiter, line + 1, reader.line_num)
             line = reader.line_num
-            if delimiter == " " and cells:
-                cells[0] = cells[0].replace("#\0", "# ")
             yield Row(line, cells)
     except csv.Error as error:
         raise InputError(f"line {line + 1} cannot be read ({error}). Is a quote open?") from None
+
+
+def choose_delimiter(lines: list[str]) -> str:
+    """The one under which most lines are rows of one width.
+
+    `csv.Sniffer` counts characters, and is misled by titles, decimal commas and apostrophes.
+    """
+    lines = [line for line in lines if line.strip()]
+    below_comments = list(dropwhile(lambda line: line.startswith(COMMENT_MARKS), lines))
+    lines = (below_comments or lines)[:_MOST_SAMPLED_LINES]
+    fits = {mark: _fit(lines, mark) for mark in _DELIMITERS + " "}
+    best = max(_DELIMITERS, key=fits.__getitem__)
+    evenly = (mark for mark in (best, " ") if 2 * fits[mark][0] > len(lines))
+    return next(evenly, best if fits[best][0] > 1 else ",")  # one column has none
+
+
+def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many rows have the commonest width; and how many values the last of them holds."""
+    rows = []
+    with suppress(InputError):  # the rows up to there still count
+        for _, cells in split_rows(lines, delimiter):
+            if len(cells) > 1:
+                rows.append(cells)
+    if not rows:
+        return 0, 0
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    last = next(cells for cells in reversed(rows) if len(cells) == width)
+    return count, sum(is_value(cell.strip()) for cell in last)
 
 
 def _refuse_swallowed_rows(cells: list[str], delimiter: str, first: int, last: int) -> None:

@@ -27,7 +27,7 @@ _FOOTER_ADVICE = "Leave it out with --footer 1, or keep it with --footer 0."
 class Grid(ABC):
     advice = "If the header is on another line, give --header."
     _usual_marks = ".,"  # where no cell near the top shows the decimal mark
-    _may_name_rows = False
+    _may_name_rows = _is_aligned = False
 
     def __init__(self, form: Form, first_rows: Iterable[Row], n_rows_guess: int) -> None:
         self._form, self._n_rows_guess = form, n_rows_guess
@@ -35,8 +35,8 @@ class Grid(ABC):
             Row(line, [cell.strip(PADDING) for cell in cells]) for line, cells in first_rows
         )
         top = list(islice((row for row in stripped if any(row.cells)), _HEAD_ROWS))
-        layout = find_layout(top, form.header, self._may_name_rows)
-        self.labels, self.remarks = layout.labels, layout.remarks
+        layout = find_layout(top, form.header, self._may_name_rows, self._is_aligned)
+        self.labels, self.aliases, self.remarks = layout.labels, layout.aliases, layout.remarks
         self._skipped_lines = layout.skipped_lines
         self._head = [row.cells for row in top if row.line > layout.skipped_lines]
         if not self._head:
@@ -125,7 +125,7 @@ class Grid(ABC):
     def _refuse_summary_label(self, last_row: list[str]) -> None:
         if self._form.footer is not None:
             return
-        for place, cell in enumerate(it.strip(PADDING) for it in last_row):
+        for place, cell in enumerate(cell.strip(PADDING) for cell in last_row):
             above = (row[place : place + 1] for row in self._head[:-1])
             if _SUMMARY.fullmatch(cell) and [cell] not in above:
                 raise InputError(

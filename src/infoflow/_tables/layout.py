@@ -1,14 +1,17 @@
-"""Finds the header among the first rows, below any title and above any units."""
+"""Finds the header among the first rows, below any title and comments and above any units."""
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 from infoflow._errors import InputError
+from infoflow._tables.source import INDEX
 from infoflow._tables.spellings import is_value, is_word
 
+COMMENT_MARKS = ("# ", "##", "%")
 _BODY_ROWS = 20
+_MOST_ROWS_BELOW_NAMES = 3
 _HOW = "Give the line of the names with --header N, or --header 0 if there are none"
 
 
@@ -20,37 +23,50 @@ class Row(NamedTuple):
 @dataclass(frozen=True)
 class Layout:
     labels: list[str]
+    aliases: dict[str, int]
     skipped_lines: int  # the data begin after these
     remarks: list[str]
 
 
-def find_layout(rows: list[Row], header_line: int | None, may_name_rows: bool) -> Layout:
+def find_layout(
+    rows: list[Row], header_line: int | None, may_name_rows: bool, is_aligned: bool
+) -> Layout:
     """`rows` are the first that are not empty, with their cells stripped."""
     if not rows:
         raise InputError("the file has no rows of data")
-    body = _Body(rows[len(rows) // 2 :][-_BODY_ROWS:])
+    comments = _comment_lines(rows, is_aligned)
+    lower = rows[len(rows) // 2 :]
+    body = _Body(([row for row in lower if row.line not in comments] or lower)[-_BODY_ROWS:])
+    rows = [_without_bare_mark(row) if row.line in comments else row for row in rows]
     if header_line is None:
-        header = _find_header(rows, body)
+        header = _find_header(rows, body, comments)
     else:
         header = next((row for row in rows if row.line == header_line), None)
         if header is None and header_line:
             raise InputError(f"--header is {header_line}, but that line is empty or too far down")
     if header is None:
-        comments = [row.line for row in takewhile(_is_comment, rows)]
+        top = list(takewhile(lambda row: row.line in comments or body.is_title(row), rows))
+        remarks = ["no header, so columns are numbered from 0"]
+        remarks += [
+            f"skipped line {row.line} as a title" for row in top if row.line not in comments
+        ]
         labels = [str(place) if place in body.used else "" for place in range(body.width)]
-        return Layout(
-            labels, max(comments, default=0), ["no header, so columns are numbered from 0"]
-        )
+        return Layout(labels, {}, top[-1].line if top else 0, remarks)
 
-    below = [row for row in rows if row.line > header.line]
-    units = list(takewhile(body.holds_units, below[:2]))
-    remarks = [f"header on line {header.line}"] if header is not rows[0] else []
+    place = rows.index(header)
+    units = list(takewhile(body.holds_units, rows[place + 1 :][:_MOST_ROWS_BELOW_NAMES]))
+    remarks = [f"header on line {header.line}"] if place else []
     remarks += [f"skipped line {row.line}, which holds no values (units?)" for row in units]
-    labels = _labels(header, body)
+    labels, aliases = _labels(header, body), {}
     if may_name_rows and len(labels) == body.width - 1 and _are_row_names(body.columns[0]):
         labels = ["", *labels]
         remarks.append("the first cell of each row is taken for its number")
-    return Layout(labels, [header, *units][-1].line, remarks)
+    else:
+        above = [row for row in rows[:place] if row.line in {header.line - 1} - comments]
+        labels, aliases = _with_levels(labels, above, units)
+    if unnamed := [at for at, label in enumerate(labels) if not label and at in body.used]:
+        aliases[INDEX] = unnamed[0]
+    return Layout(labels, aliases, [header, *units][-1].line, remarks)
 
 
 class _Body:
@@ -82,27 +98,41 @@ class _Body:
         named = sum(bool(cell) for cell in row.cells) + (not row.cells[0])  # an index has no name
         return 2 * named > len(self.used) and len(row.cells) > max(self.used, default=0) / 2
 
+    def is_title(self, row: Row) -> bool:
+        """Of a table with no header. A short row of numbers, such as a range of years, may be."""
+        is_short = 2 * sum(map(bool, row.cells)) <= self.width
+        if len(row.cells) == self.width:
+            return is_short and any(is_word(row.cells[place]) for place in self.valued)
+        return not self.holds_data(row) and (is_short or _count_words(row) > 0)
+
+    def may_be_cut_at_decimal_commas(self, header: Row) -> bool:
+        are_whole = all(cell.lstrip("-").isdecimal() for cells in self.columns for cell in cells)
+        return are_whole and self.width <= 2 * len(header.cells)
+
     def new_words(self, row: Row) -> list[str]:
         pairs = zip(row.cells, self.columns, strict=False)
         return [cell for cell, column in pairs if is_word(cell) and cell not in column]
 
 
-def _find_header(rows: list[Row], body: _Body) -> Row | None:
-    start = next((place for place, row in enumerate(rows) if body.holds_data(row)), None)
-    if start is None:
-        return next((row for row in rows if body.is_named_by(row) and not _is_note(row)), rows[0])
+def _find_header(rows: list[Row], body: _Body, comments: set[int]) -> Row | None:
+    plain = [row for row in rows if row.line not in comments]
+    first = next((row for row in plain if body.holds_data(row)), None)
+    if first is None:
+        naming = [row for row in plain if not row.cells[0].startswith("sep=")]
+        return next(filter(body.is_named_by, naming), rows[0])
 
-    above, first = rows[:start], rows[start]
+    above = rows[: rows.index(first)]
     naming = [row for row in above if body.is_named_by(row) and _count_words(row)]
     # Comments may hold the names only on their last line, as `numpy.savetxt` writes them.
-    naming = [row for row in naming if not _is_comment(row) or _fits(row, above, body)]
+    naming = [row for row in naming if row.line not in comments or _fits(row, above, body)]
     if naming:
         # Of equals, the first since an empty line: a title comes before that, and units after.
         gap = max((b.line for a, b in pairwise(naming) if b.line > a.line + 1), default=0)
         return max(naming, key=lambda row: (_count_words(row), row.line >= gap, -row.line))
     if body.new_words(first) or _is_numbered_header(first, body):
         return first
-    if any(_count_words(row) and not _is_comment(row) for row in above):
+    worded = [row for row in above if _count_words(row) and row.line not in comments]
+    if any(not body.is_title(row) or body.may_be_cut_at_decimal_commas(row) for row in worded):
         raise InputError(
             f"line {first.line} holds {len(first.cells)} values, and no line above has as many "
             f"names. {_HOW}; if the cells are split wrongly, use --delimiter."
@@ -136,6 +166,29 @@ def _labels(header: Row, body: _Body) -> list[str]:
     return labels
 
 
+def _with_levels(
+    labels: list[str], above: list[Row], below: list[Row]
+) -> tuple[list[str], dict[str, int]]:
+    """The labels of a header of several rows; and as aliases, those of its main row alone."""
+    full = list(labels)
+    # pandas names the index on a row of its own, below the levels of the columns.
+    if len(below) > 1 and below[-1].cells[0] and not any(below[-1].cells[1:]):
+        full[0], below = below[-1].cells[0], below[:-1]
+    # A merged cell leaves the others that it spans empty.
+    tops = [list(accumulate(row.cells, lambda left, cell: cell or left)) for row in above]
+    levels = [*tops, labels, *(row.cells for row in below)]
+    aliases = {labels[0]: 0} if labels[0] not in ("", full[0]) else {}
+    for label in [label for label, count in Counter(full).items() if label and count > 1]:
+        places = [place for place in range(len(full)) if full[place] == label]
+        parts = [[level[place] for place in places] for level in levels if len(level) > places[-1]]
+        parts = [cells for cells in parts if len(set(cells)) > 1 or cells[0] == label]
+        joined = [" ".join(filter(None, cells)) for cells in zip(*parts, strict=True)]
+        if len(set(joined)) == len(places):
+            for number, (place, name) in enumerate(zip(places, joined, strict=True), 1):
+                full[place], aliases[f"{label}#{number}"] = name, place
+    return full, aliases
+
+
 def _are_row_names(cells: tuple[str, ...]) -> bool:
     """R's `write.table` gives them no cell in the header."""
     if all(cell.isdecimal() for cell in cells):
@@ -156,9 +209,22 @@ def _count_words(row: Row) -> int:
     return sum(map(is_word, row.cells))
 
 
-def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith(("# ", "##")) or row.cells == ["#"]
+def _comment_lines(rows: list[Row], is_aligned: bool) -> set[int]:
+    def is_marked(row: Row) -> bool:
+        if row.cells[0] in ("#", "%"):  # as in "#,name", that may name a column
+            return is_aligned or len(row.cells) == 1
+        return row.cells[0].startswith(COMMENT_MARKS)
+
+    top = list(takewhile(is_marked, rows))
+    if len(top) == len(rows):
+        top = []
+    elif top and top[-1].cells[0] != "%" and len(top[-1].cells) == len(rows[len(top)].cells):
+        top.pop()  # such as "% fat,weight"
+    hashed = [row for row in rows if is_marked(row) and row.cells[0].startswith("#")]
+    return {row.line for row in top + hashed}
 
 
-def _is_note(row: Row) -> bool:
-    return _is_comment(row) or row.cells[0].startswith("sep=")
+def _without_bare_mark(comment: Row) -> Row:
+    """Between aligned columns, the mark is a cell of its own."""
+    first, *rest = comment.cells
+    return Row(comment.line, rest) if rest and first in ("#", "%") else comment

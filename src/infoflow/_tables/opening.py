@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from infoflow._errors import InputError
 from infoflow._runtime import require_memory
-from infoflow._tables.arrays import ArrayFile
+from infoflow._tables.arrays import ArrayFile, MatlabFile
 from infoflow._tables.delimited import DelimitedText
 from infoflow._tables.parquet import ParquetFile
 from infoflow._tables.source import Form, Source
@@ -17,17 +17,17 @@ from infoflow._tables.workbook import Workbook
 _OTHER_FORMATS = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which can run code",
     (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed with something other than gzip",
-    (b"\x89HDF", b"MATLAB", b"ARROW1", b"SQLite format", b"%PDF", b"\x89PNG"): "of another format",
+    (b"\x89HDF", b"ARROW1", b"SQLite format", b"%PDF", b"\x89PNG"): "of another format",
     (b'{"', b"[{", b"{\n", b"[\n"): "JSON",
 }
 _BLOCK_BYTES = 2**25
-_KNOWN = "Give CSV or TSV (plain or gzipped), Parquet, xlsx, npy or npz."
+_KNOWN = "Give CSV or TSV (plain or gzipped), Parquet, xlsx, npy, npz or mat."
 
 
 def open_source(stream: BinaryIO, form: Form) -> Source:
     if not stream.seekable():
         stream = _into_memory(stream)
-    start = stream.read(16)
+    start = stream.read(32)
     stream.seek(0)
     if not start:
         raise InputError("the file is empty")
@@ -37,6 +37,8 @@ def open_source(stream: BinaryIO, form: Form) -> Source:
         return ParquetFile(stream, form)
     if start.startswith(b"\x93NUMPY") or (start.startswith(b"PK\x03") and _is_npz(stream)):
         return ArrayFile(stream, form)
+    if start.startswith(b"MATLAB") and b"MAT-file" in start:
+        return MatlabFile(stream, form)
     if start.startswith((b"PK\x03", b"\xd0\xcf\x11\xe0")):
         return Workbook(stream, form)
     for signatures, what in _OTHER_FORMATS.items():

@@ -11,6 +11,7 @@ from infoflow._errors import InputError
 from infoflow._runtime import require_memory
 
 Values = np.ndarray | pl.Series
+INDEX = "index"  # the alias of a column that pandas or R wrote without a name
 _SCANNING_BYTES = 220e6  # Polars's threads and the batches in flight
 
 
@@ -27,9 +28,16 @@ class Form:
     sheet: str | None = None
     encoding: str | None = None
 
+    @property
+    def missing_numbers(self) -> list[float]:
+        """So that -999 also marks -999.0, and marks it in files that hold no text."""
+        cells = pl.Series(list(self.missing), dtype=pl.String).str.strip_chars()
+        return cells.cast(pl.Float64, strict=False).drop_nulls().to_list()
+
 
 class Source(Protocol):
     labels: list[str]  # "" for a column that the header leaves unnamed
+    aliases: dict[str, int]  # other names by which a column's place may be asked for
     remarks: list[str]  # what was assumed or skipped, for the user
     advice: str  # what to try when a column is not found
 

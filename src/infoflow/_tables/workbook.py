@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from infoflow._errors import InputError
 from infoflow._inputs import find_label
@@ -43,8 +43,11 @@ class Workbook(Grid):
 
 
 def _choose_sheet(book: CalamineWorkbook, typed: str | None) -> tuple[str, list[list]]:
-    """The named sheet, or else the first that holds a table."""
-    names = book.sheet_names
+    """The named sheet, or else the first that holds a table, with hidden sheets last."""
+    sheets = sorted(
+        book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible
+    )
+    names = [sheet.name for sheet in sheets]
     if typed is not None:
         names = [names[find_label(typed, names, any_case=True, noun="sheet")]]
     for name in names:

@@ -1,0 +1,102 @@
+"""The times of the rows, and the steps between them by the calendar."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from narwhals import dependencies
+
+from infoflow._errors import InputError
+from infoflow._inputs import find_label, read_variable
+from infoflow._inputs.dates import as_dates, compact_dates
+from infoflow._inputs.reading import _is_table, _open_table
+
+_HOUR, _DAY = 3600, 86400  # seconds
+_FEWEST_WORKING_DAYS = 5
+_CHANGE_MONTHS = (3, 4, 9, 10, 11)
+
+
+def read_times(source: Any, data: Any) -> np.ndarray:
+    """datetime64 or float64, with no gap."""
+    if np.isscalar(source) and _is_table(data):
+        labels, column_at = _open_table(data)
+        source = column_at(find_label(source, labels))
+    times = as_dates(source)
+    if times is None:
+        times = compact_dates(_as_numbers(source))
+    if (unknown := np.flatnonzero(~np.isfinite(times))).size:
+        raise InputError(f"time is missing in row {unknown[0]} (counting from 0); drop such rows")
+    return times
+
+
+def date_columns(source: Any) -> Iterator[tuple[Any, np.ndarray]]:
+    """The label and times of each column of dates. A pandas index of dates has the label None."""
+    is_pandas = dependencies.is_pandas_dataframe(source) or dependencies.is_pandas_series(source)
+    if is_pandas and (times := as_dates(source.index)) is not None:
+        yield None, times
+    if _is_table(source):
+        labels, column_at = _open_table(source)
+        for place, label in enumerate(labels):
+            if (times := as_dates(column_at(place))) is not None:
+                yield label, times
+
+
+def steps_between(times: np.ndarray, joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each step's length, in seconds for dates; and which steps cross a change of the clocks.
+
+    `joined` marks the steps within a group. Weekends, and the hour of daylight saving time, are
+    taken out.
+    """
+    if times.dtype.kind != "M":
+        return np.diff(times), np.zeros_like(joined)
+    steps = np.diff(times) / np.timedelta64(1, "s")
+    known = np.abs(steps[joined & np.isfinite(steps)])
+    usual = np.quantile(known, 0.5, method="lower") if known.size else np.nan
+    if abs(usual - _DAY) <= _HOUR:
+        steps = steps - _DAY * _days_off(times)
+    is_off_by_an_hour = np.abs(np.abs(steps - usual) - _HOUR) < usual / 2
+    changes = joined & is_off_by_an_hour & may_change_clocks(times[1:]) & (usual <= _HOUR)
+    places = np.flatnonzero(changes)
+    # Clocks change once in a season. Several such steps in one are gaps or duplicates.
+    groups, dates = np.cumsum(~joined)[places], times[places]
+    if np.any((np.diff(groups) == 0) & (np.abs(np.diff(dates)) < np.timedelta64(90, "D"))):
+        changes[:] = False
+    return np.where(changes, usual, steps), changes
+
+
+def may_change_clocks(times: np.ndarray) -> np.ndarray:
+    """Whether each is in a night when countries change them: to Sunday, in spring or autumn."""
+    if times.dtype.kind != "M":
+        return np.zeros(len(times), dtype=bool)
+    hours = times.astype("datetime64[h]") + 1  # some go back at midnight, to 23:00
+    days = hours.astype("datetime64[D]")
+    months = days.astype("datetime64[M]").astype(int) % 12 + 1
+    is_night = (hours - days).astype(int) <= 5
+    return np.is_busday(days, "Sun") & is_night & np.isin(months, _CHANGE_MONTHS)
+
+
+def _days_off(times: np.ndarray) -> np.ndarray | int:
+    """In each step of daily rows, the days of the week on which there is never a row."""
+    if np.isnat(times).any():
+        return 0
+    # From the first row, since a time zone may put midnight on either side of a date.
+    days = np.rint((times - times[0]) / np.timedelta64(1, "D")).astype(np.int64)
+    is_working = np.bincount(days % 7, minlength=7) > 0
+    if is_working.sum() < _FEWEST_WORKING_DAYS or np.ptp(days) < 14:
+        return 0
+    days_off_before = days // 7 * np.sum(~is_working) + np.cumsum(~is_working)[days % 7]
+    return np.diff(days_off_before)
+
+
+def _as_numbers(source: Any) -> np.ndarray:
+    columns = read_variable(source, "time")
+    if len(columns) == 1 and not columns[0].nominal:
+        return columns[0].values
+    if len(columns) == 1 and columns[0].is_text:
+        with suppress(ValueError, TypeError):  # digits kept as text, such as "198001010030"
+            return np.asarray(source, dtype=object).astype(float).ravel()
+    raise InputError(
+        "time must be one column of numbers, of dates, or of text that can be read as dates in "
+        "only one way, such as 2024-01-31 18:30"
+    )

@@ -19,7 +19,8 @@ class _BadInput(click.ClickException):
 class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, Click would turn a pattern of columns into the names of files.
-        return super().main(*args, **{"windows_expand_args": False} | options)
+        options.setdefault("windows_expand_args", False)
+        return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters

@@ -57,7 +57,8 @@ def find_layout(
     units = list(takewhile(body.holds_units, rows[place + 1 :][:_MOST_ROWS_BELOW_NAMES]))
     remarks = [f"header on line {header.line}"] if place else []
     remarks += [f"skipped line {row.line}, which holds no values (units?)" for row in units]
-    labels, aliases = _labels(header, body), {}
+    labels = _labels(header, body)
+    aliases: dict[str, int] = {}
     if may_name_rows and len(labels) == body.width - 1 and _are_row_names(body.columns[0]):
         labels = ["", *labels]
         remarks.append("the first cell of each row is taken for its number")
@@ -174,8 +175,7 @@ def _with_levels(
     # pandas names the index on a row of its own, below the levels of the columns.
     if len(below) > 1 and below[-1].cells[0] and not any(below[-1].cells[1:]):
         full[0], below = below[-1].cells[0], below[:-1]
-    # A merged cell leaves the others that it spans empty.
-    tops = [list(accumulate(row.cells, lambda left, cell: cell or left)) for row in above]
+    tops = [list(accumulate(row.cells, _own_or_left)) for row in above]
     levels = [*tops, labels, *(row.cells for row in below)]
     aliases = {labels[0]: 0} if labels[0] not in ("", full[0]) else {}
     for label in [label for label, count in Counter(full).items() if label and count > 1]:
@@ -187,6 +187,11 @@ def _with_levels(
             for number, (place, name) in enumerate(zip(places, joined, strict=True), 1):
                 full[place], aliases[f"{label}#{number}"] = name, place
     return full, aliases
+
+
+def _own_or_left(left: str, cell: str) -> str:
+    """A merged cell leaves the others that it spans empty."""
+    return cell or left
 
 
 def _are_row_names(cells: tuple[str, ...]) -> bool:

@@ -32,6 +32,8 @@ _ADVICE = "Delete it, or choose another cache_path."
 
 
 class _Test(CIT_Base):
+    pvalue_cache: dict[str, Any]
+
     def __init__(
         self,
         data: np.ndarray,

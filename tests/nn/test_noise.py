@@ -76,3 +76,12 @@ def test_noise_is_not_added_twice():
     fl.nn.add_noise(model, ["0"], sigma=0.1)
     with pytest.raises(fl.InputError, match="has noise already"):
         fl.nn.add_noise(model, ["0"], sigma=0.1)
+
+
+def test_noise_reaches_a_model_that_has_run_compiled_and_leaves_it_again():
+    model = passthrough()
+    compiled = torch.compile(model, backend="eager")
+    compiled(ZEROS)
+    with fl.nn.add_noise(model, ["0"], sigma=0.5):
+        assert compiled(ZEROS).std().item() == pytest.approx(0.5, rel=0.1)
+    assert torch.equal(compiled(ZEROS), ZEROS)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from infoflow._errors import InputError
 from infoflow._inputs import joint_states, read_variable
+from infoflow.nn._padding import MASK, padded_alike
 
 _POSITIONAL = ""  # the key of a model's one unnamed argument
 _LABEL_KEYS = ("labels", "label")
@@ -40,7 +42,19 @@ class Examples:
             model(**batch)
 
     def as_floats(self) -> Self:
-        return replace(self, tensors={name: it.double() for name, it in self.tensors.items()})
+        floats = {name: tensor.double() for name, tensor in self.tensors.items()}
+        return replace(self, tensors=floats)
+
+    @cached_property
+    def mask(self) -> torch.Tensor | None:
+        """Rows by steps, false at padding. None where there is no padding."""
+        mask = self.tensors.get(MASK)
+        return None if mask is None or mask.ndim != 2 or mask.all() else mask != 0
+
+    def one_step_shorter(self) -> Self:
+        shape = self.tensors[MASK].shape
+        cut = {name: part[:, :-1] for name, part in self.tensors.items() if part.shape[:2] == shape}
+        return replace(self, tensors={**self.tensors, **cut})
 
 
 def read_examples(inputs: Any, labels: Any) -> Examples:
@@ -49,7 +63,10 @@ def read_examples(inputs: Any, labels: Any) -> Examples:
     batches = [_split(batch) for batch in _batches(inputs)]
     if not batches or not batches[0][0]:
         raise InputError("inputs is empty")
-    tensors = {name: _join([it[name] for it, _ in batches], "inputs") for name in batches[0][0]}
+    parts = padded_alike(
+        [{name: _join([part], "inputs") for name, part in batch.items()} for batch, _ in batches]
+    )
+    tensors = {name: _join([batch[name] for batch in parts], "inputs") for name in parts[0]}
     lengths = {len(tensor) for tensor in tensors.values()}
     if len(lengths) > 1:
         raise InputError(f"the tensors in inputs differ in length: {sorted(lengths)}")
@@ -57,7 +74,7 @@ def read_examples(inputs: Any, labels: Any) -> Examples:
     if n_rows < 2:
         raise InputError(f"inputs must have at least 2 rows, not {n_rows}")
     if labels is None and batches[0][1] is not None:
-        labels = _join_labels([it for _, it in batches])
+        labels = _join_labels([batch_labels for _, batch_labels in batches])
     return Examples(tensors, None if labels is None else _classes(labels, n_rows))
 
 
@@ -133,7 +150,7 @@ def _classes(labels: Any, n_rows: int) -> np.ndarray:
     n_labels = len(columns[0].values) if columns else 0
     if n_labels != n_rows:
         raise InputError(f"labels has {n_labels:,} rows, but inputs has {n_rows:,}")
-    missing = np.flatnonzero(np.any([~np.isfinite(it.values) for it in columns], axis=0))
+    missing = np.flatnonzero(np.any([~np.isfinite(column.values) for column in columns], 0))
     if missing.size:
         raise InputError(f"labels is missing or infinite in row {missing[0]} (counting from 0)")
     return joint_states(columns, n_rows)

@@ -1,10 +1,12 @@
 """Finding a model's layers by name, and the tensor in a layer's output."""
 
+import copy
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, MutableMapping
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import PackedSequence
 
 from infoflow._errors import InputError
 
@@ -21,11 +23,11 @@ def named_layers(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
 def find_layers(model: torch.nn.Module, names: Iterable[str]) -> dict[str, torch.nn.Module]:
     """A module that has several names is returned under its first."""
     first_names = {id(module): name for name, module in named_layers(model).items()}
-    known = {_plain(name): it for name, it in model.named_modules(remove_duplicate=False)}
+    known = {_plain(name): module for name, module in model.named_modules(remove_duplicate=False)}
     found = {}
     for name in names:
         if not isinstance(name, str) or _plain(name) not in known:
-            raise InputError(_unknown(name, [it for it in known if it]))
+            raise InputError(_unknown(name, list(filter(None, known))))
         module = known[_plain(name)]
         found[first_names[id(module)]] = module
     if not found:
@@ -33,10 +35,19 @@ def find_layers(model: torch.nn.Module, names: Iterable[str]) -> dict[str, torch
     return found
 
 
+def first_entry(output: Any) -> Any:
+    """The output itself, or the first entry of a tuple, list or mapping."""
+    while isinstance(output, tuple | list | Mapping) and output:
+        if isinstance(output, PackedSequence):
+            break
+        output = next(iter(output.values() if isinstance(output, Mapping) else output))
+    return output
+
+
 def layer_output(output: Any, name: str) -> torch.Tensor:
-    """The output itself, or the first element of a tuple or list."""
-    while isinstance(output, tuple | list) and output:
-        output = output[0]
+    output = first_entry(output)
+    if isinstance(output, PackedSequence):
+        output = output.data
     if not isinstance(output, torch.Tensor) or not output.is_floating_point():
         kind = output.dtype if isinstance(output, torch.Tensor) else type(output).__name__
         raise InputError(f"layer {name!r} returns {kind}, not a floating-point tensor")
@@ -44,6 +55,12 @@ def layer_output(output: Any, name: str) -> torch.Tensor:
 
 
 def with_layer_output(output: Any, tensor: torch.Tensor) -> Any:
+    if isinstance(output, Mapping):
+        key = next(iter(output))
+        # A copy keeps the class, whose entries the model may read as attributes.
+        changed = copy.copy(output) if isinstance(output, MutableMapping) else dict(output)
+        changed[key] = with_layer_output(output[key], tensor)
+        return changed
     if not isinstance(output, tuple | list):
         return tensor
     parts = [with_layer_output(output[0], tensor), *output[1:]]

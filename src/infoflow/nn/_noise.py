@@ -1,7 +1,8 @@
 """Gaussian noise on a layer's output, which makes I(X;T) finite and a function of the weights."""
 
+import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch.utils.hooks import RemovableHandle
@@ -48,6 +49,7 @@ class NoiseHandle:
     def remove(self) -> None:
         for hook in self._hooks:
             hook.remove()
+        _discard_compiled_code()
 
     def __enter__(self) -> Self:
         return self
@@ -65,9 +67,9 @@ def add_noise(
     """Add Gaussian noise to the outputs of some layers, leaving the `state_dict` as it is.
 
     Args:
-        model: Any module. Add the noise before compiling it.
-        layers: Names from `model.named_modules()`. Of a layer that returns a tuple, as LSTM and
-            attention do, the first element gets the noise.
+        model: Any module. Compiled code is discarded, and compiled again when it next runs.
+        layers: Names from `model.named_modules()`. Of a layer that returns a tuple or a mapping,
+            as LSTM and attention do, the first entry gets the noise.
         sigma: The standard deviation: one number, one per layer, or a mapping from their names.
     """
     names = [layers] if isinstance(layers, str) else list(layers)
@@ -78,6 +80,7 @@ def add_noise(
     for name, module in found.items():
         if noise_of(module) is not None:
             raise InputError(f"layer {name!r} has noise already; remove that first")
+    _discard_compiled_code()
     return NoiseHandle([found[hook.name].register_forward_hook(hook) for hook in hooks])
 
 
@@ -85,8 +88,19 @@ def noise_of(module: torch.nn.Module) -> GaussianNoise | None:
     """What adds noise to this module's own output."""
     if isinstance(module, GaussianNoise):
         return module
-    hooks = module._forward_hooks.values()
-    return next((hook.noise for hook in hooks if isinstance(hook, _NoiseHook)), None)
+    key = noise_hook_key(module)
+    return None if key is None else cast(_NoiseHook, module._forward_hooks[key]).noise
+
+
+def noise_hook_key(module: torch.nn.Module) -> int | None:
+    hooks = module._forward_hooks.items()
+    return next((key for key, hook in hooks if isinstance(hook, _NoiseHook)), None)
+
+
+def _discard_compiled_code() -> None:
+    """Compiled code ignores a new hook, and a module does not know whether it was compiled."""
+    if "torch._dynamo" in sys.modules:  # otherwise nothing is compiled, and it is slow to load
+        torch.compiler.reset()
 
 
 def _one_each(sigma: Any, names: list[str]) -> list[Any]:

@@ -55,6 +55,8 @@ class Passes:
             site = by_call[call]
             as_rows = site.to_rows(output, len(rows))
             if call in found:
+                if site.step_axes and (mask := self.tapped.examples.mask) is not None:
+                    as_rows = site.to_rows(site.without_padding(output, mask[rows]), len(rows))
                 # A copy, because a later layer may work in place.
                 found[call] = as_rows.to("cpu", self.tapped.dtype, copy=True).numpy()
                 if call == wanted[-1].call:

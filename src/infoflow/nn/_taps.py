@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 from infoflow.nn._examples import Examples
-from infoflow.nn._modules import layer_output, with_layer_output
-from infoflow.nn._noise import noise_of
+from infoflow.nn._modules import first_entry, layer_output, with_layer_output
+from infoflow.nn._noise import noise_hook_key, noise_of
+from infoflow.nn._padding import repacked
 
 Call = tuple[str, int]  # a module's name, and how often it has run before in this pass
 Visitor = Callable[[Call, torch.Tensor], torch.Tensor]
@@ -31,13 +33,20 @@ class TappedModel:
     device: torch.device
     dtype: torch.dtype
     layers: Mapping[str, torch.nn.Module]
+    sigmas: dict[str, float] = field(default_factory=dict)  # 0 for a layer without noise
+    longest: dict[Call, int] = field(default_factory=dict)  # packed sequences are padded to these
 
     @contextmanager
     def installed(self) -> Iterator[None]:
         with ExitStack() as stack:
             for name, module in self.layers.items():
-                noise = noise_of(module)
-                if noise is None:
+                noise, key = noise_of(module), noise_hook_key(module)
+                self.sigmas[name] = 0.0 if noise is None else noise.sigma
+                if key is not None:  # in the noise's own place among the user's hooks
+                    hooks = module._forward_hooks
+                    stack.callback(hooks.__setitem__, key, hooks[key])
+                    hooks[key] = partial(self._hook, name)
+                elif noise is None:
                     stack.enter_context(module.register_forward_hook(partial(self._hook, name)))
                 else:
                     vars(noise)["forward"] = partial(self._tap, name)
@@ -50,9 +59,15 @@ class TappedModel:
         with suppress(Enough):
             self.examples.feed(self.model, rows, self.device, self.dtype)
 
-    def _tap(self, name: str, signal: torch.Tensor) -> torch.Tensor:
+    def _tap(self, name: str, output: Any) -> torch.Tensor:
+        call = name, self._calls[name]
         self._calls[name] += 1
-        return self._visitor((name, self._calls[name] - 1), layer_output(signal, name))
+        packed = first_entry(output)
+        if not isinstance(packed, PackedSequence):
+            return self._visitor(call, layer_output(output, name))
+        self.longest[call] = max(self.longest.get(call, 0), len(packed.batch_sizes))
+        padded, lengths = pad_packed_sequence(packed, True, total_length=self.longest[call])
+        return repacked(self._visitor(call, layer_output(padded, name)), packed, lengths)
 
     def _hook(self, name: str, module: torch.nn.Module, arguments: Any, output: Any) -> Any:
         return with_layer_output(output, self._tap(name, output))

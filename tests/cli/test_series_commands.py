@@ -97,3 +97,10 @@ def test_too_few_resamples_are_named_once_and_before_any_work(run, monkeypatch):
 def test_bad_input_exits_with_2(run, flags, message):
     printed = run(*flags)
     assert printed.exit_code == 2 and message in printed.stderr and not printed.stdout
+
+
+def test_adjust_for_takes_words_and_periods(run):
+    expected = fl.directed_information("a", "b", adjust_for=["trend", 24], data=FRAME, **SAME)
+    assert json.loads(run(*PAIR, "--adjust-for", "24,trend", "--json").stdout) == expected.to_dict()
+    refused = run("graph", "--adjust-for", "season")
+    assert refused.exit_code == 2 and "trend, groups or a period" in refused.stderr

@@ -25,12 +25,27 @@ class _LagCount(click.ParamType):
         return "auto" if value == "auto" else int(value)
 
 
+def _read_adjustments(ctx: click.Context, param: click.Parameter, words: list[str]) -> list[Any]:
+    try:
+        return [word if word in ("trend", "groups") else float(word) for word in words]
+    except ValueError:
+        raise click.BadParameter("give trend, groups or a period in steps") from None
+
+
 series_options = together(
     click.option("--lags", type=_LagCount(), required=True, help="Use steps 1 to L back."),
     click.option("--instantaneous", is_flag=True, help="Add the present of the other series."),
     click.option("--time", help="Sort by this column, and stop lags at its gaps."),
     click.option(
         "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
+    ),
+    click.option(
+        "--adjust-for",
+        type=ColumnList(),
+        default="",
+        metavar="WHAT",
+        callback=_read_adjustments,
+        help="Take out a trend, the levels of groups, or a cycle: trend,groups,12.",
     ),
     estimator_options("each step whose lags include one"),
 )

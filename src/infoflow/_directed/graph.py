@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from infoflow._directed.adjustment import AdjustFor
 from infoflow._directed.corrections import (
     CORRECTIONS,
     Correction,
@@ -41,6 +42,7 @@ def directed_information_graph(
     instantaneous: bool = False,
     groups: Any = None,
     time: Any = None,
+    adjust_for: AdjustFor = None,
     alpha: float = 0.05,
     correction: Correction = "bh",
     n_resamples: int | None = None,
@@ -60,9 +62,10 @@ def directed_information_graph(
     A link is a cause only if no series outside `data` drives both of its ends.
 
     Args:
-        data: A frame, a mapping from labels to columns, or a 2-D array; one row per step.
+        data: A frame, a mapping from labels to columns, or a 2-D array; one row per step. A 3-D
+            array is trials × time × series.
         columns: The series. By default, every column but dates, `groups` and `time`.
-        lags, instantaneous, groups, time: As in `directed_information`.
+        lags, instantaneous, groups, time, adjust_for: As in `directed_information`.
         alpha: The level at which a link is kept.
         correction: "bh" holds the expected share of false links among those kept to `alpha`;
             "holm" holds the chance of any false link to it; "none" tests each link alone.
@@ -78,7 +81,7 @@ def directed_information_graph(
         InputError: The data or an argument cannot be used, or the checkpoint is of another call.
 
     Warns:
-        EstimationWarning: Of trends, gaps, and data that may not support a link's figures.
+        EstimationWarning: Of trends, cycles, gaps, and data that may not support a link's figures.
 
     >>> from infoflow import datasets
     >>> network = datasets.autoregressive_network(1000, n_series=3, n_links=2, rng=0)
@@ -92,7 +95,7 @@ def directed_information_graph(
     settings |= {} if named is None else asdict(named)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy).nodes(columns)
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).nodes(columns)
         nodes = {key: column.name for key, (column,) in recording.series.items()}
         recording = replace(recording, series=dict(sorted(recording.series.items())))
         if lags != "auto":  # so that a call which cannot run leaves no checkpoint behind
@@ -144,13 +147,14 @@ def _identity(
     recording: Recording, lags: Lags, instantaneous: bool, estimator: Estimator | None
 ) -> dict[str, Any]:
     columns = [column for (column,) in recording.series.values()]
-    labels = np.array([(key, str(it.nominal)) for key, (it,) in recording.series.items()])
+    labels = np.array([(key, str(column.nominal)) for key, (column,) in recording.series.items()])
     return {
         "kind": "graph",
         "data": digest([labels, recording.age, *(column.values for column in columns)]),
         "lags": lags if lags == "auto" else int(lags),
         "instantaneous": instantaneous,
         "estimator": "auto" if estimator is None else estimator._name,
+        **({"adjust_for": recording.adjusted_for} if recording.adjusted_for else {}),
     }
 
 
@@ -169,7 +173,9 @@ def _measure_all(links: Links, settings: dict[str, Any], store: Checkpoint) -> d
         link["adjusted_pvalue"] = pvalue
     if links.estimator is None:
         chosen = [
-            it for it in pairs if _deserves_networks(found[it], len(series), settings["alpha"])
+            pair
+            for pair in pairs
+            if _deserves_networks(found[pair], len(series), settings["alpha"])
         ]
         for pair, figures in zip(chosen, store.map(links.refine, chosen, "Refining"), strict=True):
             found[pair] |= figures

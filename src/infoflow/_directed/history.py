@@ -45,8 +45,12 @@ class History:
         return cls(recording, lags, instantaneous, rows[complete], int(np.sum(~complete)))
 
     def settings(self, asked: object) -> dict[str, Any]:
-        chosen = {"lags_chosen_by": "auto"} if asked == "auto" else {}
-        return {"lags": self.lags, "instantaneous": self.instantaneous, **chosen}
+        found: dict[str, Any] = {"lags": self.lags, "instantaneous": self.instantaneous}
+        if asked == "auto":
+            found["lags_chosen_by"] = "auto"
+        if self.recording.adjusted_for:
+            found["adjust_for"] = self.recording.adjusted_for
+        return found
 
     def past(self, name: str) -> list[Lagged]:
         return [(name, lag) for lag in range(1, self.lags + 1)]
@@ -68,15 +72,27 @@ class History:
             "Use fewer lags, series or rows.",
         )
         return tuple(
-            replace(it.take(self.rows - lag), name=f"{it.name} (lag {lag})" if lag else it.name)
-            for it, lag in parts
+            replace(column.take(self.rows - lag), name=column.name + f" (lag {lag})" * bool(lag))
+            for column, lag in parts
         )
 
     def sample(self, source: str, target: str, others: Iterable[Lagged]) -> Sample:
         """The variables of I(source's window; target's present | target's past, others)."""
-        x, y = self.columns(self.window(source)), self.columns([(target, 0)])
-        z = self.columns([*self.past(target), *others])
-        return Sample(x, y, z, len(self.rows), self.n_omitted, serial=True)
+        link = self.between(source, target)
+        x, y = link.columns(self.window(source)), link.columns([(target, 0)])
+        z = link.columns([*self.past(target), *others])
+        z += tuple(column.take(link.rows) for column in self.recording.conditions)
+        return Sample(x, y, z, len(link.rows), self.n_omitted, serial=True)
+
+    def between(self, *names: str) -> Self:
+        """On the rows that count: each step once, if one of these series repeats in every group."""
+        recording = self.recording
+        if not any(
+            column in recording.repeated for key in names for column in recording.series[key]
+        ):
+            return self
+        _, first = np.unique(recording.position[self.rows], return_index=True)
+        return replace(self, rows=self.rows[first])
 
 
 def _require_room(age: np.ndarray, lags: int) -> None:

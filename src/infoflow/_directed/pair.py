@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from infoflow._directed.adjustment import AdjustFor
 from infoflow._directed.history import History
 from infoflow._directed.links import sparse_state_warnings
 from infoflow._directed.order import Lags, choose_lags, require_lags
@@ -23,6 +24,7 @@ def directed_information(
     instantaneous: bool = False,
     groups: Any = None,
     time: Any = None,
+    adjust_for: AdjustFor = None,
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -37,7 +39,7 @@ def directed_information(
 
     Args:
         source, target: Series with one row per step, in any form that `mutual_information` takes.
-            A 2-D input is one vector series.
+            A 2-D input is one vector series, and a 3-D array is trials × time × series.
         lags: L uses steps 1 to L back of every series. "auto" takes the fewest, up to 12, that
             predict held-out rows as well as any.
         given: Other series, whose past is conditioned on.
@@ -47,6 +49,8 @@ def directed_information(
             such as a trial or a day, into another.
         time: A number or date for each row, or with `data` a column. Rows are sorted by it, and
             no lag crosses a gap. Without it, rows are equal steps in the order given.
+        adjust_for: "trend", "groups", a period in steps, or a list of those. Takes a cubic trend,
+            each group's level or a cycle out of every series.
         discrete: As in `mutual_information`; the roles are "source", "target" and "given".
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
         data, estimator, rng, n_jobs, device, executor, progress: As in `mutual_information`.
@@ -55,7 +59,7 @@ def directed_information(
         InputError: The data or an argument cannot be used.
 
     Warns:
-        EstimationWarning: Of trends, gaps, and data that may not support the number.
+        EstimationWarning: Of trends, cycles, gaps, and data that may not support the number.
 
     >>> import numpy as np
     >>> bits = np.random.default_rng(0).integers(2, size=5001)
@@ -66,7 +70,7 @@ def directed_information(
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy).roles(
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
             {"source": source, "target": target, "given": given}
         )
         order, notes = choose_lags(lags, recording, instantaneous, ["target"], run)

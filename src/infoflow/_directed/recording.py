@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from infoflow._directed.adjustment import AdjustFor, Adjustment, is_discrete
+from infoflow._directed.cycles import cycle_warnings
+from infoflow._directed.groups import is_repeated, level_warnings
+from infoflow._directed.smoothness import is_smooth, smoothness_warnings
 from infoflow._directed.timeline import Timeline
 from infoflow._directed.timestamps import date_columns, read_times
 from infoflow._directed.trends import trend_warnings
+from infoflow._directed.trials import end_to_end, has_trials, shape_warnings
 from infoflow._errors import InputError, require_choice
 from infoflow._estimators.screening import refuse_id
 from infoflow._inputs import (
@@ -20,6 +25,7 @@ from infoflow._inputs import (
     read_variable,
 )
 from infoflow._inputs.gap_codes import gap_code_warnings
+from infoflow._inputs.labels import listed
 from infoflow._inputs.reading import _is_table, _open_table
 from infoflow._inputs.sample import (
     _apply_kinds,
@@ -30,12 +36,18 @@ from infoflow._inputs.sample import (
 )
 from infoflow._runtime.checkpoint import digest
 
+_FEWEST_DISTINCT_STEPS = 50
+
 
 @dataclass(frozen=True)
 class Recording:
     series: Mapping[str, Variable]  # in time order, with NaN for a missing value
     age: np.ndarray  # how many unbroken steps came before each row
+    position: np.ndarray  # each row's time in steps, which groups may share
     warnings: tuple[str, ...]
+    adjusted_for: list[str | float]
+    conditions: Variable  # what every link is conditioned on, at the target's step
+    repeated: Variable  # the columns that count once, though every group holds them
 
 
 @dataclass(frozen=True)
@@ -47,18 +59,27 @@ class Reading:
     time: Any
     discrete: DiscreteSpec
     nan_policy: NanPolicy
+    adjust_for: AdjustFor = None
 
     def roles(self, sources: Mapping[str, Any]) -> Recording:
         """One series, perhaps a vector, for each of "source", "target" and "given"."""
+        if any(map(has_trials, sources.values())):
+            joined, trials, time = end_to_end(sources, self.groups, self.time)
+            return replace(self, groups=trials, time=time).roles(joined)
         self._require_aligned(sources)
         series = {role: read_variable(source, role, self.data) for role, source in sources.items()}
         for role in ("source", "target"):
             if not series[role]:
                 raise InputError(f"{role} is empty")
-        return self._record(series, sources["target"] if self.data is None else self.data)
+        notes = shape_warnings(series)
+        recording = self._record(series, sources["target"] if self.data is None else self.data)
+        return replace(recording, warnings=notes + recording.warnings)
 
     def nodes(self, columns: Any) -> Recording:
         """One series for each column, under a key that does not depend on its place."""
+        if has_trials(self.data):
+            joined, trials, time = end_to_end({"data": self.data}, self.groups, self.time)
+            return replace(self, data=joined["data"], groups=trials, time=time).nodes(columns)
         notes: tuple[str, ...] = ()
         unnamed = False
         if _is_table(self.data):
@@ -72,7 +93,7 @@ class Reading:
         _require_several(found)
         recording = self._record({column.name: (column,) for column in found}, self.data)
         series = _keyed_by_content(recording.series) if unnamed else recording.series
-        return Recording(series, recording.age, notes + recording.warnings)
+        return replace(recording, series=series, warnings=notes + recording.warnings)
 
     def _from_table(self, labels: list[Any]) -> Variable:
         known, column_at = _open_table(self.data)
@@ -92,6 +113,9 @@ class Reading:
 
     def _record(self, series: dict[str, Variable], holder: Any) -> Recording:
         require_choice("nan_policy", self.nan_policy, ("raise", "omit"))
+        adjustment = Adjustment.of(self.adjust_for)
+        if adjustment.groups and self.groups is None:
+            raise InputError("adjust_for='groups' needs groups= (--groups), or a 3-D array")
         n_rows = _common_length(series)
         if not n_rows:
             raise InputError("the series have no rows")
@@ -111,12 +135,9 @@ class Reading:
             name: tuple(column.take(timeline.order) for column in variable)
             for name, variable in series.items()
         }
-        trends = trend_warnings(
-            [column for side in ordered.values() for column in side], timeline.age
-        )
-        return Recording(
-            ordered, timeline.age, gap_code_warnings(columns) + timeline.warnings + trends
-        )
+        recording = _adjusted(ordered, timeline, adjustment)
+        notes = gap_code_warnings(columns) + timeline.warnings + recording.warnings
+        return replace(recording, warnings=notes)
 
     def _timeline(self, n_rows: int, holder: Any) -> Timeline:
         groups = None if self.groups is None else self._group_codes(n_rows)
@@ -145,6 +166,55 @@ class Reading:
             _require_length("groups", len(column.values), n_rows)
             _refuse_missing(column, " Every row needs a group.")
         return joint_states(columns, n_rows)
+
+
+def _adjusted(series: dict[str, Variable], timeline: Timeline, adjustment: Adjustment) -> Recording:
+    """With warnings of what can still make or hide a link."""
+    repeated = [key for key, variable in series.items() if is_repeated(variable, timeline.position)]
+    discrete = [
+        column
+        for variable in series.values()
+        for column in variable
+        if adjustment.parts and is_discrete(column)
+    ]
+    series = {
+        key: tuple(adjustment.subtracted_from(column, timeline) for column in variable)
+        for key, variable in series.items()
+    }
+    checked = [column for side in series.values() for column in side if column not in discrete]
+    smooth = [column for column in checked if is_smooth(column, timeline.age)]
+    copies = tuple(column for key in repeated for column in series[key])
+    n_steps = len(np.unique(timeline.position)) if copies else 0
+    notes = (
+        *_repetition_warnings(copies, n_steps),
+        *trend_warnings(checked, timeline.age),
+        # A narrow band would pass for a cycle.
+        *cycle_warnings([column for column in checked if column not in smooth], timeline.position),
+        *level_warnings(checked, timeline),
+        *smoothness_warnings(smooth),
+    )
+    return Recording(
+        series,
+        timeline.age,
+        timeline.position,
+        notes,
+        adjustment.parts,
+        conditions=adjustment.conditions(timeline) if discrete else (),
+        repeated=copies if n_steps >= _FEWEST_DISTINCT_STEPS else (),
+    )
+
+
+def _repetition_warnings(copies: Variable, n_steps: int) -> tuple[str, ...]:
+    if not copies:
+        return ()
+    effect = (
+        "It counts once: its links take each step from the first group that has it. To use the "
+        "other groups too, average them at each step."
+        if n_steps >= _FEWEST_DISTINCT_STEPS
+        else "That is too few to count it once, so its links are overstated."
+    )
+    names = listed(sorted(repr(column.name) for column in copies))
+    return (f"The series {names} repeats the same {n_steps:,} steps in every group. {effect}",)
 
 
 def _from_array(found: Variable, columns: Any) -> tuple[Variable, bool]:

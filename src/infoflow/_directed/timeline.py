@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from infoflow._directed.timestamps import may_change_clocks, steps_between
+from infoflow._directed.timestamps import may_change_clocks, positions, steps_between
 from infoflow._errors import InputError
 
 # Wide enough for months of unequal length and a clock that jitters.
@@ -19,6 +19,8 @@ _FEWEST_ROWS_IN_A_RUN = 5
 class Timeline:
     order: np.ndarray  # the input's rows, in time order within each group
     age: np.ndarray  # for each of those, how many unbroken steps came before it
+    group: np.ndarray  # its group, numbered from 0
+    position: np.ndarray  # its time in steps, gaps included; without times, from its group's start
     warnings: tuple[str, ...] = ()
 
     @classmethod
@@ -30,12 +32,18 @@ class Timeline:
         elif _are_interleaved(groups):
             order = _gathered(order, groups)
         joined = np.diff(groups[order]) == 0
+        position = _counted_while(joined)
         notes: tuple[str, ...] = ()
         if times is not None and joined.any():
             joined, notes = _cut_at_gaps(times, order, joined)
-        places = np.arange(n_rows)
-        starts = np.where(np.r_[False, joined], 0, places)
-        return cls(order, places - np.maximum.accumulate(starts), notes)
+            position = positions(times[order], joined)
+        group = np.unique(groups[order], return_inverse=True)[1]
+        return cls(order, _counted_while(joined), group, position, notes)
+
+    @property
+    def steps_in_group(self) -> np.ndarray:
+        rows_back = _counted_while(np.diff(self.group) == 0)
+        return self.position - self.position[np.arange(len(rows_back)) - rows_back]
 
     def warnings_from(self, dates: np.ndarray, name: str) -> tuple[str, ...]:
         """What dates that came with the data, and were not passed as `time`, say of the order."""
@@ -52,6 +60,12 @@ class Timeline:
             f"{_count(broken.size, 'gap')} or steps back, {_first(times, broken)}. Pass it as "
             "time= (--time) to sort by it and stop lags at gaps.",
         )
+
+
+def _counted_while(joined: np.ndarray) -> np.ndarray:
+    """For each row, how many joined steps lead up to it."""
+    places = np.arange(len(joined) + 1)
+    return places - np.maximum.accumulate(np.where(np.r_[False, joined], 0, places))
 
 
 def _in_time_order(times: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -65,6 +65,22 @@ def steps_between(times: np.ndarray, joined: np.ndarray) -> tuple[np.ndarray, np
     return np.where(changes, usual, steps), changes
 
 
+def positions(times: np.ndarray, regular: np.ndarray) -> np.ndarray:
+    """Each time in steps from the earliest. `regular` marks the steps that are of usual length."""
+    distinct, places = np.unique(times, return_inverse=True)
+    if times.dtype.kind == "M":  # local hours keep their place in the day
+        steps = np.diff(distinct) / np.timedelta64(1, "s")
+        if abs(np.median(steps) - _DAY) <= _HOUR:
+            steps -= _DAY * _days_off(distinct)
+    else:
+        steps = np.diff(distinct)
+    elapsed = np.r_[0, np.cumsum(steps)][places]
+    lengths = np.diff(elapsed)[regular]
+    usual = np.quantile(lengths[lengths > 0], 0.5, method="lower")
+    step = lengths[np.abs(lengths - usual) <= usual / 2].mean()  # months differ in length
+    return np.rint(np.minimum(elapsed / step, 2**53)).astype(np.int64)
+
+
 def may_change_clocks(times: np.ndarray) -> np.ndarray:
     """Whether each is in a night when countries change them: to Sunday, in spring or autumn."""
     if times.dtype.kind != "M":

@@ -1,25 +1,30 @@
 """Measure information in data and in neural networks."""
 
 import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from infoflow._directed import directed_information, directed_information_graph
-from infoflow._errors import EstimationWarning, InputError
-from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
-from infoflow._independence import independence_test
-from infoflow._mutual_information import mutual_information
-from infoflow._plot import plot
-from infoflow._report import report
-from infoflow._resampling import isolated_knn
-from infoflow._results import Estimate, IndependenceResult, InformationFlow, InformationGraph, load
-from infoflow._smoothed_entropy import smoothed_entropy
 from infoflow._version import __version__
 
 if TYPE_CHECKING:
     from infoflow import datasets, theory
     from infoflow import integrations as integrations
     from infoflow import nn as nn
+    from infoflow._directed import directed_information, directed_information_graph
+    from infoflow._errors import EstimationWarning, InputError
+    from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
+    from infoflow._independence import independence_test
+    from infoflow._mutual_information import mutual_information
+    from infoflow._plot import plot
+    from infoflow._report import report
+    from infoflow._resampling import isolated_knn
+    from infoflow._results import (
+        Estimate,
+        IndependenceResult,
+        InformationFlow,
+        InformationGraph,
+        load,
+    )
+    from infoflow._smoothed_entropy import smoothed_entropy
 
 __all__ = [
     "KSG",
@@ -48,10 +53,30 @@ __all__ = [
     "theory",
 ]
 
-_ON_DEMAND = ("datasets", "integrations", "nn", "theory")
+# Each is imported on first use, so that a command loads only what it runs.
+_PACKAGES = ("datasets", "integrations", "nn", "theory")
+_EXPORTS = {
+    "_directed": ("directed_information", "directed_information_graph"),
+    "_errors": ("EstimationWarning", "InputError"),
+    "_estimators": ("KSG", "Classifier", "Density", "Discrete", "Gaussian", "MIDiff"),
+    "_independence": ("independence_test",),
+    "_mutual_information": ("mutual_information",),
+    "_plot": ("plot",),
+    "_report": ("report",),
+    "_resampling": ("isolated_knn",),
+    "_results": ("Estimate", "IndependenceResult", "InformationFlow", "InformationGraph", "load"),
+    "_smoothed_entropy": ("smoothed_entropy",),
+}
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name in _ON_DEMAND:
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
         return importlib.import_module(f"infoflow.{name}")
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(importlib.import_module(f"infoflow.{module}"), name)
     raise AttributeError(f"module 'infoflow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_PACKAGES})

@@ -16,6 +16,22 @@ def python(code, *arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
+def test_mi_loads_no_other_command_and_no_other_format(tmp_path):
+    code = """
+import sys
+from infoflow._cli import main
+main(standalone_mode=False)
+print(*sys.modules)
+"""
+    (tmp_path / "a.csv").write_text("x,y\n" + "".join(f"{i % 7}.5,{i}.5\n" for i in range(50)))
+    flags = ["--x", "x", "--y", "y", "--estimator", "gaussian"]
+    out, err = python(code, "mi", tmp_path / "a.csv", *flags).communicate()
+    loaded = set(out.split())
+    assert "infoflow._cli.mi" in loaded, err
+    assert not loaded & {"infoflow._cli.graph", "infoflow._independence", "infoflow._report"}
+    assert not loaded & {"scipy.stats", "python_calamine", "pandas", "numba", "torch"}
+
+
 def test_import_and_help_load_nothing_heavy():
     code = """
 import sys, infoflow
@@ -57,7 +73,7 @@ def test_ctrl_c_while_the_reader_loads_is_not_lost():
 import signal, sys
 from infoflow._cli import main
 def interrupt(event, details):
-    if event == "import" and details[0] == "python_calamine" and "polars" in sys.modules:
+    if event == "import" and details[0] == "infoflow._tables.parquet" and "polars" in sys.modules:
         signal.raise_signal(signal.SIGINT)
 sys.addaudithook(interrupt)
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -73,7 +89,7 @@ def test_work_beyond_a_memory_cap_is_refused_with_the_numbers(tmp_path):
     code = """
 import psutil, resource
 from infoflow._cli import main
-cap = psutil.Process().memory_info().vms + 600 * 10**6
+cap = psutil.Process().memory_info().vms + 2000 * 10**6
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 main()
 """
@@ -85,3 +101,20 @@ main()
     _, err = process.communicate()
     assert process.returncode == 2, err
     assert "50,000 rows of 3 columns needs about 3.0 GB" in err and "ulimit -v" in err
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("arguments", "library"), [("mi --x x --y y", "polars"), ("flow a:b --inputs", "torch")]
+)
+def test_a_library_that_cannot_load_under_a_memory_cap_is_named(arguments, library):
+    code = """
+import resource
+resource.setrlimit(resource.RLIMIT_AS, (600 * 10**6,) * 2)
+from infoflow._cli import main
+main()
+"""
+    process = python(code, *arguments.split(), __file__)
+    _, err = process.communicate()
+    assert process.returncode == 2, err
+    assert err.startswith(f"Error: loading {library} needs about") and err.count("\n") == 1

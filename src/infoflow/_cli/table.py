@@ -26,8 +26,8 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 import numpy as np
 
+from infoflow._cli.interrupt import keeping_interrupt
 from infoflow._cli.output import warn_once
-from infoflow._cli.table_engine import load_reader
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
 from infoflow._errors import InputError
@@ -121,8 +121,8 @@ def table_file(command: Callable[..., None]) -> Callable[..., None]:
     @table_flags
     @wraps(command)
     def with_table(file: str, **arguments: Any) -> None:
-        load_reader()
-        from infoflow._tables import Form, open_source
+        with keeping_interrupt():
+            from infoflow._tables import Form, open_source
 
         form = Form(**{flag.name: arguments.pop(flag.name) for flag in dataclasses.fields(Form)})
         with click.open_file(file, "rb") as stream:

@@ -1,6 +1,6 @@
 """Seeds, threads, devices and progress: how work runs, never what it computes."""
 
-from infoflow._runtime.memory import has_process_limit, require_memory
+from infoflow._runtime.memory import require_memory
 from infoflow._runtime.run import Progress, Run, TaskExecutor
 from infoflow._runtime.seeds import Seed, resolve_seed, stream
 from infoflow._runtime.threads import single_threaded_blas, single_threaded_torch
@@ -10,7 +10,6 @@ __all__ = [
     "Run",
     "Seed",
     "TaskExecutor",
-    "has_process_limit",
     "require_memory",
     "resolve_seed",
     "single_threaded_blas",

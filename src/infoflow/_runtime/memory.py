@@ -35,10 +35,6 @@ def require_memory(n_bytes: float, work: str, advice: str, mapped: float = 0) ->
             )
 
 
-def has_process_limit() -> bool:
-    return any(True for _ in _process_rooms())
-
-
 def _rooms() -> Iterator[tuple[int, str]]:
     """The bytes that each limit leaves this process, and words for that limit."""
     import psutil

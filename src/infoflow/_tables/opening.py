@@ -12,7 +12,6 @@ from infoflow._tables.arrays import ArrayFile, MatlabFile
 from infoflow._tables.delimited import DelimitedText
 from infoflow._tables.parquet import ParquetFile
 from infoflow._tables.source import Form, Source
-from infoflow._tables.workbook import Workbook
 
 _OTHER_FORMATS = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which can run code",
@@ -40,6 +39,8 @@ def open_source(stream: BinaryIO, form: Form) -> Source:
     if start.startswith(b"MATLAB") and b"MAT-file" in start:
         return MatlabFile(stream, form)
     if start.startswith((b"PK\x03", b"\xd0\xcf\x11\xe0")):
+        from infoflow._tables.workbook import Workbook
+
         return Workbook(stream, form)
     for signatures, what in _OTHER_FORMATS.items():
         if start.startswith(signatures):

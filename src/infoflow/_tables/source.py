@@ -13,6 +13,7 @@ from infoflow._runtime import require_memory
 Values = np.ndarray | pl.Series
 INDEX = "index"  # the alias of a column that pandas or R wrote without a name
 _SCANNING_BYTES = 220e6  # Polars's threads and the batches in flight
+_RESERVED_BYTES = 300e6  # by those threads' allocators, which only `ulimit -v` counts
 
 
 @dataclass(frozen=True)
@@ -68,5 +69,5 @@ def require_room(n_rows: int, n_columns: int, bytes_per_cell: float, mapped: int
         n_rows * n_columns * bytes_per_cell + (_SCANNING_BYTES if mapped else 0),
         f"reading {n_columns:,} columns of about {n_rows:,} rows",
         "Use fewer rows or columns, or allow more memory.",
-        mapped,
+        mapped + (_RESERVED_BYTES if mapped else 0),
     )

@@ -13,7 +13,7 @@ from infoflow._cli.table import Table
 from infoflow._directed import Lags
 from infoflow._errors import InputError
 
-_SOUNDS_LIKE_A_CLOCK = re.compile("time|date", re.IGNORECASE)
+_NAME_OF_TIMES = re.compile("time|date", re.IGNORECASE)
 
 
 class _LagCount(click.ParamType):
@@ -25,12 +25,27 @@ class _LagCount(click.ParamType):
         return "auto" if value == "auto" else int(value)
 
 
+def _read_adjustments(ctx: click.Context, param: click.Parameter, words: list[str]) -> list[Any]:
+    try:
+        return [word if word in ("trend", "groups") else float(word) for word in words]
+    except ValueError:
+        raise click.BadParameter("give trend, groups or a period in steps") from None
+
+
 series_options = together(
     click.option("--lags", type=_LagCount(), required=True, help="Use steps 1 to L back."),
     click.option("--instantaneous", is_flag=True, help="Add the present of the other series."),
     click.option("--time", help="Sort by this column, and stop lags at its gaps."),
     click.option(
         "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
+    ),
+    click.option(
+        "--adjust-for",
+        type=ColumnList(),
+        default="",
+        metavar="WHAT",
+        callback=_read_adjustments,
+        help="Take out a trend, the levels of groups, or a cycle: trend,groups,12.",
     ),
     estimator_options("each step whose lags include one"),
 )
@@ -43,8 +58,10 @@ def read_series(
     data: dict[str, Any] = dict(table.read([*names, *groups], discrete))
     if time is not None:
         return data | {time: table.times(time)}
-    suspects = dict.fromkeys([table.names[0], *filter(_SOUNDS_LIKE_A_CLOCK.search, table.names)])
-    for name in [*suspects, *(it for it in names if table.kinds[it] == "dates")]:
+    suspects = [*table.unnamed, *table.names[:1], *filter(_NAME_OF_TIMES.search, table.names)]
+    for name in dict.fromkeys(
+        [*suspects, *(name for name in names if table.kinds[name] == "dates")]
+    ):
         if name not in data or table.kinds[name] == "dates":
             with contextlib.suppress(InputError):
                 if (times := table.times(name)).dtype.kind == "M":

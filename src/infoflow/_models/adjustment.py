@@ -29,6 +29,7 @@ from infoflow._runtime import Run
 
 # The chance that a search takes a needless term, where a test needs the bias to be small.
 UNDERSMOOTHING_LEVEL = 0.3
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,13 @@ class Adjustment:
     @property
     def is_linear(self) -> bool:
         return all(model.is_linear for model in self.models)
+
+    @property
+    def smoothing_variance(self) -> float:
+        """The part of `error_variance` that is owed to terms which a search chose."""
+        levels, n_rows = self.conditions.levels, len(self.folds[0].training)
+        n_forced = len(self.conditions) + (1 if levels is None else int(levels.max()))
+        return 0.0 if self.is_linear else max(self.error_variance - n_forced / n_rows, 0.0)
 
 
 def adjust(sample: Sample, n_folds: int, run: Run, regressor: Any = None) -> Adjustment:
@@ -128,6 +136,8 @@ class _Encoded:
         models: list[LocationScale],
         error_variance: float,
     ) -> Adjustment:
+        is_exact = np.std(self.values - location, axis=1, keepdims=True) < _ROUNDING
+        location = np.where(is_exact, self.values, location)  # or rounding would pass for data
         arrays = (self.unwarped, self.values, self.log_slopes, location, scale)
         split = (np.split(array, self.cuts) for array in arrays)
         parts = list(map(Adjusted, self.columns, self.continuous, *split))

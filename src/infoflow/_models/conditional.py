@@ -1,6 +1,6 @@
 """The law of a variable of any kinds of columns, given features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,8 +44,12 @@ class ConditionalModel:
         return any(self.networks)
 
     @property
+    def has_curves(self) -> bool:
+        return not all(base.is_linear for base in self.bases)
+
+    @property
     def is_linear(self) -> bool:
-        return not self.has_network and all(base.is_linear for base in self.bases)
+        return not (self.has_network or self.has_curves)
 
     def log_prob(self, features: Features, response: Responses) -> np.ndarray:
         total = np.zeros(features.n_rows)
@@ -63,9 +67,13 @@ class ConditionalModel:
 
 @dataclass(frozen=True)
 class ConditionalLearner:
-    """`n_components` is the size of a network's mixtures; with 0, no network is tried."""
+    """`n_components` is the size of a network's mixtures; with 0, no network is tried.
+
+    Without `curves` the base regression has lines alone, and all else is left to the network.
+    """
 
     n_components: int
+    curves: bool = True
 
     def fit(
         self, features: Features, response: Responses, rng: np.random.Generator
@@ -74,7 +82,7 @@ class ConditionalLearner:
         for given, part in response.chain(features):
             # Streams of their own give models with and without a source the same batches.
             for_base, for_network = rng.spawn(2)
-            bases.append(fit_base(given, part, for_base))
+            bases.append(fit_base(replace(given, may_curve=self.curves), part, for_base))
             likelihood = bases[-1].likelihood(given, part)
             has_inputs = len(given) + len(likelihood.preceding) > 0
             worth_trying = self.n_components and has_inputs and given.n_rows >= network.FEWEST_ROWS

@@ -28,15 +28,17 @@ class Features:
         values: Shaped (feature, row).
         forced: Which features enter a regression as lines whatever the evidence.
         levels: Each row's level of a factor that has a fixed effect for every level.
+        may_curve: Whether a regression may take terms other than lines.
     """
 
     values: np.ndarray
     forced: np.ndarray
     levels: np.ndarray | None = None
+    may_curve: bool = True
 
     @classmethod
-    def optional(cls, values: np.ndarray) -> Self:
-        return cls(values, np.zeros(len(values), dtype=bool))
+    def optional(cls, values: np.ndarray, may_curve: bool = True) -> Self:
+        return cls(values, np.zeros(len(values), dtype=bool), None, may_curve)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -56,7 +58,7 @@ class Features:
     def __add__(self, other: "Features") -> "Features":
         levels = other.levels if self.levels is None else self.levels
         values = np.concatenate([self.values, other.values])
-        return Features(values, np.r_[self.forced, other.forced], levels)
+        return Features(values, np.r_[self.forced, other.forced], levels, self.may_curve)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ from infoflow._models.location_scale import (
     choose_warps,
 )
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
-from infoflow._models.terms import Lines
 from infoflow._models.warp import Warp, apply_warps
 
 # Fit, then add the terms that the scores ask for, this many times.
@@ -112,14 +111,14 @@ class OrderedProbit:
 
         searches = [
             Stepwise(offered, PREDICTION_LEVEL, rng)
-            for offered in (features, Features.optional(features.values))
+            for offered in (features, Features.optional(features.values, features.may_curve))
         ]
         searches[0].grow(response.values)
         return cls(*_maximise(objective, searches, 1))
 
     @property
     def is_linear(self) -> bool:
-        return _is_linear(self.location) and not self.log_scale.terms
+        return self.location.is_linear and not self.log_scale.terms
 
     def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         return self.location(features), np.exp(self.log_scale(features).clip(-5, 5))
@@ -152,7 +151,7 @@ class MultinomialLogit:
 
     @property
     def is_linear(self) -> bool:
-        return _is_linear(self.logits)
+        return self.logits.is_linear
 
     def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of each level's indicator."""
@@ -161,10 +160,6 @@ class MultinomialLogit:
 
     def likelihood(self, features: Features, response: Nominal) -> Softmax:
         return Softmax(self.logits(features), response.codes)
-
-
-def _is_linear(regression: Regression) -> bool:
-    return all(isinstance(term, Lines) for term in regression.terms)
 
 
 def _maximise(

@@ -1,15 +1,19 @@
 """Least squares on a growing set of terms, with the fixed effects of one factor absorbed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from infoflow._models.encoding import Features
-from infoflow._models.terms import Term
+from infoflow._models.terms import Lines, Term
 
 # A function that has less than this share of its squared length outside the span is rounding error.
 _COLLINEAR = 1e-9
+# Functions of height 1 need this sum of squares outside the span. With less, their coefficients
+# grow so large that a new row between or beyond the fitted ones gets a wild prediction.
+_LEAST_SUPPORT = 0.3
 _CHUNK_ROWS = 8192
 
 
@@ -20,6 +24,16 @@ class Regression:
     terms: tuple[Term, ...]
     coefficients: np.ndarray
     intercepts: np.ndarray
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        """The outputs of several regressions on the same terms."""
+        coefficients = np.vstack([part.coefficients for part in parts])
+        return cls(parts[0].terms, coefficients, np.vstack([part.intercepts for part in parts]))
+
+    @property
+    def is_linear(self) -> bool:
+        return all(isinstance(term, Lines) for term in self.terms)
 
     def __call__(self, features: Features) -> np.ndarray:
         levels = np.full(features.n_rows, -1) if features.levels is None else features.levels
@@ -99,12 +113,9 @@ class Span:
     def extension(self, term: Term, values: np.ndarray) -> Extension:
         design, means = self._centre(term(values))
         gram, overlaps = design @ design.T, design @ self.axes.T
-        lengths = np.sqrt(np.diag(gram) + _COLLINEAR * self.n_rows)
-        sizes, directions = np.linalg.eigh(
-            (gram - overlaps @ overlaps.T) / np.outer(lengths, lengths)
-        )
-        new = sizes > _COLLINEAR
-        whitening = (directions[:, new] / np.sqrt(sizes[new])).T / lengths
+        sizes, directions = np.linalg.eigh(gram - overlaps @ overlaps.T)
+        new = sizes > max(_COLLINEAR * gram.max(initial=0), 1e-9 if isinstance(term, Lines) else _LEAST_SUPPORT)
+        whitening = (directions[:, new] / np.sqrt(sizes[new])).T
         return Extension(term, design, means, overlaps, whitening)
 
     def new_axes(self, extension: Extension) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The location and the scale of columns, as functions of features."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,29 +9,31 @@ from infoflow._models.encoding import Continuous, Features, take_rows
 from infoflow._models.least_squares import Regression, Span
 from infoflow._models.likelihoods import NormalMixture
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
-from infoflow._models.terms import Lines, Term
 from infoflow._models.warp import Warp, apply_warps
 
 # The scale is fitted by the likelihood of Student's t, so that no outlier can rule it.
 _T_DEGREES = 5
-_SCORING_STEPS = 6
+_SCORING_STEPS = 4
+# Weights further apart than this would leave least squares no digits.
+_WIDEST_LOG_RATIO = 6
 _MOST_FOLLOWED = 8
 _CHOICE_ROWS = 1500
 
 
 @dataclass(frozen=True)
 class LocationScale:
-    """`log_scale` also reads the locations, since noise so often grows with the mean."""
+    """`log_scale` also reads the `unweighted` locations, as noise so often grows with the mean."""
 
-    locations: tuple[Callable[[Features], np.ndarray], ...]
+    unweighted: Regression
+    location: Regression
     log_scale: Regression
     # The range of the log scale on the fitted rows, beyond which it is not extrapolated.
     limits: np.ndarray
-    terms: tuple[Term, ...]
 
     def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        location = np.concatenate([part(features) for part in self.locations])
-        log_scale = self.log_scale(with_locations(features, location))
+        location = self.location(features)
+        unweighted = location if self.unweighted is self.location else self.unweighted(features)
+        log_scale = self.log_scale(_with_locations(features, unweighted))
         return location, np.exp(log_scale.clip(*self.limits))
 
     def log_prob(self, features: Features, response: Continuous) -> np.ndarray:
@@ -42,7 +43,7 @@ class LocationScale:
 
     @property
     def is_linear(self) -> bool:
-        return not self.log_scale.terms and all(isinstance(term, Lines) for term in self.terms)
+        return self.location.is_linear and not self.log_scale.terms
 
 
 @dataclass(frozen=True)
@@ -71,64 +72,56 @@ class LocationScaleLearner:
         search = Stepwise(features, self.level, rng)
         search.grow(values)
         span = search.span
-        locations: tuple[Regression, ...] = (span.fit(values),)
-        location = locations[0](features)
-        left = values - location
-        # Residuals on the fitted rows are this much smaller than the noise.
-        shrinkage = np.sqrt(max(span.degrees_of_freedom, 1) / span.n_rows)
-        log_scale, limits, fitted = self._fit_scale(features, location, left, shrinkage, rng)
-        if log_scale.terms:
+        location = unweighted = span.fit(values)
+        fitted = unweighted(features)
+        left, log_scale = values - fitted, np.zeros_like(values)
+        varying = np.median(np.abs(left), axis=1) > 1e-9
+        varying &= True if self.has_scale is None else self.has_scale
+
+        scale_search = Stepwise(_with_locations(features, fitted), PREDICTION_LEVEL, rng)
+        current = np.log(1.4 * np.median(np.abs(left[varying]), axis=1, keepdims=True))
+        current = _fisher_scoring(scale_search.span, left[varying], current, 2)
+        while scale_search.step(_scale_scores(left[varying], current)):
+            current = _fisher_scoring(scale_search.span, left[varying], current, _SCORING_STEPS)
             # Where the scale is small, an unweighted fit's error would be most of the residual.
-            weights = np.exp(-2 * (fitted - fitted.mean(axis=1, keepdims=True)).clip(-6, 6))
-            locations = tuple(map(span.fit, values[:, None], weights))
-        return LocationScale(locations, log_scale, limits, tuple(span.terms)), search
+            log_scale[varying] = current
+            weights = np.exp(-2 * log_scale.clip(*_limits(log_scale)))
+            location = Regression.stack(list(map(span.fit, values[:, None], weights)))
+            left = values - location(features)
+            current = _fisher_scoring(scale_search.span, left[varying], current, 2)
+            log_scale[varying] = current
 
-    def _fit_scale(
-        self,
-        features: Features,
-        location: np.ndarray,
-        left: np.ndarray,
-        shrinkage: float,
-        rng: np.random.Generator,
-    ) -> tuple[Regression, np.ndarray, np.ndarray]:
-        """The regression, its limits, and its values on these rows."""
-        varying = (
-            np.ones(len(left), dtype=bool) if self.has_scale is None else self.has_scale.copy()
-        )
-        varying &= np.median(np.abs(left), axis=1) > 1e-9
-        search = Stepwise(with_locations(features, location), PREDICTION_LEVEL, rng)
-        fitted, sizes = np.zeros_like(left), np.abs(left[varying])
-        log_scale = np.log(np.median(sizes, axis=1, keepdims=True) * 1.4) + np.zeros_like(sizes)
-        log_scale = _fisher_scoring(search.span, sizes, log_scale, 2)
-        while search.step(_scale_scores(sizes, log_scale)):
-            fitted[varying] = log_scale = _fisher_scoring(
-                search.span, sizes, log_scale, _SCORING_STEPS
-            )
-        spreads = np.sqrt(np.mean(np.square(left / np.exp(fitted)), axis=1, keepdims=True))
-        fitted += np.log(spreads / shrinkage + 1e-12)
-        limits = np.quantile(fitted, [0.001, 0.999], axis=1, keepdims=True)
-        return search.span.fit(fitted), limits, fitted.clip(*limits)
+        # Residuals on the fitted rows are smaller than the noise, by the degrees of freedom spent.
+        squares = np.square(left / np.exp(log_scale.clip(*_limits(log_scale))))
+        variances = squares.sum(axis=1, keepdims=True) / max(span.degrees_of_freedom, 1)
+        log_scale += np.log(variances + 1e-24) / 2
+        fit = scale_search.span.fit(log_scale)
+        return LocationScale(unweighted, location, fit, _limits(log_scale)), search
 
 
-def with_locations(features: Features, location: np.ndarray) -> Features:
+def _limits(log_scale: np.ndarray) -> np.ndarray:
+    limits = np.quantile(log_scale, [0.001, 0.5, 0.999], axis=1, keepdims=True)
+    return limits[::2].clip(limits[1] - _WIDEST_LOG_RATIO, limits[1] + _WIDEST_LOG_RATIO)
+
+
+def _with_locations(features: Features, location: np.ndarray) -> Features:
     followed = location[: _MOST_FOLLOWED * (len(location) <= _MOST_FOLLOWED)]
     is_informed = len(features) > 1 or features.levels is not None
-    return Features.optional(
-        np.concatenate([features.values, followed[: len(followed) * is_informed]])
-    )
+    values = np.concatenate([features.values, followed[: len(followed) * is_informed]])
+    return Features.optional(values, features.may_curve)
 
 
-def _scale_scores(sizes: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
-    squares = np.square(sizes / np.exp(log_scale.clip(-100, 100)))
+def _scale_scores(left: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
+    squares = np.square(left / np.exp(log_scale.clip(-100, 100)))
     return (_T_DEGREES + 1) * squares / (_T_DEGREES + squares) - 1
 
 
 def _fisher_scoring(
-    span: Span, sizes: np.ndarray, log_scale: np.ndarray, n_steps: int
+    span: Span, left: np.ndarray, log_scale: np.ndarray, n_steps: int
 ) -> np.ndarray:
     information = 2 * _T_DEGREES / (_T_DEGREES + 3)
     for _ in range(n_steps):
-        scores = _scale_scores(sizes, log_scale)
+        scores = _scale_scores(left, log_scale)
         log_scale = log_scale + (scores - span.residuals(scores)) / information
     return log_scale
 

@@ -66,7 +66,13 @@ class Network:
         return cls(weights, [mask.astype(np.float32) for mask in masks])
 
     def log_prob(self, features: Features, likelihood: Likelihood) -> np.ndarray:
-        return self._log_prob(_inputs(features, likelihood), likelihood)
+        return self._log_prob(_inputs(features.values, likelihood.preceding), likelihood)
+
+    def outputs(self, features: Features) -> np.ndarray:
+        """Of a network that reads the features alone."""
+        inputs = _inputs(features.values)
+        chunks = np.array_split(inputs, 1 + features.n_rows // _CHUNK_ROWS, axis=1)
+        return np.hstack([self.forward(chunk)[0] for chunk in chunks])
 
     def _log_prob(self, inputs: np.ndarray, likelihood: Likelihood) -> np.ndarray:
         chunks = (slice(row, row + _CHUNK_ROWS) for row in range(0, inputs.shape[1], _CHUNK_ROWS))
@@ -111,7 +117,7 @@ def train_network(
 ) -> Network | None:
     """Stops early on some of the given rows. None unless they clearly prefer the network."""
     fitting, validation = _split(features.n_rows, rng)
-    inputs, columns = _inputs(features, likelihood), likelihood.output_columns(n_components)
+    inputs, columns = _inputs(features.values, likelihood.preceding), likelihood.output_columns(n_components)
     checked = inputs.take(validation, axis=1), likelihood.take(validation)
     baseline = checked[1].log_prob()
     batch_rows = int(np.clip(2.5 * math.sqrt(len(fitting)), 64, 512))
@@ -150,11 +156,11 @@ def train_network(
     return best
 
 
-def _inputs(features: Features, likelihood: Likelihood) -> np.ndarray:
+def _inputs(*parts: np.ndarray) -> np.ndarray:
     """Gated units extrapolate as polynomials, so far values are pulled in."""
-    values = np.concatenate([features.values, likelihood.preceding], dtype=np.float32)
+    values = np.concatenate(parts, dtype=np.float32)
     values /= np.sqrt(np.sqrt(1 + np.square(np.square(values / 5))))
-    return np.concatenate([values, np.ones((1, features.n_rows), dtype=np.float32)])
+    return np.concatenate([values, np.ones((1, values.shape[1]), dtype=np.float32)])
 
 
 def _split(n_rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

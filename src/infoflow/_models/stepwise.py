@@ -47,6 +47,7 @@ class Stepwise:
         self.values, self.level, self.rng = features.values, level, rng
         self.span = span or Span(features.n_rows, features.levels)
         self.ran_out = False
+        self._may_curve = features.may_curve and features.n_rows >= _FEWEST_ROWS_FOR_CURVES
         forced = tuple(np.flatnonzero(features.forced).tolist())
         if 0 < len(forced) <= self.span.degrees_of_freedom / 3:
             self.span.add(self.span.extension(Lines(forced), self.values))
@@ -74,10 +75,11 @@ class Stepwise:
         if not len(residuals):
             return False
         trials = self._try(screens.lines(residuals), residuals)
-        if self.span.n_rows >= _FEWEST_ROWS_FOR_CURVES:
-            trials += self._try(screens.curves(residuals), residuals)
-            trials += self._try(screens.interactions(residuals), residuals)
-            trials += self._try_ridges(screens, outputs, residuals, trials)
+        if not self._may_curve:
+            return self._admit(trials, residuals)
+        trials += self._try(screens.curves(residuals), residuals)
+        trials += self._try(screens.interactions(residuals), residuals)
+        trials += self._try_ridges(screens, outputs, residuals, trials)
         return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
 
     def used_features(self) -> set[int]:

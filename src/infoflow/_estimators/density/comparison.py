@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from infoflow._estimators.density.direction import Direction, Fit
 from infoflow._models.adjustment import Adjusted, Adjustment
 from infoflow._models.conditional import ConditionalLearner
-from infoflow._models.cross_fitting import Fold, choose, cross_fit
+from infoflow._models.cross_fitting import Fold, Problem, choose, cross_fit
 from infoflow._runtime import Run
 
 # Held-out rows on which the target and its scale are chosen. The other folds fit the choice alone.
@@ -18,6 +18,8 @@ _PILOT_ROWS = 1000
 # A side with more columns than this, and than four times the other's, is never the target: it
 # would cost far more to model, and be modelled less well.
 _NARROW = 8
+_REGRESSIONS = ConditionalLearner(0)
+_LABEL = "Fitting densities"
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,41 @@ class Comparison:
     """`marginal_gain` is the part of the models' difference that the source is not needed for."""
 
     direction: Direction
+    learners: Sequence[ConditionalLearner]
     without: Fit
     informed: Fit
     marginal_gain: float
 
     @classmethod
     def fit(
-        cls,
-        direction: Direction,
-        learner: ConditionalLearner,
-        folds: Sequence[Fold],
-        run: Run,
-        earlier: Self | None = None,
+        cls, direction: Direction, learner: ConditionalLearner, folds: Sequence[Fold], run: Run
     ) -> Self:
-        without, informed = cross_fit(direction.problems(learner), folds, run, "Fitting densities")
-        if earlier is not None:
-            without, informed = earlier.without + without, earlier.informed + informed
+        """Each model is the better of `learner` and, where that took curves, lines with a network."""
+        problems = direction.problems([learner, learner])
+        fits = cross_fit(problems, folds, run, _LABEL)
+        learners = []
+        for place, (problem, fit) in enumerate(zip(problems, fits, strict=True)):
+            learners.append(learner if any(m.has_network for m in fit.models) else _REGRESSIONS)
+            if learner.n_components and any(m.has_curves for m in fit.models):
+                rival = replace(learner, curves=False)
+                (tried,) = cross_fit([replace(problem, learner=rival)], folds, run, _LABEL)
+                if choose([fit.held_out, tried.held_out]):
+                    learners[place], fits[place] = rival, tried
+        return cls._of(direction, learners, fits, run)
+
+    def extended(self, folds: Sequence[Fold], run: Run) -> Self:
+        """With further folds, which the chosen learners fit."""
+        without, informed = cross_fit(self.direction.problems(self.learners), folds, run, _LABEL)
+        fits = self.without + without, self.informed + informed
+        return self._of(self.direction, self.learners, fits, run)
+
+    @classmethod
+    def _of(
+        cls, direction: Direction, learners: Sequence[ConditionalLearner], fits: Sequence[Fit], run: Run
+    ) -> Self:
+        without, informed = fits
         marginal_gain = direction.marginal_gain(without, informed, run.generator("donors"))
-        return cls(direction, without, informed, marginal_gain)
+        return cls(direction, learners, without, informed, marginal_gain)
 
     @property
     def gains(self) -> np.ndarray:
@@ -74,10 +93,7 @@ def best_comparison(adjustment: Adjustment, learner: ConditionalLearner, run: Ru
         for place, direction in enumerate(directions)
     ]
     best = tried[choose([comparison.gains for comparison in tried])]
-    if not rest:
-        return best
-    learner = learner if best.has_network else ConditionalLearner(0)
-    return Comparison.fit(best.direction, learner, rest, run.part("fit", 0.5, 1), best)
+    return best.extended(rest, run.part("fit", 0.5, 1)) if rest else best
 
 
 def width(side: Sequence[Adjusted]) -> int:
@@ -93,10 +109,10 @@ def _on_better_scale(
 ) -> Direction:
     """Residuals, or else values as given: a warp that suits Z alone may bend a line in X and Z."""
     options = [Direction.of(source, target, adjustment.conditions, residual=True)]
-    if not adjustment.models or not any(np.ptp(part.log_slopes) for part in target):
+    if not any(np.ptp(part.log_slopes) for part in target):
         return options[0]
     options.append(Direction.of(source, target, adjustment.conditions, residual=False))
-    problems = [direction.problems(ConditionalLearner(0))[1] for direction in options]
+    problems = [Problem(_REGRESSIONS, option.informed, option.response) for option in options]
     fits = cross_fit(problems, folds, run, "Choosing a scale")
     pairs = zip(fits, options, strict=True)
     return options[choose([fit.held_out + option.log_slopes[fit.rows] for fit, option in pairs])]

@@ -69,11 +69,10 @@ class Direction:
             source, target, context, context + _source_features(source), response, log_slopes
         )
 
-    def problems(self, learner: ConditionalLearner) -> list[Problem[ConditionalModel]]:
+    def problems(self, learners: Sequence[ConditionalLearner]) -> list[Problem[ConditionalModel]]:
         """Without the source, and with it."""
-        return [
-            Problem(learner, features, self.response) for features in (self.context, self.informed)
-        ]
+        pairs = zip(learners, (self.context, self.informed), strict=True)
+        return [Problem(learner, features, self.response) for learner, features in pairs]
 
     def marginal_gain(self, without: Fit, informed: Fit, rng: np.random.Generator) -> float:
         """How much the model with the source can improve on the model without it.
@@ -101,6 +100,33 @@ class Direction:
                 return 0.0
         return float(max(map(np.mean, blends)))
 
+    def perturbation_loss(self, without: Fit, informed: Fit, variance: float) -> float:
+        """What the errors of the fitted locations cost, from adding as much error again.
+
+        This is simulation extrapolation (Cook and Stefanski 1994). Those errors are weighted sums
+        of other rows' noise, so another row's residuals serve as the added error.
+        """
+        losses = []
+        for place, fold in enumerate(informed.folds):
+            rows = fold.held_out[: _CHECKED_ROWS // len(informed.folds)]
+            gains = informed.scores[place][: len(rows)] - without.scores[place][: len(rows)]
+            for shift in (variance**0.5, -(variance**0.5)):  # which cancels the slope
+                features, response = self._perturbed(rows, np.roll(rows, len(rows) // 2), shift)
+                moved = informed.models[place].log_prob(features, response)
+                moved -= without.models[place].log_prob(self.context.take(rows), response)
+                losses.append(np.mean(gains - moved))
+        return max(float(np.mean(losses)), 0.0)
+
+    def _perturbed(self, rows: np.ndarray, donors: np.ndarray, shift: float) -> tuple[Features, Responses]:
+        features, response = self.informed.take(rows), self.response.take(rows)
+        if all(part.is_continuous for part in self.source):
+            residuals = features.forced & (np.arange(len(features)) >= len(self.context))
+            features.values[residuals] += shift * self.informed.take(donors).values[residuals]
+        first, borrowed = response.parts[0], self.response.parts[0].take(donors)
+        if isinstance(first, Continuous) and isinstance(borrowed, Continuous):
+            first.values[:] += shift * borrowed.values
+        return features, response
+
     def _swapped(self, model: ConditionalModel, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
         features = self.informed.take(donors)
         features.values[: len(self.context)] = self.context.take(rows).values
@@ -122,7 +148,8 @@ def _context(
         part.location
         for side in (target, source)
         for part in side
-        if len(side) <= _NARROW or not part.is_continuous
+        if not part.is_continuous
+        or (len(side) <= _NARROW and part.location.std() > 0.1 * part.values.std())
     ]
     values = _distinct(np.concatenate([conditions.values, *offered]))
     return Features(values, np.full(len(values), not all(part.is_continuous for part in target)))
@@ -133,7 +160,7 @@ def _source_features(source: Sequence[Adjusted]) -> Features:
     residuals = _residual_features(source)
     own = encode_features([part.column for part in source], residuals.n_rows)
     values = _distinct(
-        np.concatenate([residuals.values, own.values[: len(own) * (len(source) <= _NARROW)]]),
+        np.concatenate([residuals.values, own.values[: len(own) * (len(source) <= 2 * _NARROW)]]),
         len(residuals),
     )
     return Features(values, np.arange(len(values)) < len(residuals), own.levels)

@@ -7,6 +7,7 @@ from infoflow._errors import require_choice, require_count
 from infoflow._estimators.density.comparison import Comparison, best_comparison
 from infoflow._estimators.density.direction import Direction
 from infoflow._estimators.density.inference import summarise
+from infoflow._estimators.density.neighbours import neighbour_estimate
 from infoflow._estimators.protocol import Estimator, Finding
 from infoflow._inputs import Sample
 from infoflow._models.adjustment import Adjustment, adjust
@@ -61,7 +62,8 @@ class Density(Estimator):
         adjustment = adjust(sample, self.n_folds, run.part("adjustment", 0, 0.3), self.regressor)
         learner = ConditionalLearner(self.n_components * self.networks)
         comparison = best_comparison(adjustment, learner, run.part("densities", 0.3, 1))
-        return summarise(sample, adjustment, comparison)
+        nearby = neighbour_estimate(sample, adjustment, run.child("neighbours")) if self.networks else None
+        return summarise(sample, adjustment, comparison, nearby)
 
 
 def information_about_y(sample: Sample, adjustment: Adjustment, run: Run) -> Finding:

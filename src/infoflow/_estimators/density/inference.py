@@ -10,13 +10,19 @@ from infoflow._estimators.protocol import Z_95, Finding, standard_error
 from infoflow._inputs import Sample
 from infoflow._models.adjustment import Adjustment
 
-# The interval's allowances for bias. `benchmarks/scoreboard.py --variants` turns off each in turn.
+# Allowances for bias. `benchmarks/scoreboard.py --variants` turns off each in turn.
 # The share of the correction for excess risk that may be wrong, where a model is not linear.
-_CORRECTION_ERROR = 1.0
+_EXCESS_RISK_ERROR = 1.5
 # The share of the value that such a model may miss unseen.
 _APPROXIMATION_ERROR = 0.03
 # n times the information that the search for terms can overlook between one pair of columns.
 _DETECTION_LIMIT = 8.0
+# The squared bias of a second-order smoother at its best bandwidth, as a share of its variance.
+_SQUARED_BIAS = 0.25
+# The share of the perturbation loss that is added back: a refitted model would lose less.
+_PERTURBATION_SHARE = 0.5
+# By how much neighbours must beat the densities, beyond three standard errors, to be believed.
+_NEIGHBOUR_MARGIN = 0.04
 
 # In nats for one column: noise of 5% and of 0.1% of its spread.
 _SHARP_CURVE, _SHARP_LINE = 3.0, 7.0
@@ -25,45 +31,51 @@ _FEWEST_ROWS_PER_COLUMN = 5
 _MOST_LEVELS_OF_A_STATE = 50
 
 
-def summarise(sample: Sample, adjustment: Adjustment, comparison: Comparison) -> Finding:
+def summarise(
+    sample: Sample, adjustment: Adjustment, comparison: Comparison, nearby: Finding | None = None
+) -> Finding:
     informed, without = comparison.informed, comparison.without
+    widths = width(adjustment.x), width(adjustment.y)
     gains = np.empty(sample.n_rows)
     gains[informed.rows] = comparison.gains
-    correction = informed.excess_risk - without.excess_risk
-    value = float(gains.mean()) + correction
+    held_out, learning = float(gains.mean()), informed.excess_risk - without.excess_risk
+    adjusting = _adjustment_loss(adjustment, comparison, (held_out + learning) / min(widths)) * min(widths)
+    value = held_out + learning + adjusting
     # The second part is the spread of a chi-square, which rules near independence.
-    stderr = math.hypot(
-        standard_error(gains, sample.serial), math.sqrt(abs(correction) / sample.n_rows)
-    )
+    stderr = math.hypot(standard_error(gains, sample.serial), math.sqrt(abs(learning) / sample.n_rows))
 
-    widths = width(adjustment.x), width(adjustment.y)
     is_linear = comparison.is_linear and adjustment.is_linear
-    below = above = 0.0
+    below, above = adjusting, 2 * adjusting
     if not is_linear:
-        below = _CORRECTION_ERROR * max(abs(correction), without.excess_risk)
-        above = _CORRECTION_ERROR * max(informed.excess_risk, 0) + _APPROXIMATION_ERROR * abs(value)
-    floor = _DETECTION_LIMIT * math.sqrt(math.prod(widths)) / sample.n_rows
-    low = value - math.hypot(Z_95 * stderr, below)
-    high = value + max(Z_95 * stderr, floor) + above
+        below += max(abs(learning), without.excess_risk) / 2
+        above += _EXCESS_RISK_ERROR * max(informed.excess_risk, 0) + _APPROXIMATION_ERROR * abs(value)
 
-    per_column, warnings = value / min(widths), _swamped(adjustment)
-    is_unbounded = per_column > _SHARP_CURVE and not is_linear
-    if is_unbounded or per_column > _SHARP_LINE:
+    warnings, per_column = _swamped(adjustment), value / min(widths)
+    if per_column > (_SHARP_LINE if is_linear else _SHARP_CURVE):
+        above = above if is_linear else math.inf
         warnings.append(
             "The relation is nearly deterministic. The value depends on the last traces of noise, "
             "and if there are none the information is unbounded."
         )
-    elif above > 0.05 + 0.1 * abs(value):
+    elif nearby is not None and nearby.value - 3 * (nearby.stderr or 0) > value + _NEIGHBOUR_MARGIN:
+        # Neighbours blur the very detail that they found, by an amount that nothing here shows.
+        value, stderr, below, above = nearby.value, nearby.stderr or 0, _NEIGHBOUR_MARGIN, nearby.value
+        warnings.append(
+            "The dependence has finer detail than the density models follow, so this is a "
+            "nearest-neighbour value. It is probably low, and would rise with more rows."
+        )
+    elif above > 0.1 + 0.1 * abs(value):
         warnings.append(
             f"The fit is still improving at {sample.n_rows:,} rows, so the value is probably low "
             "and would rise with more. The interval allows for that only roughly."
         )
+    floor = _DETECTION_LIMIT * math.sqrt(math.prod(widths)) / sample.n_rows
     return Finding(
         value=value,
         stderr=stderr,
-        interval=(low, math.inf if is_unbounded else high),
-        pointwise=gains + correction,
-        alternatives={"held_out": float(gains.mean())},
+        interval=(value - math.hypot(Z_95 * stderr, below), value + max(Z_95 * stderr, floor) + above),
+        pointwise=gains + (value - held_out),
+        alternatives={"held_out": held_out},
         warnings=(*warnings, *_scarcity(sample)),
         diagnostics={
             "target": "y" if comparison.direction.target is adjustment.y else "x",
@@ -72,9 +84,27 @@ def summarise(sample: Sample, adjustment: Adjustment, comparison: Comparison) ->
             "excess_risk": informed.excess_risk,
             "excess_risk_without": without.excess_risk,
             "marginal_gain": comparison.marginal_gain,
-            "adjustment_error": adjustment.error_variance,
+            "adjustment_loss": adjusting,
+            "neighbours": None if nearby is None else nearby.value,
         },
     )
+
+
+def _adjustment_loss(adjustment: Adjustment, comparison: Comparison, per_column: float) -> float:
+    """For each column, the information that errors in adjusting for the conditions have cost.
+
+    Their random part is related between the sides as the noise is, and harms only a curved link.
+    Their bias is each side's own, and costs a normal pair ρ²/(1 − ρ²) times its square. The search
+    for terms fits the difference of a tight pair closely, which caps that factor.
+    """
+    signal_to_noise = math.expm1(np.clip(2 * per_column, 0, math.log(5)))
+    loss = _SQUARED_BIAS * adjustment.smoothing_variance * signal_to_noise
+    if adjustment.error_variance and not comparison.is_linear:
+        fits = comparison.without, comparison.informed
+        total = comparison.direction.perturbation_loss(*fits, adjustment.error_variance)
+        share = total / min(width(adjustment.x), width(adjustment.y))
+        loss += _PERTURBATION_SHARE * math.log1p(2 * share) / 2
+    return loss
 
 
 def _swamped(adjustment: Adjustment) -> list[str]:

@@ -148,3 +148,9 @@ def test_numbers_are_times_and_words_are_not():
 def test_times_come_back_exactly(moments, date, clock):
     text = with_column([moment.strftime(date[0] + clock) for moment in moments])
     assert open_table(text, date_order=date[1], delimiter=",").times("a").tolist() == moments
+
+
+@pytest.mark.parametrize("other", ["West", "west.", "ｗｅｓｔ", "east"])
+def test_labels_that_look_alike_stay_apart_with_a_note(other, capsys):
+    assert len(set(read_values(with_column(["west", other, "west"]))["a"])) == 2
+    assert (f"'west' and {other!r} in column 'a'" in capsys.readouterr().err) == (other != "east")

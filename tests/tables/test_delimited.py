@@ -62,6 +62,7 @@ def either_size(request, monkeypatch):
     """A file that is longer than its head goes to Polars."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 512)
+        monkeypatch.setattr(delimited, "_LEAST_BULK_BYTES", 0)
 
 
 def with_row(row: str, at: int = 50) -> str:
@@ -191,6 +192,7 @@ def test_what_is_skipped_is_said(capsys):
 
 def test_a_regular_large_file_is_never_read_row_by_row(monkeypatch):
     monkeypatch.setattr(Grid, "_gather", None)
+    monkeypatch.setattr(delimited, "_LEAST_BULK_BYTES", 0)
     monkeypatch.setattr(bulk, "_BATCH_CELLS", 1)
     # Long rows first, so that the guess at the number of rows is too low.
     text = "a,b\n" + "1.000000000001,2.000000000001\n" * 2500 + "3,\n" * 5000
@@ -213,7 +215,7 @@ ODD_CELLS = ["", " ", "1", "-2.5", " 3 ", "1e3", "NA", "nan", "x", '"4"', '"a,b"
 @given(st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=2, max_size=4), max_size=2))
 def test_size_never_changes_the_outcome(odd_rows):
     text = CLEAN + "".join(",".join(row) + "\n" for row in odd_rows) + ROWS[0]
-    with mock.patch.object(delimited, "_HEAD_CHARACTERS", 512):
+    with mock.patch.multiple(delimited, _HEAD_CHARACTERS=512, _LEAST_BULK_BYTES=0):
         as_large = outcome(text)
     np.testing.assert_equal(as_large, outcome(text))
 
@@ -253,3 +255,14 @@ def test_marks_inside_cells_are_not_taken_for_the_delimiter(texts, delimiter, de
     rows = [("a", "b", "c"), *zip(numbers, texts, numbers, strict=True)]
     csv.writer(out, delimiter=delimiter).writerows(rows)
     assert read_values(out.getvalue(), ["c"])["c"].tolist() == [n + 0.5 for n in range(len(texts))]
+
+
+@pytest.mark.parametrize("top", ["", "# run 7\n"])
+def test_a_first_name_that_looks_like_a_comment_still_shows_the_delimiter(top):
+    found = read_values(top + "% fat\tgenotype\n1.5\t0|1\n2.5\t1|1\n3.5\t0|1\n")
+    assert list(found) == ["% fat", "genotype"] and found["% fat"].tolist() == [1.5, 2.5, 3.5]
+
+
+def test_a_comma_in_a_comment_does_not_split_decimal_commas():
+    found = read_values("# speed, then load\n" + "-17,36\t6.5\n1,25\t2.5\n" * 3)
+    assert found["0"].tolist() == [-17.36, 1.25] * 3

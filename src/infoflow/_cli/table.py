@@ -19,7 +19,7 @@ reading flags:
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, cast
 
@@ -34,12 +34,13 @@ from infoflow._errors import InputError
 from infoflow._inputs import Column, read_matrix, read_variable
 from infoflow._inputs.dates import compact_dates
 from infoflow._inputs.gap_codes import gap_code_warnings
-from infoflow._inputs.labels import listed
+from infoflow._inputs.labels import fold, listed
 
 if TYPE_CHECKING:
     from infoflow._tables import Source, Values
 
 _MOST_LISTED = 8
+_MOST_LABELS_COMPARED = 1000
 
 
 class Table:
@@ -68,7 +69,8 @@ class Table:
         kinds = {name: _kind(fetched[name], column) for name, column in columns.items()}
         self.kinds |= kinds
         n_rows = max((len(column.values) for column in columns.values()), default=0)
-        click.echo(_summary(n_rows, len(self.names), kinds, self._source.remarks), err=True)
+        remarks = [*self._source.remarks, *_lookalike_remarks(fetched)]
+        click.echo(_summary(n_rows, len(self.names), kinds, remarks), err=True)
         for message in gap_code_warnings(columns[name] for name in columns if name not in discrete):
             warn_once(message)
         return columns
@@ -140,6 +142,18 @@ def _kind(values: "Values", column: Column) -> str:
 
 def _holds_dates(values: "Values") -> bool:
     return str(values.dtype).lower().startswith("date")
+
+
+def _lookalike_remarks(fetched: dict[str, "Values"]) -> Iterator[str]:
+    """They stay apart, since `Aa` and `AA` may be two genotypes."""
+    for name, values in fetched.items():
+        if isinstance(values, np.ndarray) or str(values.dtype) != "Categorical":
+            continue
+        seen: dict[str, str] = {}
+        for label in values.drop_nulls().unique(maintain_order=True).head(_MOST_LABELS_COMPARED):
+            if (first := seen.setdefault(fold(label).rstrip("."), label)) != label:
+                yield f"{first!r} and {label!r} in column {name!r} are read as two categories"
+                break
 
 
 def _summary(n_rows: int, n_columns: int, kinds: dict[str, str], remarks: list[str]) -> str:

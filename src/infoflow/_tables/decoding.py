@@ -72,8 +72,10 @@ def choose_delimiter(lines: list[str]) -> str:
     """
     lines = [line for line in lines if line.strip()]
     below_comments = list(dropwhile(lambda line: line.startswith(COMMENT_MARKS), lines))
+    # The last comment may be the header, as "% fat,weight" is, unless it reads like prose.
+    last_comment = [line for line in lines[: -len(below_comments)][-1:] if ", " not in line]
     lines = (below_comments or lines)[:_MOST_SAMPLED_LINES]
-    fits = {mark: _fit(lines, mark) for mark in _DELIMITERS + " "}
+    fits = {mark: _fit(last_comment + lines, mark) for mark in _DELIMITERS + " "}
     best = max(_DELIMITERS, key=fits.__getitem__)
     evenly = (mark for mark in (best, " ") if 2 * fits[mark][0] > len(lines))
     return next(evenly, best if fits[best][0] > 1 else ",")  # one column has none

@@ -14,6 +14,7 @@ from infoflow._tables.source import Form, Values, require_room
 
 _HEAD_CHARACTERS = 2**16
 _FEWEST_HEAD_LINES = 8
+_LEAST_BULK_BYTES = 2**21  # below this, Polars's threads cost more than they save
 _SHORT_NUMBER = re.compile(r"(-?[0-9]{1,15}(\.[0-9]+)?([eE][-+]?[0-9]+)?)?")
 
 
@@ -24,7 +25,7 @@ class DelimitedText(Grid):
         self._stream, self._form = stream, form
         self._encoding = form.encoding or unicode_form(stream.read(4))
         self._size = stream.seek(0, io.SEEK_END)
-        lines, self._is_small = self._first_lines()
+        lines = self._first_lines()
         text = "".join(lines)
         self._delimiter = form.delimiter or choose_delimiter(lines)
         self._is_aligned = self._delimiter == " "
@@ -40,16 +41,15 @@ class DelimitedText(Grid):
     def _lines(self) -> Iterator[str]:
         return decode_lines(self._stream, self._encoding, self._form.encoding is not None)
 
-    def _first_lines(self) -> tuple[list[str], bool]:
-        """And whether they are the whole file."""
+    def _first_lines(self) -> list[str]:
         lines: list[str] = []
         length = 0
         for line in self._lines():
             if length > _HEAD_CHARACTERS and len(lines) >= _FEWEST_HEAD_LINES:
-                return lines, False
+                break
             lines.append(line)
             length += len(line)
-        return lines, True
+        return lines
 
     def _rows(self) -> Iterator[Row]:
         return split_rows(self._lines(), self._delimiter)
@@ -68,7 +68,7 @@ class DelimitedText(Grid):
     def _suits_bulk(self) -> bool:
         is_utf8 = codecs.lookup(self._encoding).name.startswith("utf-8")
         is_odd = self._has_padded_quotes or self._form.footer or len(self.labels) == 1
-        return not (self._is_small or is_odd) and is_utf8
+        return self._size >= _LEAST_BULK_BYTES and is_utf8 and not is_odd
 
     def _plainly_numeric(self) -> frozenset[int]:
         if self._form.missing or (self._form.decimal or self._marks) not in (".", ".,"):

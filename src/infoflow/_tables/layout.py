@@ -220,7 +220,8 @@ def _comment_lines(rows: list[Row], is_aligned: bool) -> set[int]:
             return is_aligned or len(row.cells) == 1
         return row.cells[0].startswith(COMMENT_MARKS)
 
-    top = list(takewhile(is_marked, rows))
+    mark = rows[0].cells[0][:1]
+    top = list(takewhile(lambda row: is_marked(row) and row.cells[0].startswith(mark), rows))
     if len(top) == len(rows):
         top = []
     elif top and top[-1].cells[0] != "%" and len(top[-1].cells) == len(rows[len(top)].cells):

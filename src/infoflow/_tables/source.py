@@ -13,7 +13,7 @@ from infoflow._runtime import require_memory
 Values = np.ndarray | pl.Series
 INDEX = "index"  # the alias of a column that pandas or R wrote without a name
 _SCANNING_BYTES = 220e6  # Polars's threads and the batches in flight
-_RESERVED_BYTES = 300e6  # by those threads' allocators, which only `ulimit -v` counts
+_RESERVED_BYTES = 400e6  # by those threads' allocators, which only `ulimit -v` counts
 
 
 @dataclass(frozen=True)

@@ -131,3 +131,24 @@ def test_autocorrelation_alone_raises_no_alarm(groups):
 def test_a_cycle_or_a_level_in_one_series_alone_raises_no_alarm():
     assert not warnings_of(noise() + yearly() * [1, 0])
     assert not warnings_of(noise() + noise(1)[SUBJECTS] * [1, 0], SUBJECTS)
+
+
+def delayed():
+    source, target = np.random.default_rng(0).normal(size=(2, 800))
+    target[30:] += source[:-30]
+    return source, target
+
+
+def test_auto_lags_add_a_long_delay_and_say_how_far_they_looked():
+    found = fl.directed_information(*delayed(), lags="auto", estimator="gaussian", rng=0)
+    expected = {"lags": 30, "lags_used": [1, 30], "lags_searched": 80}
+    assert {name: found.settings[name] for name in expected} == expected
+    assert found.value == pytest.approx(np.log(2) / 2, abs=0.05)
+
+
+def test_a_long_delay_that_gaps_put_out_of_reach_is_named():
+    source, target = delayed()
+    source[::30] = np.nan
+    options = {"estimator": "gaussian", "nan_policy": "omit", "rng": 0}
+    found = fl.directed_information(source, target, lags="auto", **options)
+    assert found.settings["lags"] == 1 and "after 30 steps" in found.warnings[0]

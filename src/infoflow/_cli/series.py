@@ -72,4 +72,8 @@ def read_series(
 def describe_lags(settings: Any) -> str:
     first = 0 if settings["instantaneous"] else 1
     steps = " to ".join(map(str, np.unique([first, settings["lags"]])))
-    return f"Lags: {steps}{' (chosen on held-out rows)' * ('lags_chosen_by' in settings)}"
+    if "lags_used" in settings:
+        steps = ", ".join(map(str, np.unique([first, *settings["lags_used"]])))
+    if "lags_chosen_by" not in settings:
+        return f"Lags: {steps}"
+    return f"Lags: {steps} (chosen from the data; searched up to {settings['lags_searched']})"

@@ -1,6 +1,6 @@
 """Links that act after more steps than `lags="auto"` fits, found by cross-correlation.
 
-Both series are first whitened by their own past (Box and Jenkins, 1970).
+Both series are first whitened by their own past, or autocorrelation would smear the peak.
 """
 
 from collections.abc import Sequence
@@ -23,58 +23,37 @@ def longest_delay_searched(age: np.ndarray) -> int:
     return int(min(_LONGEST_DELAY, np.median(age), len(age) // _ROWS_PER_COLUMN))
 
 
-def reach_long_delays(
-    lags: int, n_tried: int, recording: Recording, targets: Sequence[str]
-) -> tuple[int, tuple[str, ...]]:
-    """`lags`, raised to the longest delay beyond `n_tried` if the rows allow it; and warnings."""
-    found = _longest_delay(recording, targets, n_tried)
-    if found is None:
-        return lags, ()
-    delay, source, target = found
-    n_columns = delay * sum(map(len, recording.series.values()))
-    if np.count_nonzero(recording.age >= delay) >= _ROWS_PER_COLUMN * n_columns:
-        return delay, ()
-    return lags, (
-        f"{target!r} seems to follow {source!r} after {delay} steps, but lags='auto' stopped at "
-        f"{lags}: there are too few rows for so many lags of every series. Give lags={delay}, "
-        "with fewer series if you can.",
-    )
-
-
-def _longest_delay(
-    recording: Recording, targets: Sequence[str], n_tried: int
-) -> tuple[int, str, str] | None:
+def long_delays(recording: Recording, targets: Sequence[str], n_tried: int) -> list[int]:
+    """The delays beyond `n_tried` at which one series follows another, the strongest first."""
     age = recording.age[:MOST_ROWS]
     delays = np.arange(max(n_tried - 1, 1), longest_delay_searched(recording.age) + 1)
     scored = [
-        (key, column.name, scores[:MOST_ROWS])
+        (key, scores[:MOST_ROWS])
         for key, variable in recording.series.items()
         for column in variable
         if (scores := scores_with_gaps(column)) is not None
     ]
     ends = [entry for entry in scored if entry[0] in targets]
     if not ends or not np.any(delays > n_tried):
-        return None
+        return []
     # A source's size as well as its value, for a link that is not monotone.
-    starts = scored + [(key, name, np.abs(scores)) for key, name, scores in scored]
+    starts = scored + [(key, np.abs(scores)) for key, scores in scored]
     sources, outputs = (
-        np.column_stack([_whitened(scores, age) for _, _, scores in side])
-        for side in (starts, ends)
+        np.column_stack([_whitened(scores, age) for _, scores in side]) for side in (starts, ends)
     )
     cutoff = -ndtri(_FALSE_ALARMS / (2 * len(delays) * len(starts) * len(ends)))
     is_link = np.array([[start[0] != end[0] for end in ends] for start in starts])
-    strongest = np.zeros(is_link.shape)
-    peaks = np.zeros(is_link.shape, dtype=int)
-    for delay in delays:
+    strengths = np.zeros((len(delays), *is_link.shape), dtype=np.float32)
+    for place, delay in enumerate(delays):
         rows = np.flatnonzero(age >= delay)
         past, present = sources[rows - delay], outputs[rows]
         sums = np.abs(past.T @ present)
-        sure = sums > cutoff * np.sqrt(past.T**2 @ present**2)
-        is_peak = is_link & sure & (sums > np.maximum(strongest, _LEAST_CORRELATION * len(rows)))
-        strongest[is_peak], peaks[is_peak] = sums[is_peak], delay
+        least = np.maximum(cutoff * np.sqrt(past.T**2 @ present**2), _LEAST_CORRELATION * len(rows))
+        strengths[place] = sums * (is_link & (sums > least))
     # The tail of a short link peaks among the lags that were tried.
-    start, end = np.unravel_index(peaks.argmax(), peaks.shape)
-    return (int(peaks.max()), starts[start][1], ends[end][1]) if peaks.max() > n_tried else None
+    is_long = delays[strengths.argmax(axis=0)] > n_tried
+    best = strengths[:, is_long].max(axis=1, initial=0) * (delays > n_tried)
+    return delays[np.argsort(-best)[: np.count_nonzero(best)]].tolist()
 
 
 def _whitened(scores: np.ndarray, age: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from infoflow._directed.corrections import (
 )
 from infoflow._directed.history import History
 from infoflow._directed.links import Links
-from infoflow._directed.order import Lags, choose_lags, require_lags
+from infoflow._directed.order import Lags, choose_history, require_lags
 from infoflow._directed.pruning import needs_pruning, survey
 from infoflow._directed.recording import Reading, Recording
 from infoflow._directed.summary import assemble
@@ -105,8 +105,7 @@ def directed_information_graph(
             warnings.warn(message, EstimationWarning, stacklevel=2)
         identity = _identity(recording, lags, instantaneous, named) | settings
         store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
-        order, notes = choose_lags(lags, recording, instantaneous, sorted(nodes), store.run)
-        history = History.of(recording, order, instantaneous, nodes)
+        history, notes = choose_history(lags, recording, instantaneous, sorted(nodes), store.run)
         surveys = _survey_all(history, store) if prune and needs_pruning(history) else None
         links = Links(history, surveys, named, n_resamples, 2 * fewest + 1)
         found = _measure_all(links, settings, store)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from infoflow._directed.delays import longest_delay_searched
 from infoflow._directed.recording import Recording
 from infoflow._errors import InputError
 from infoflow._inputs import Sample, Variable
@@ -24,6 +25,7 @@ class History:
     instantaneous: bool
     rows: np.ndarray
     n_omitted: int
+    skipped: frozenset[int] = frozenset()  # the lags between the last steps and a long delay
 
     @classmethod
     def of(
@@ -44,16 +46,23 @@ class History:
             )
         return cls(recording, lags, instantaneous, rows[complete], int(np.sum(~complete)))
 
+    @property
+    def lags_used(self) -> list[int]:
+        return [lag for lag in range(1, self.lags + 1) if lag not in self.skipped]
+
     def settings(self, asked: object) -> dict[str, Any]:
         found: dict[str, Any] = {"lags": self.lags, "instantaneous": self.instantaneous}
         if asked == "auto":
             found["lags_chosen_by"] = "auto"
+            found["lags_searched"] = max(self.lags, longest_delay_searched(self.recording.age))
+        if self.skipped:
+            found["lags_used"] = self.lags_used
         if self.recording.adjusted_for:
             found["adjust_for"] = self.recording.adjusted_for
         return found
 
     def past(self, name: str) -> list[Lagged]:
-        return [(name, lag) for lag in range(1, self.lags + 1)]
+        return [(name, lag) for lag in self.lags_used]
 
     def window(self, name: str) -> list[Lagged]:
         """What another series' present may depend on."""

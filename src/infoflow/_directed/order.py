@@ -1,12 +1,14 @@
 """How many lags to use."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from infoflow._directed.delays import long_delays
 from infoflow._directed.history import History
 from infoflow._directed.predictors import Predictors
 from infoflow._directed.recording import Recording
@@ -34,18 +36,33 @@ def require_lags(lags: Lags, instantaneous: bool) -> None:
         ) from None
 
 
-def choose_lags(
+def choose_history(
     asked: Lags, recording: Recording, instantaneous: bool, targets: Sequence[str], run: Run
-) -> tuple[int, tuple[str, ...]]:
-    """For "auto", the fewest lags that predict held-out rows as well as any do; and warnings."""
+) -> tuple[History, tuple[str, ...]]:
+    """The history, and warnings.
+
+    "auto" takes the fewest lags that predict held-out rows as well as any do, and beside them each
+    longer delay at which a series follows another.
+    """
     if asked != "auto":
-        return int(asked), ()
-    history = _longest_affordable(recording, instantaneous, targets)
-    history = replace(history, rows=history.rows[:_CHOICE_ROWS])
-    lags = max(run.map(partial(_lags_needed, history, run.path), targets, "Choosing lags"))
-    if lags < history.lags:
-        return lags, ()
-    return lags, (f"lags='auto' chose {lags}, the most that it tries here; more may be needed.",)
+        return History.of(recording, int(asked), instantaneous, targets), ()
+    tried = _longest_affordable(recording, instantaneous, targets)
+    tried = replace(tried, rows=tried.rows[:_CHOICE_ROWS])
+    lags = max(run.map(partial(_lags_needed, tried, run.path), targets, "Choosing lags"))
+    history, notes = History.of(recording, lags, instantaneous, targets), []
+    if lags == tried.lags:
+        notes.append(f"lags='auto' chose {lags}, the most that it fits here; more may be needed.")
+    if delays := long_delays(recording, targets, tried.lags)[:_MOST_LAGS]:
+        with suppress(InputError):  # missing values may leave no rows
+            longer = History.of(recording, max(delays), instantaneous, targets)
+            if len(longer.rows) >= max(2 * _ROWS_PER_LAG, len(history.rows) / 3):
+                skipped = frozenset(range(lags + 1, longer.lags)).difference(delays)
+                return replace(longer, skipped=skipped), tuple(notes)
+        notes.append(
+            f"One series seems to follow another after {delays[0]} steps, but lags='auto' stopped "
+            f"at {lags}, since gaps leave too few rows with so long a past. Fill the gaps."
+        )
+    return history, tuple(notes)
 
 
 def _longest_affordable(

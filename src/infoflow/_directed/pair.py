@@ -4,9 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from infoflow._directed.adjustment import AdjustFor
-from infoflow._directed.history import History
 from infoflow._directed.links import sparse_state_warnings
-from infoflow._directed.order import Lags, choose_lags, require_lags
+from infoflow._directed.order import Lags, choose_history, require_lags
 from infoflow._directed.recording import Reading
 from infoflow._estimators import Estimator, resolve_estimator
 from infoflow._inputs import DiscreteSpec, NanPolicy
@@ -41,7 +40,7 @@ def directed_information(
         source, target: Series with one row per step, in any form that `mutual_information` takes.
             A 2-D input is one vector series, and a 3-D array is trials × time × series.
         lags: L uses steps 1 to L back of every series. "auto" takes the fewest, up to 12, that
-            predict held-out rows as well as any.
+            predict held-out rows as well as any, and adds any clear delay of up to 100 steps.
         given: Other series, whose past is conditioned on.
         instantaneous: False gives transfer entropy. True adds the present of `source` and of
             `given`, which gives the directed information rate of Markov order `lags + 1`.
@@ -73,8 +72,7 @@ def directed_information(
         recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
             {"source": source, "target": target, "given": given}
         )
-        order, notes = choose_lags(lags, recording, instantaneous, ["target"], run)
-        history = History.of(recording, order, instantaneous, ["target"])
+        history, notes = choose_history(lags, recording, instantaneous, ["target"], run)
         sample = history.sample("source", "target", history.window("given"))
         estimate = estimate_sample(sample, named, run)
     notes += sparse_state_warnings(sample, estimate)

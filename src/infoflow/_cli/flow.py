@@ -113,6 +113,6 @@ def _numbers(typed: list[str]) -> list[float]:
 def _describe(flow: InformationFlow) -> str:
     tables = [format_table(flow)]
     if len(flow.steps) > 1:
-        tables = [f"Step {it}\n{format_table(flow.select(step=it))}\n" for it in flow.steps]
+        tables = [f"Step {at}\n{format_table(flow.select(step=at))}\n" for at in flow.steps]
     about = f"In {flow.unit}; method: {flow.estimator}; inputs: {flow.n_samples:,}"
     return "\n".join([*tables, f"{about}; seed: {flow.seed}"])

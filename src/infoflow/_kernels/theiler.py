@@ -33,7 +33,9 @@ def distant_neighbour_counts(
     crowded = np.flatnonzero(_count_recent(points, np.nextafter(radii, np.inf), window))
     radii[crowded] = _kth_beyond(points, crowded, k, window, run)
     spaces = (points.take(columns, axis=1) for columns in subspaces)
-    counts = [count_within(it, radii, run) - _count_recent(it, radii, window) for it in spaces]
+    counts = [
+        count_within(space, radii, run) - _count_recent(space, radii, window) for space in spaces
+    ]
     return radii, np.array(counts)
 
 

@@ -55,15 +55,15 @@ def _with_bounds(record: LayerRecord, name: str) -> list[float] | None:
     if not math.isfinite(value):
         return None
     ends = (getattr(record, f"{name}_{end}", value) for end in ("low", "high"))
-    return [round(it if math.isfinite(it) else value, 5) for it in (value, *ends)]
+    return [round(end if math.isfinite(end) else value, 5) for end in (value, *ends)]
 
 
-def _cells(it: LayerRecord) -> list[str]:
+def _cells(record: LayerRecord) -> list[str]:
     return [
-        *(it.layer, f"{it.n_units:,}", f"{it.sigma:g}"),
-        *(amount(it.i_x, 3), span(it.i_x_low, it.i_x_high, 3)),
-        *(amount(it.i_y, 3), span(it.i_y_low, it.i_y_high, 3)),
-        amount(it.binned_entropy, 3),
+        *(record.layer, f"{record.n_units:,}", f"{record.sigma:g}"),
+        *(amount(record.i_x, 3), span(record.i_x_low, record.i_x_high, 3)),
+        *(amount(record.i_y, 3), span(record.i_y_low, record.i_y_high, 3)),
+        amount(record.binned_entropy, 3),
     ]
 
 

@@ -73,7 +73,8 @@ def _seed_tables(flow: InformationFlow) -> list[Table]:
     """A history whose steps had different seeds keeps them with its parts."""
     parts = flow.diagnostics.get("parts", ()) if flow.seed is None else ()
     seeds = {
-        place if it["step"] is None else it["step"]: it["seed"] for place, it in enumerate(parts)
+        place if part["step"] is None else part["step"]: part["seed"]
+        for place, part in enumerate(parts)
     }
     rows = [(f"{step:,}", str(seeds[step])) for step in flow.steps if step in seeds]
     return [Table("The seed of each step", ("Step", "Seed"), rows)] if rows else []

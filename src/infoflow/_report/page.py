@@ -79,5 +79,5 @@ def _settings(result: Result) -> Table:
 def _versions() -> str:
     versions = [f"infoflow {__version__}", f"Python {platform.python_version()}"]
     for name in _LIBRARIES:  # from the metadata: importing torch would take seconds
-        versions += [f"{name} {it.version}" for it in metadata.distributions(name=name)][:1]
+        versions += [f"{name} {found.version}" for found in metadata.distributions(name=name)][:1]
     return ", ".join(versions)

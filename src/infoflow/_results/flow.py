@@ -79,7 +79,10 @@ class InformationFlow(Result):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        records = (LayerRecord(**it) if isinstance(it, Mapping) else it for it in self.records)
+        records = (
+            LayerRecord(**record) if isinstance(record, Mapping) else record
+            for record in self.records
+        )
         self._coerce(records=tuple(records))
         if not self.records:
             raise InputError("an InformationFlow needs at least one record")
@@ -105,7 +108,7 @@ class InformationFlow(Result):
             flows[0],
             records=sorted(records, key=lambda record: record.step or 0),
             seed=flows[0].seed if len({flow.seed for flow in flows}) == 1 else None,
-            warnings=tuple(dict.fromkeys(message for it in flows for message in it.warnings)),
+            warnings=tuple(dict.fromkeys(message for flow in flows for message in flow.warnings)),
             diagnostics={"parts": [part for flow in flows for part in flow._parts()]},
         )
 
@@ -114,8 +117,8 @@ class InformationFlow(Result):
         for kind, wanted, known in (("step", step, self.steps), ("layer", layer, self.layers)):
             if wanted is not None and wanted not in known:
                 raise InputError(f"there is no {kind} {wanted!r}; the {kind}s are {known}")
-        kept = [it for it in self.records if step in (None, it.step or 0)]
-        return replace(self, records=[it for it in kept if layer in (None, it.layer)])
+        kept = [record for record in self.records if step in (None, record.step or 0)]
+        return replace(self, records=[record for record in kept if layer in (None, record.layer)])
 
     def to_frame(self) -> Any:
         """A pandas frame with a row per record, and a column for each loss that was passed."""
@@ -131,8 +134,8 @@ class InformationFlow(Result):
     def to_dict(self) -> dict[str, Any]:
         """Every field, as values that strict JSON can hold."""
         records = [
-            to_plain(vars(it) | {"clusters": None}) | {"clusters": dict(vars(it.clusters))}
-            for it in self.records
+            to_plain(vars(record) | {"clusters": None}) | {"clusters": dict(vars(record.clusters))}
+            for record in self.records
         ]
         return super().to_dict() | {"records": records}
 
@@ -162,9 +165,12 @@ class InformationFlow(Result):
 def format_table(flow: InformationFlow) -> str:
     """The last step, as aligned text."""
     rows = [("layer", "I(X;T)", "I(Y;T)", "H(Bin(T))")]
-    for it in flow.select(step=flow.steps[-1]).records:
-        x, y = _cell(it.i_x, it.i_x_low, it.i_x_high), _cell(it.i_y, it.i_y_low, it.i_y_high)
-        rows.append((it.layer, x, y, f"{it.binned_entropy:.3f}"))
+    for record in flow.select(step=flow.steps[-1]).records:
+        x, y = (
+            _cell(record.i_x, record.i_x_low, record.i_x_high),
+            _cell(record.i_y, record.i_y_low, record.i_y_high),
+        )
+        rows.append((record.layer, x, y, f"{record.binned_entropy:.3f}"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

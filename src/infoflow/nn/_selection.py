@@ -54,6 +54,10 @@ def choose_sites(sites: list[Site], wanted: list[str], named: bool) -> list[Site
 
 def _activations(modules: dict[str, torch.nn.Module]) -> dict[str, torch.nn.Module]:
     """Torch's activation modules, or failing those, every module with none inside it."""
-    leaves = {name: it for name, it in modules.items() if not any(True for _ in it.children())}
+    leaves = {
+        name: module for name, module in modules.items() if not any(True for _ in module.children())
+    }
     home = torch.nn.ReLU.__module__
-    return {name: it for name, it in leaves.items() if type(it).__module__ == home} or leaves
+    return {
+        name: module for name, module in leaves.items() if type(module).__module__ == home
+    } or leaves

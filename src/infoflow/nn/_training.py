@@ -32,12 +32,12 @@ def orthonormality_step(
     """
     require_positive("alpha", alpha)
     if layers is None:
-        weighted = [it for it in named_layers(model).items() if isinstance(it[1], _WEIGHTED)]
+        weighted = [pair for pair in named_layers(model).items() if isinstance(pair[1], _WEIGHTED)]
         found = dict(weighted[:-1])
     else:
         found = find_layers(model, [layers] if isinstance(layers, str) else layers)
     weights = {name: module._parameters.get("weight") for name, module in found.items()}
-    matrices = [it for it in weights.values() if it is not None and it.ndim > 1]
+    matrices = [weight for weight in weights.values() if weight is not None and weight.ndim > 1]
     for name, weight in weights.items():
         if weight is None or weight.ndim < 2:
             raise InputError(f"layer {name!r} has no weight matrix of its own")

@@ -26,24 +26,24 @@ def _layer_warnings(flow: InformationFlow) -> Iterator[str]:
         return f"layer{'s' * (len(names) > 1)} {', '.join(names)}" if names else ""
 
     ceiling = math.log(flow.n_samples)
-    if layers := where(lambda it: is_at_ceiling(it.i_x, ceiling)):
+    if layers := where(lambda record: is_at_ceiling(record.i_x, ceiling)):
         yield (
             f"I(X;T) is at its ceiling, ln n with n = {flow.n_samples:,}, in {layers}: every input "
             "can be told apart. That is right for these inputs; of a larger population it says "
             "only that n is too small. Use more inputs or a larger sigma."
         )
-    if layers := where(lambda it: it.i_x_high - it.i_x_low > _WIDE):
+    if layers := where(lambda record: record.i_x_high - record.i_x_low > _WIDE):
         yield (
             f"The bounds on I(X;T) are more than a nat apart in {layers}, where T given an input "
             "is far from Gaussian or too wide to model. The value estimates the lower bound."
         )
-    if layers := where(lambda it: not it.sigma):
+    if layers := where(lambda record: not record.sigma):
         yield (
             f"There is no noise in {layers}, so only the binned entropy is given. It measures "
             "clustering, not information, and it changes with bin_width."
         )
     asked = flow.settings["bin_width"] is not None
-    if layers := where(lambda it: asked and is_at_ceiling(it.binned_entropy, ceiling)):
+    if layers := where(lambda record: asked and is_at_ceiling(record.binned_entropy, ceiling)):
         yield (
             f"The binned entropy is saturated at its ceiling, ln n, in {layers}: nearly every "
             "input has its own bin. Use a larger bin_width."

@@ -32,7 +32,7 @@ def _nearest(
         lots = torch.cat([lots, tile.uniform_(generator=generator)], dim=1)
         rows = torch.cat([rows, places[part].expand_as(tile)], dim=1)
         kept = _best(squares, lots, k)
-        squares, lots, rows = (it.gather(1, kept) for it in (squares, lots, rows))
+        squares, lots, rows = (part.gather(1, kept) for part in (squares, lots, rows))
     by_lot = lots.argsort(dim=1)
     return rows.gather(1, by_lot).gather(1, squares.gather(1, by_lot).argsort(dim=1, stable=True))
 

@@ -43,7 +43,7 @@ class DeviceTable:
                 terms.masked_fill(tags[sources, None] != tags[part], torch.finfo(terms.dtype).min)
                 for tags in (() if self._tags is None else self._tags)
             ]
-            total = total.logaddexp(torch.stack([_log_sum(it) for it in (terms, *own)]))
+            total = total.logaddexp(torch.stack([_log_sum(logs) for logs in (terms, *own)]))
         return total
 
     def _log_terms(self, queries: Tensor, part: slice) -> Tensor:
@@ -61,7 +61,7 @@ class DeviceTable:
 
 def cloud_log_ratios(centres: np.ndarray, queries: np.ndarray, device: str) -> np.ndarray:
     """Both are (cloud, centre, column), and query k of a cloud belongs to its centre k."""
-    tables, points = (by_column(it.transpose(1, 0, 2), device) for it in (centres, queries))
+    tables, points = (by_column(array.transpose(1, 0, 2), device) for array in (centres, queries))
     _, n_clouds, size = tables.shape
     ratios = []
     for part in stretches(n_clouds, size * size, tables.device):

@@ -47,7 +47,9 @@ class ProjectedChannel:
     def signals(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         size = 1 + _VALUES_PER_CHUNK // self.whole.width
         parts = (slice(start, start + size) for start in range(0, len(rows), size))
-        return np.concatenate([self.whole.signals(rows[it], noise[it]) @ self.axes for it in parts])
+        return np.concatenate(
+            [self.whole.signals(rows[part], noise[part]) @ self.axes for part in parts]
+        )
 
 
 def project(channel: Channel, generator: np.random.Generator) -> ProjectedChannel:

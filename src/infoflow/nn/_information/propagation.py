@@ -29,7 +29,10 @@ def propagated_information(channel: Channel, classes: np.ndarray, run: Run) -> I
 
     shares = np.bincount(classes) / len(classes)
     by_class = np.array(
-        [_entropy(signals[classes == it], unreported(run.child(it))) for it in range(len(shares))]
+        [
+            _entropy(signals[classes == label], unreported(run.child(label)))
+            for label in range(len(shares))
+        ]
     )
     given_label = shares @ by_class[:, 0], math.hypot(*(shares * by_class[:, 1]))
     return Information(_less(whole, given_input), _less(whole, given_label), "propagation")

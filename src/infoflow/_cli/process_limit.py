@@ -11,7 +11,7 @@ from typing import Any
 # The megabytes that each allocates and maps, to load and do a little work on x86-64 Linux.
 _LIBRARIES = {
     "scipy": (100, 60),
-    "polars": (120, 600),  # most of it is room that its threads reserve
+    "polars": (120, 660),  # most of it is room that its threads reserve
     "numba": (100, 180),
     "torch": (200, 400),
     "matplotlib": (80, 60),

@@ -57,7 +57,8 @@ class Adjustment:
         group = np.unique(timeline.group[known], return_inverse=True)[1]
         table = np.column_stack([column.values[known], *self._terms(timeline, known)])
         table -= table.mean(axis=0)
-        size = np.abs(table[:, 0]).max()
+        size = np.abs(table[:, 0]).max() or 1.0
+        table[:, 0] /= size
         sizes = np.bincount(group)
         if self.groups:
             table -= np.transpose([np.bincount(group, part) / sizes for part in table.T])[group]
@@ -67,9 +68,9 @@ class Adjustment:
         values = column.values.copy()
         for rows in pieces:
             values[known[rows]] = residuals(table[rows, 0], table[rows, 1:])
-        if np.nanmax(np.abs(values)) < 1e-9 * size:  # rounding errors would pass for a series
+        if np.nanmax(np.abs(values)) < 1e-9:  # rounding errors would pass for a series
             values[known] = 0
-        return replace(column, values=values)
+        return replace(column, values=size * values)
 
     def conditions(self, timeline: Timeline) -> Variable:
         """For discrete series, from which nothing can be subtracted."""

@@ -8,7 +8,7 @@ import click
 from infoflow._cli.options import estimator_options, output_options, run_options, variable_options
 from infoflow._cli.output import deliver, describe_estimate
 from infoflow._cli.table import Table, table_file
-from infoflow._inputs import NanPolicy
+from infoflow._inputs import NanPolicy, Serial
 from infoflow._mutual_information import mutual_information
 from infoflow._results import Unit
 from infoflow._runtime import Progress, TaskExecutor
@@ -25,6 +25,8 @@ def command(
     x: list[str],
     y: list[str],
     given: list[str],
+    groups: list[str],
+    serial: Serial,
     estimator: str,
     discrete: list[str],
     nan_policy: NanPolicy,
@@ -38,14 +40,16 @@ def command(
     save: Path | None,
 ) -> None:
     """Estimate the mutual information I(X;Y|Z) from the table in FILE."""
-    x, y, given, discrete = map(table.select, (x, y, given, discrete))
+    x, y, given, groups, discrete = map(table.select, (x, y, given, groups, discrete))
     estimate = mutual_information(
         x,
         y,
         given=given,
-        data=table.read(x + y + given, discrete),
+        groups=groups or None,
+        serial=serial,
+        data=table.read(x + y + given + groups, discrete),
         estimator=estimator,
-        discrete=discrete,
+        discrete=[name for name in discrete if name in x + y + given or name not in groups],
         nan_policy=nan_policy,
         rng=rng,
         n_jobs=n_jobs,

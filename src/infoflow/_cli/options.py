@@ -117,6 +117,18 @@ variable_options = together(
     ),
     click.option("--y", type=ColumnList(), required=True, help="Columns of Y."),
     click.option("--given", type=ColumnList(), default="", help="Columns of the conditions Z."),
+    click.option(
+        "--groups",
+        type=ColumnList(),
+        default="",
+        help="Columns that name each row's subject or site.",
+    ),
+    click.option(
+        "--serial/--no-serial",
+        default=None,
+        callback=lambda ctx, param, serial: "auto" if serial is None else serial,
+        help="Whether neighbouring rows depend on each other.  [default: detected]",
+    ),
 )
 
 # These reach the command under the names of the library's keywords.

@@ -9,7 +9,7 @@ from infoflow._cli.options import estimator_options, output_options, run_options
 from infoflow._cli.output import deliver
 from infoflow._cli.table import Table, table_file
 from infoflow._independence import independence_test
-from infoflow._inputs import NanPolicy
+from infoflow._inputs import NanPolicy, Serial
 from infoflow._results import IndependenceResult, Unit
 from infoflow._runtime import Progress, TaskExecutor
 
@@ -21,6 +21,12 @@ from infoflow._runtime import Progress, TaskExecutor
     type=click.IntRange(min=1),
     help="Compare with this many resamples.  [default: as the estimator needs]",
 )
+@click.option(
+    "--threshold",
+    type=click.FloatRange(min=0),
+    default=0.0,
+    help="Test whether the information exceeds this many nats.",
+)
 @estimator_options("its row")
 @table_file
 @run_options
@@ -30,6 +36,9 @@ def command(
     x: list[str],
     y: list[str],
     given: list[str],
+    groups: list[str],
+    serial: Serial,
+    threshold: float,
     n_resamples: int | None,
     estimator: str,
     discrete: list[str],
@@ -44,15 +53,18 @@ def command(
     save: Path | None,
 ) -> None:
     """Test whether X and Y are independent given Z, from the table in FILE."""
-    x, y, given, discrete = map(table.select, (x, y, given, discrete))
+    x, y, given, groups, discrete = map(table.select, (x, y, given, groups, discrete))
     result = independence_test(
         x,
         y,
         given=given,
+        groups=groups or None,
+        serial=serial,
+        threshold=threshold,
         n_resamples=n_resamples,
-        data=table.read(x + y + given, discrete),
+        data=table.read(x + y + given + groups, discrete),
         estimator=estimator,
-        discrete=discrete,
+        discrete=[name for name in discrete if name in x + y + given or name not in groups],
         nan_policy=nan_policy,
         rng=rng,
         n_jobs=n_jobs,
@@ -68,9 +80,13 @@ def command(
 def _describe(question: str, result: IndependenceResult) -> str:
     found = result.pvalue <= 0.05
     n_resamples = result.settings["n_resamples"]
+    subject, outcomes = "Independence", ("no dependence was found", "they are dependent")
+    if threshold := result.settings.get("threshold"):
+        subject = f"Information of at most {threshold:g} nats"
+        outcomes = ("it is not shown to be more", "it is more")
     lines = [
-        f"Independence of {question}: p = {result.pvalue:.3g}",
-        "At the 5% level, " + ("they are dependent." if found else "no dependence was found."),
+        f"{subject} {'between' if threshold else 'of'} {question}: p = {result.pvalue:.3g}",
+        f"At the 5% level, {outcomes[found]}.",
         f"Statistic: {result.statistic:z.4f} {result.unit}",
         f"Null: {result.null}" + (f" ({n_resamples:,} resamples)" if n_resamples else ""),
         f"Estimator: {result.estimator}; rows: {result.n_samples:,}; seed: {result.seed}",

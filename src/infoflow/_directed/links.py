@@ -45,19 +45,19 @@ class Links:
         return _figures(self._sample(*link), Density(), run)
 
     def _in_full(self, sample: Sample, run: Run) -> dict[str, Any]:
-        verdict = self._test(sample, run.part("test", 0, 0.5))
-        if verdict.null == "held-out gain":  # that test has already fitted the estimator
-            stderr, name = verdict.diagnostics["stderr"], verdict.estimator
+        result = self._test(sample, run.part("test", 0, 0.5))
+        if result.null == "held-out gain":  # that test has already fitted the estimator
+            stderr, name = result.diagnostics["stderr"], result.estimator
             found = {
-                "value": verdict.statistic,
+                "value": result.statistic,
                 "stderr": stderr,
                 "estimator": name,
                 "warnings": [],
             }
         else:
             found = self._value(sample, run.part("value", 0.5, 1))
-        notes = list(dict.fromkeys([*found["warnings"], *verdict.warnings]))
-        return found | {"pvalue": verdict.pvalue, "warnings": notes}
+        notes = list(dict.fromkeys([*found["warnings"], *result.warnings]))
+        return found | {"pvalue": result.pvalue, "warnings": notes}
 
     def _test(self, sample: Sample, run: Run) -> IndependenceResult:
         """Only a link that nearly all resamples fall short of needs more of them."""

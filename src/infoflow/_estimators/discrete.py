@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma
 
-from infoflow._estimators.protocol import Estimator, Finding, normal_interval, standard_error
+from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval, standard_error
 from infoflow._estimators.screening import refuse_id
 from infoflow._inputs import Sample, joint_states
 from infoflow._runtime import Run
@@ -27,7 +27,7 @@ class Discrete(Estimator):
     def _fewest_rows(self, sample: Sample) -> int:
         return 2
 
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         for column in sample.columns:
             refuse_id(column)
         n_rows = sample.n_rows
@@ -40,9 +40,9 @@ class Discrete(Estimator):
 
         value = float(pointwise.mean())
         # Near independence the error is a chi-square, which the spread of the rows misses.
-        freedom = max(float(signs @ [np.sum(1 / count) for count in company]), 1.0)
+        dof = max(float(signs @ [np.sum(1 / count) for count in company]), 1.0)
         spread = standard_error(plug_in, sample.serial)
-        stderr = math.sqrt(spread**2 + freedom / (2 * n_rows**2))
+        stderr = math.sqrt(spread**2 + dof / (2 * n_rows**2))
         lone = float(np.mean(company[0] == 1))
         n_states = round(np.sum(1 / company[0]))
         sparse = (
@@ -50,7 +50,7 @@ class Discrete(Estimator):
             f"{lone:.0%} are alone in theirs. The value may be far off, most often too high. "
             "Merge categories, or drop columns."
         )
-        return Finding(
+        return RawEstimate(
             value=value,
             stderr=stderr,
             interval=None if lone > MOST_LONE_ROWS else normal_interval(value, stderr),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import digamma, ndtri, polygamma
 
 from infoflow._errors import require_choice
-from infoflow._estimators.protocol import Estimator, Finding, normal_interval, standard_error
+from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval, standard_error
 from infoflow._inputs import Sample, Variable, stack
 from infoflow._inputs.scaling import dummies, looks_normal, normal_scores, standardise
 from infoflow._runtime import Run
@@ -40,7 +40,7 @@ class Gaussian(Estimator):
         )
         return 3 + sum(counted)
 
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         x, y, z = (self._matrix(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
         fit = GaussianFit(x, y, z)
         if not math.isfinite(fit.value):
@@ -48,20 +48,20 @@ class Gaussian(Estimator):
                 "x and y are perfectly correlated, so a Gaussian model makes the information "
                 "unbounded. For discrete columns, use estimator 'auto' or 'discrete'."
             )
-            return Finding(value=math.inf, warnings=(note,))
+            return RawEstimate(value=math.inf, warnings=(note,))
         losses = _rank_losses(fit.correlations, sample.n_rows) * self.copula
-        doubts = self._doubts(sample, fit, losses.max(initial=0))
+        warnings = self._warnings(sample, fit, losses.max(initial=0))
         pointwise, stderr = fit.pointwise(), fit.stderr
         if sample.serial and (if_independent := standard_error(pointwise)):
             stderr *= standard_error(pointwise, serial=True) / if_independent
         low, high = normal_interval(fit.value, stderr)
-        return Finding(
+        return RawEstimate(
             value=fit.value,
             stderr=stderr,
-            interval=None if doubts else (low, high + float(losses.sum())),
+            interval=None if warnings else (low, high + float(losses.sum())),
             pointwise=pointwise,
             alternatives={"plug_in": fit.plug_in},
-            warnings=doubts,
+            warnings=warnings,
         )
 
     def _matrix(self, variable: Variable, n_rows: int) -> np.ndarray:
@@ -73,7 +73,7 @@ class Gaussian(Estimator):
                 columns.append(normal_scores(column) if self.copula else standardise(column.values))
         return stack(columns, n_rows)
 
-    def _doubts(self, sample: Sample, fit: "GaussianFit", rank_loss: float) -> tuple[str, ...]:
+    def _warnings(self, sample: Sample, fit: "GaussianFit", rank_loss: float) -> tuple[str, ...]:
         problem = self._column_problem(sample)
         if problem is None and rank_loss > _MOST_RANK_LOSS:
             problem = f"the dependence is too strong for the ranks of {sample.n_rows:,} rows"

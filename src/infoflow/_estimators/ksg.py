@@ -8,7 +8,7 @@ from scipy.special import digamma, polygamma
 
 from infoflow._errors import require_choice, require_count
 from infoflow._estimators.gaussian import GaussianFit
-from infoflow._estimators.protocol import Estimator, Finding, normal_interval, standard_error
+from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval, standard_error
 from infoflow._inputs import Column, Sample, Variable, joint_states, stack
 from infoflow._inputs.scaling import normal_scores
 from infoflow._runtime import Run
@@ -48,7 +48,7 @@ class KSG(Estimator):
     def _fewest_rows(self, sample: Sample) -> int:
         return self.k + 1
 
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         # Ties are broken in sorted order, so the order in which the rows came cannot matter.
         order = np.arange(sample.n_rows) if sample.serial else _sorted_rows(sample)
         sides, gap = self._coordinates(sample, order, run)
@@ -70,7 +70,7 @@ class KSG(Estimator):
             problem = f"a Gaussian copula finds {linear:.3g} nats"
         few_columns = _count_continuous(sample) <= _MOST_COLUMNS_FOR_INTERVAL
         trusted = problem is None and few_columns and deficit < 2 * noise
-        return Finding(
+        return RawEstimate(
             value=value,
             stderr=stderr,
             interval=normal_interval(value, stderr) if trusted else None,

@@ -7,7 +7,7 @@ from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.options import FEWEST_ROWS, PUBLISHED, Options
 from infoflow._estimators.classifier.summary import summarise
 from infoflow._estimators.classifier.trials import free_k, prepare, run_trials
-from infoflow._estimators.protocol import Finding
+from infoflow._estimators.protocol import RawEstimate
 from infoflow._inputs import Sample
 from infoflow._runtime import Run
 
@@ -30,7 +30,7 @@ class MIDiff(Options):
     def _fewest_rows(self, sample: Sample) -> int:
         return FEWEST_ROWS
 
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         whole, k = prepare(sample, self, run.part("prepare", 0, 0.2)), free_k(sample)
         y, z = whole.kept, whole.conditions
         first, second = run.part("trials", 0.2, 0.6), run.part("trials", 0.6, 1)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import stdtrit
 
 from infoflow._inputs import Sample
 from infoflow._runtime import Run
@@ -13,7 +14,7 @@ Z_95 = 1.959964
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class RawEstimate:
     """The fields of an `Estimate` that come from the data, in nats."""
 
     value: float
@@ -40,7 +41,7 @@ class Estimator(ABC):
     def _fewest_rows(self, sample: Sample) -> int: ...
 
     @abstractmethod
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         """`sample` has been screened: no column is constant or repeats the others."""
 
 
@@ -51,6 +52,14 @@ def standard_error(pointwise: np.ndarray, serial: bool = False) -> float:
         return error
     stretches = np.array_split(pointwise, int(np.sqrt(len(pointwise))))
     return max(error, standard_error(np.array([stretch.mean() for stretch in stretches])))
+
+
+def clustered_error(pointwise: np.ndarray, groups: np.ndarray) -> float:
+    """The standard error of the mean where only the groups are independent (Liang and Zeger 1986)."""
+    n_groups = len(np.unique(groups))
+    sums = np.bincount(groups, pointwise - pointwise.mean())
+    error = np.sqrt(sums @ sums * n_groups / max(n_groups - 1, 1)) / len(pointwise)
+    return float(error * stdtrit(max(n_groups - 1, 1), 0.975) / Z_95)
 
 
 def normal_interval(value: float, stderr: float) -> tuple[float, float]:

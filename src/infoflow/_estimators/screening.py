@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._estimators.protocol import Finding
+from infoflow._estimators.protocol import RawEstimate
 from infoflow._inputs import Column, Sample, Variable, joint_states
 
 _EPSILON = float(np.finfo(float).eps)
@@ -23,7 +23,7 @@ class Screening:
     sample: Sample
     ignored: tuple[str, ...]
     warnings: tuple[str, ...]
-    settled: Finding | None
+    settled: RawEstimate | None
 
 
 def screen(sample: Sample) -> Screening:
@@ -40,13 +40,13 @@ def screen(sample: Sample) -> Screening:
     if not x or not y:
         notes += (f"Nothing is left of {'y' if x else 'x'}, so the information is exactly 0.",)
         zeros = np.zeros(sample.n_rows)
-        settled = Finding(value=0.0, stderr=0.0, interval=(0.0, 0.0), pointwise=zeros)
+        settled = RawEstimate(value=0.0, stderr=0.0, interval=(0.0, 0.0), pointwise=zeros)
     elif _is_unbounded(kept):
         notes += (
             "The information is unbounded: a continuous part of y is an exact function of x"
             f"{' and the conditions' if z else ''}. Check that the two do not share a column.",
         )
-        settled = Finding(value=math.inf)
+        settled = RawEstimate(value=math.inf)
     return Screening(kept, ignored, notes, settled)
 
 

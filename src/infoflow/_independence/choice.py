@@ -8,8 +8,8 @@ from infoflow._independence.counting import counting_test, sparsity_warnings
 from infoflow._independence.covariance import covariance_test
 from infoflow._independence.gaussian import gaussian_test
 from infoflow._independence.neighbours import neighbour_test
+from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.refitting import held_out_test, refitted_test
-from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Column, Sample, Variable, joint_states
 from infoflow._models.adjustment import adjust_in_sample
 from infoflow._runtime import Run
@@ -22,7 +22,7 @@ _FEW_CELLS = 9
 
 def run_test(
     sample: Sample, estimator: Estimator | None, n_resamples: int | None, regressor: Any, run: Run
-) -> Verdict:
+) -> RawTestResult:
     """`sample` has been screened."""
     if regressor is not None:
         return _covariance_test(sample, n_resamples, run, regressor)
@@ -42,13 +42,13 @@ def run_test(
     return held_out_test(sample, estimator, run)
 
 
-def _auto_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
-    if not all(map(is_countable, sample.columns)):
+def _auto_test(sample: Sample, n_resamples: int | None, run: Run) -> RawTestResult:
+    if sample.groups is not None or not all(map(is_countable, sample.columns)):
         return _covariance_test(sample, n_resamples, run)
     n_x, n_y, n_z = (_count_states(side, sample) for side in (sample.x, sample.y, sample.z))
     if n_z * _ROWS_PER_STRATUM > sample.n_rows:
-        verdict = _covariance_test(sample, n_resamples, run)
-        return replace(verdict, warnings=verdict.warnings + sparsity_warnings(sample))
+        result = _covariance_test(sample, n_resamples, run)
+        return replace(result, warnings=result.warnings + sparsity_warnings(sample))
     counted = counting_test(sample, n_resamples, run.child("counting"))
     if n_resamples is not None or (n_x - 1) * (n_y - 1) * n_z <= _FEW_CELLS:
         return counted
@@ -58,7 +58,7 @@ def _auto_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
 
 def _covariance_test(
     sample: Sample, n_resamples: int | None, run: Run, regressor: Any = None
-) -> Verdict:
+) -> RawTestResult:
     return covariance_test(sample, adjust_in_sample(sample, run, regressor), n_resamples, run)
 
 
@@ -70,7 +70,7 @@ def _count_states(variable: Variable, sample: Sample) -> int:
     return int(joint_states(variable, sample.n_rows).max()) + 1
 
 
-def _either(counted: Verdict, fitted: Verdict) -> Verdict:
+def _either(counted: RawTestResult, fitted: RawTestResult) -> RawTestResult:
     """Simes' rule."""
     return replace(
         counted,

@@ -9,9 +9,9 @@ from scipy.special import xlogy
 
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
 from infoflow._estimators.screening import refuse_id
+from infoflow._independence.raw_result import RawTestResult, count_reaching
 from infoflow._independence.serial import is_serial
 from infoflow._independence.tails import log_tail
-from infoflow._independence.verdict import Verdict, count_reaching
 from infoflow._inputs import Sample, Variable, joint_states
 from infoflow._resampling.strata import Strata, chunk_sizes
 from infoflow._runtime import Run
@@ -22,7 +22,7 @@ _FEWEST_REACHING = 5
 _MOST_FLAGS = 8
 
 
-def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
+def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> RawTestResult:
     for column in sample.columns:
         refuse_id(column)
     x, y, z = (joint_states(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
@@ -35,10 +35,10 @@ def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> Verdict:
     draws = fixed + np.concatenate(run.map(task, sizes, "Permuting"))
 
     null = ("circular shift" if serial else "permutation") + " within strata" * bool(sample.z)
-    verdict = Verdict.resampled(fixed + _concentration(yz * (x.max() + 1) + x), draws, null)
-    if n_resamples is None and count_reaching(verdict.statistic, draws) < _FEWEST_REACHING:
-        verdict = _extrapolated(verdict, draws)
-    return replace(verdict, warnings=sparsity_warnings(sample), diagnostics={"serial": serial})
+    result = RawTestResult.resampled(fixed + _concentration(yz * (x.max() + 1) + x), draws, null)
+    if n_resamples is None and count_reaching(result.statistic, draws) < _FEWEST_REACHING:
+        result = _extrapolated(result, draws)
+    return replace(result, warnings=sparsity_warnings(sample), diagnostics={"serial": serial})
 
 
 def sparsity_warnings(sample: Sample) -> tuple[str, ...]:
@@ -76,16 +76,16 @@ def _resample(
     return draws
 
 
-def _extrapolated(verdict: Verdict, draws: np.ndarray) -> Verdict:
+def _extrapolated(result: RawTestResult, draws: np.ndarray) -> RawTestResult:
     """A gamma tail, whose spread and skew are raised by their own standard errors."""
     deviations = draws - draws.mean()
     variance = float(np.mean(deviations**2))
     if variance < 1e-20:
-        return verdict
+        return result
     skewness = max(np.mean(deviations**3) / variance**1.5, 0)
     skewness += (1 + skewness) * math.sqrt(6 / len(draws))
     variance += float(np.std(deviations**2)) / math.sqrt(len(draws))
-    pvalue = math.exp(log_tail(verdict.statistic - draws.mean(), variance, skewness))
+    pvalue = math.exp(log_tail(result.statistic - draws.mean(), variance, skewness))
     # The resamples that did reach the statistic outrank the curve.
-    pvalue = max(pvalue, count_reaching(verdict.statistic, draws) / len(draws))
-    return replace(verdict, pvalue=pvalue, null=f"gamma fitted to {verdict.null}")
+    pvalue = max(pvalue, count_reaching(result.statistic, draws) / len(draws))
+    return replace(result, pvalue=pvalue, null=f"gamma fitted to {result.null}")

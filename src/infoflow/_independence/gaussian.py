@@ -7,8 +7,8 @@ from scipy.special import fdtrc
 
 from infoflow._estimators import Gaussian
 from infoflow._estimators.gaussian import GaussianFit
+from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.serial import by_slowness, is_serial, variance_inflation
-from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Sample
 
 _MISFIT = (
@@ -17,23 +17,23 @@ _MISFIT = (
 )
 
 
-def gaussian_test(sample: Sample, gaussian: Gaussian) -> Verdict:
+def gaussian_test(sample: Sample, gaussian: Gaussian) -> RawTestResult:
     x, y, z = (gaussian._matrix(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
     fit = GaussianFit(x, y, z)
     if not math.isfinite(fit.value):
-        return Verdict(statistic=math.inf, pvalue=0.0, null="Wilks' lambda")
+        return RawTestResult(statistic=math.inf, pvalue=0.0, null="Wilks' lambda")
     u, v = (_axes(fit._residual(side)) for side in (x, y))
-    freedom: float = sample.n_rows - 1 - fit.z.shape[1]
+    dof: float = sample.n_rows - 1 - fit.z.shape[1]
     if serial := is_serial(sample, u, v):
         inflation = variance_inflation(by_slowness(u), by_slowness(v))
         # The slowest pairs rule the tail of the sum.
-        freedom = max(freedom * inflation.sum() / np.square(inflation).sum(), len(u) + len(v) + 1)
-    return Verdict(
+        dof = max(dof * inflation.sum() / np.square(inflation).sum(), len(u) + len(v) + 1)
+    return RawTestResult(
         statistic=fit.value,
-        pvalue=_rao_pvalue(fit.plug_in, len(u), len(v), freedom),
+        pvalue=_rao_pvalue(fit.plug_in, len(u), len(v), dof),
         null="Wilks' lambda" + ", effective rows" * serial,
         warnings=(_MISFIT,) if fit.correlations.size and fit.misfits() else (),
-        diagnostics={"serial": serial, "freedom": freedom},
+        diagnostics={"serial": serial, "dof": dof},
     )
 
 
@@ -42,11 +42,11 @@ def _axes(residuals: np.ndarray) -> np.ndarray:
     return axes.T[sizes**2 > 1e-14 * len(residuals)]
 
 
-def _rao_pvalue(information: float, p: int, q: int, freedom: float) -> float:
+def _rao_pvalue(information: float, p: int, q: int, dof: float) -> float:
     """Rao's F, which is exact where either side has at most two columns."""
     if not p * q:
         return 1.0
     power = math.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p * q > 2 else 1.0
-    remaining = (freedom - (p + q + 1) / 2) * power - p * q / 2 + 1
+    remaining = (dof - (p + q + 1) / 2) * power - p * q / 2 + 1
     ratio = math.expm1(2 * max(information, 0) / power) * remaining / (p * q)
     return float(fdtrc(p * q, remaining, ratio))

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import digamma
 
 from infoflow._estimators import KSG
+from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.surrogates import Surrogates
-from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Sample
 from infoflow._resampling.strata import chunk_sizes
 from infoflow._runtime import Run
@@ -18,7 +18,7 @@ _MOST_VERSIONS, _MOST_CELLS = 256, 2e7
 _MOST_TASKS, _FEWEST_ROWS_PER_TASK = 32, 250
 
 
-def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) -> Verdict:
+def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) -> RawTestResult:
     surrogates = Surrogates.of(sample, run.child("null"))
     sample = surrogates.sample
     (x, y, z), _ = ksg._coordinates(sample, np.arange(sample.n_rows), run)
@@ -37,8 +37,8 @@ def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) 
     for size in chunk_sizes(total, int(np.clip(_MOST_CELLS // x.size, 8, _MOST_VERSIONS))):
         versions = np.stack([version(len(values) + index) for index in range(size)], axis=2)
         values.extend(_estimates(versions, y, z, ksg.k, run))
-    verdict = Verdict.resampled(values[0], np.array(values[1:]), surrogates.null)
-    return replace(verdict, diagnostics={"serial": surrogates.serial})
+    result = RawTestResult.resampled(values[0], np.array(values[1:]), surrogates.null)
+    return replace(result, diagnostics={"serial": surrogates.serial})
 
 
 def _estimates(versions: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, run: Run) -> np.ndarray:

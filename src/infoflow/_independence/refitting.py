@@ -9,40 +9,43 @@ from scipy.special import ndtr
 
 from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import standard_error
+from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.surrogates import Surrogates
-from infoflow._independence.verdict import Verdict
 from infoflow._inputs import Sample
+from infoflow._mutual_information import raw_estimate
 from infoflow._runtime import Run
 
 
-def held_out_test(sample: Sample, estimator: Estimator, run: Run) -> Verdict:
+def held_out_test(sample: Sample, estimator: Estimator, run: Run) -> RawTestResult:
     """One fit: does the model that sees x and y together score better on rows it has not seen?
 
     Under independence no such model can gain on the truth, so the mean gain is at most zero.
     """
     serial = sample.serial or Surrogates.of(sample, run.child("null")).serial
-    finding = estimator._estimate(replace(sample, serial=serial), run)
-    stderr = max(finding.stderr or 0.0, 1 / sample.n_rows)
-    if finding.pointwise is not None:
-        stderr = max(stderr, standard_error(finding.pointwise, serial))
-    return Verdict(
-        statistic=finding.value,
+    estimate = raw_estimate(replace(sample, serial=serial), estimator, run)
+    stderr = max(estimate.stderr or 0.0, 1 / sample.n_rows)
+    if estimate.pointwise is not None:
+        stderr = max(stderr, standard_error(estimate.pointwise, serial))
+    return RawTestResult(
+        statistic=estimate.value,
         # Folds train on each other's rows, which can double the variance of their mean.
-        pvalue=float(ndtr(-finding.value / (math.sqrt(2) * stderr))),
+        pvalue=float(ndtr(-estimate.value / (math.sqrt(2) * stderr))),
         null="held-out gain",
-        warnings=finding.warnings,
+        warnings=estimate.warnings,
         diagnostics={"serial": serial, "stderr": stderr},
     )
 
 
-def refitted_test(sample: Sample, estimator: Estimator, n_resamples: int, run: Run) -> Verdict:
+def refitted_test(
+    sample: Sample, estimator: Estimator, n_resamples: int, run: Run
+) -> RawTestResult:
     surrogates = Surrogates.of(sample, run.child("null"))
     serial = sample.serial or surrogates.serial
     surrogates = replace(surrogates, sample=replace(surrogates.sample, serial=serial))
-    finding = estimator._estimate(surrogates.sample, run)
+    estimate = estimator._estimate(surrogates.sample, run)
     draws = run.map(partial(_refit, surrogates, estimator), range(n_resamples), "Refitting")
-    verdict = Verdict.resampled(finding.value, np.array(draws), surrogates.null)
-    return replace(verdict, warnings=finding.warnings, diagnostics={"serial": surrogates.serial})
+    result = RawTestResult.resampled(estimate.value, np.array(draws), surrogates.null)
+    return replace(result, warnings=estimate.warnings, diagnostics={"serial": surrogates.serial})
 
 
 def _refit(surrogates: Surrogates, estimator: Estimator, index: int, run: Run) -> float:

@@ -17,12 +17,14 @@ def is_serial(sample: Sample, x: np.ndarray, y: np.ndarray) -> bool:
 
     Where either side has independent rows, a test that ignores the order is already right.
     """
+    if sample.is_serial_known:
+        return sample.serial
     if sample.n_rows < _FEWEST_ROWS:
         return False
     # A sorted side always looks like a series, so the other must be one beyond doubt.
     is_sorted = any(_is_sorted(column.values) for column in sample.x + sample.y)
     threshold = 5.0 if is_sorted and not sample.serial else 2.5
-    return all(_memory(side, sample.serial) > threshold for side in (x, y))
+    return all(_autocorrelation(side, sample.serial) > threshold for side in (x, y))
 
 
 def _is_sorted(values: np.ndarray) -> bool:
@@ -30,7 +32,7 @@ def _is_sorted(values: np.ndarray) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _memory(series: np.ndarray, in_time_order: bool) -> float:
+def _autocorrelation(series: np.ndarray, in_time_order: bool) -> float:
     """How much more alike near rows are than rows further apart, in standard errors.
 
     Sorting a table makes rows √n apart nearly as alike as adjacent ones; time does not.

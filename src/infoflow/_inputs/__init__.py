@@ -3,6 +3,7 @@
 from infoflow._inputs.column import Column, Variable, joint_states, stack
 from infoflow._inputs.labels import find_label, fold
 from infoflow._inputs.reading import read_variable
+from infoflow._inputs.rows import Serial
 from infoflow._inputs.sample import (
     DiscreteSpec,
     NanPolicy,
@@ -17,6 +18,7 @@ __all__ = [
     "DiscreteSpec",
     "NanPolicy",
     "Sample",
+    "Serial",
     "Variable",
     "find_label",
     "fold",

@@ -58,3 +58,9 @@ def joint_states(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     for column in columns:
         states = np.unique(states * column.n_levels + column.codes, return_inverse=True)[1]
     return states
+
+
+def listed(columns: Sequence[Column], most: int = 4) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(columns) - most:,} more" if len(columns) > most else ""
+    return ", ".join(repr(column.name) for column in columns[:most]) + more

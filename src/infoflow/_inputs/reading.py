@@ -1,5 +1,6 @@
 """Arrays, tensors, series and frames, read into columns. Inputs are never written to."""
 
+import math
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,7 +19,7 @@ from infoflow._runtime import require_memory
 _SMALLER = "Pass fewer rows or columns, or allow more memory."
 
 
-def read_variable(source: Any, role: str, data: Any = None) -> Variable:
+def read_variable(source: Any, role: str, data: Any = None, flatten: bool = False) -> Variable:
     """`role` is the argument's name; with `data`, `source` may be a label or a list of them."""
     if source is None or (isinstance(source, list | tuple) and not source):
         return ()
@@ -45,6 +46,8 @@ def read_variable(source: Any, role: str, data: Any = None) -> Variable:
     array = _to_array(source, role)
     if array.ndim == 1:
         return (_read_column(array, role),)
+    if flatten and array.ndim > 2:  # such as images or feature maps
+        array = array.reshape(len(array), math.prod(array.shape[1:]))
     if array.ndim != 2:
         raise InputError(
             f"{role} must have one row per sample, in 1 or 2 dimensions; its shape is {array.shape}"

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from infoflow._errors import InputError, require_choice
-from infoflow._inputs.column import Column, Variable
+from infoflow._inputs.column import Column, Variable, joint_states
 from infoflow._inputs.labels import find_label
 from infoflow._inputs.reading import indexes_of, read_variable
 from infoflow._runtime import require_memory
@@ -25,6 +25,10 @@ class Sample:
     n_omitted: int = 0
     # The rows are in time order, and rows close together depend on each other.
     serial: bool = False
+    # The caller has settled that, so no test may decide otherwise.
+    is_serial_known: bool = False
+    # For each row, a code for the subject or cluster whose other rows it may depend on.
+    groups: np.ndarray | None = None
 
     @property
     def columns(self) -> Variable:
@@ -35,25 +39,39 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> Self:
         x, y, z = (tuple(c.take(rows) for c in side) for side in (self.x, self.y, self.z))
-        return replace(self, x=x, y=y, z=z, n_rows=len(rows))
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, x=x, y=y, z=z, n_rows=len(rows), groups=groups)
 
 
 def read_sample(
-    x: Any, y: Any, given: Any, data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy
+    x: Any,
+    y: Any,
+    given: Any,
+    data: Any,
+    discrete: DiscreteSpec,
+    nan_policy: NanPolicy,
+    groups: Any = None,
 ) -> Sample:
     require_choice("nan_policy", nan_policy, ("raise", "omit"))
     sources = {"x": x, "y": y, "given": given}
-    _require_same_index(sources, data)
-    variables = {role: read_variable(source, role, data) for role, source in sources.items()}
+    _require_same_index(sources | {"groups": groups}, data)
+    variables = {
+        role: read_variable(source, role, data, flatten=True) for role, source in sources.items()
+    }
     for role in ("x", "y"):
         if not variables[role]:
             raise InputError(f"{role} is empty")
     variables = _apply_kinds(variables, discrete)
     sample = Sample(variables["x"], variables["y"], variables["given"], _common_length(variables))
+    labels = read_variable(groups, "groups", data)
+    if labels:
+        _common_length({"x": sample.x, "groups": labels})
+        sample = replace(sample, groups=joint_states(labels, sample.n_rows))
 
     gaps = np.zeros(sample.n_rows, dtype=bool)
     for column in sample.columns:
         _refuse_unusable(column)
+    for column in sample.columns + labels:
         if nan_policy == "raise":
             _refuse_missing(
                 column, " To drop such rows, use nan_policy='omit' (--nan-policy omit)."

@@ -73,9 +73,12 @@ def make_folds(
 def folds_for(
     sample: Sample, n_folds: int, rng: np.random.Generator, apart: np.ndarray | None = None
 ) -> list[Fold]:
-    """A series is held out in stretches, so that no row is learnt from its neighbours."""
+    """Groups are held out whole, and a series in stretches, so that no row is learnt from its neighbours."""
     together, n_rows = None, sample.n_rows
-    if sample.serial:
+    if sample.groups is not None:
+        together = np.unique(sample.groups, return_inverse=True)[1]
+        n_folds = min(n_folds, int(together.max()) + 1)
+    elif sample.serial:
         per_fold = int(np.clip(n_rows // (n_folds * _SHORTEST_STRETCH), 1, _MOST_STRETCHES))
         together = np.arange(n_rows) * (n_folds * per_fold) // n_rows
     return make_folds(n_rows, n_folds, rng, together=together, apart=apart)

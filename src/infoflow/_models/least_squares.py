@@ -114,7 +114,9 @@ class Span:
         design, means = self._centre(term(values))
         gram, overlaps = design @ design.T, design @ self.axes.T
         sizes, directions = np.linalg.eigh(gram - overlaps @ overlaps.T)
-        new = sizes > max(_COLLINEAR * gram.max(initial=0), 1e-9 if isinstance(term, Lines) else _LEAST_SUPPORT)
+        new = sizes > max(
+            _COLLINEAR * gram.max(initial=0), 1e-9 if isinstance(term, Lines) else _LEAST_SUPPORT
+        )
         whitening = (directions[:, new] / np.sqrt(sizes[new])).T
         return Extension(term, design, means, overlaps, whitening)
 

@@ -44,7 +44,9 @@ class NormalMixture:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         ends = None if self.ends is None else take_rows(self.ends, rows)
-        return type(self)(take_rows(self.values, rows), ends, self.log_slopes[rows], self.is_chained)
+        return type(self)(
+            take_rows(self.values, rows), ends, self.log_slopes[rows], self.is_chained
+        )
 
     def log_prob(self, outputs: np.ndarray | None = None) -> np.ndarray:
         if outputs is None:

@@ -117,7 +117,10 @@ def train_network(
 ) -> Network | None:
     """Stops early on some of the given rows. None unless they clearly prefer the network."""
     fitting, validation = _split(features.n_rows, rng)
-    inputs, columns = _inputs(features.values, likelihood.preceding), likelihood.output_columns(n_components)
+    inputs, columns = (
+        _inputs(features.values, likelihood.preceding),
+        likelihood.output_columns(n_components),
+    )
     checked = inputs.take(validation, axis=1), likelihood.take(validation)
     baseline = checked[1].log_prob()
     batch_rows = int(np.clip(2.5 * math.sqrt(len(fitting)), 64, 512))

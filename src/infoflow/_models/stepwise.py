@@ -19,6 +19,7 @@ _MOST_ROUNDS = 16
 _MOST_TERMS, _MOST_CELLS = 400, 1e8
 _FEWEST_ROWS_FOR_CURVES = 24
 _RADIAL_SIZES = (24, 64, 160)
+_FEWEST_PROBES, _MOST_PROBES = 16, 256
 _MOST_ROTATED = 8
 # A weight that is tuned to noise gains about twice what a linear one does: twice its number is the
 # square of Wigner's bound on the eigenvalue that starts it, over the two of a parabola's variance.
@@ -89,6 +90,15 @@ class Stepwise:
             shares = _shares(term)
             used.update(np.compress(shares > shares.max() / 100, term.features).tolist())
         return used
+
+    def probe(self) -> Extension | None:
+        """Fresh radial functions, for a check of the fit. None where there is no room for them."""
+        span = self.span
+        size = int(min(_MOST_PROBES, span.degrees_of_freedom / 8, _MOST_CELLS / 4 / span.n_rows))
+        if self._screens is None or size < _FEWEST_PROBES:
+            return None
+        importance = self._importance + 0.1 * self._importance.mean() + 1e-9
+        return span.extension(self._screens.radial(importance, size, self.rng).term, self.values)
 
     def _residuals(self, outputs: np.ndarray) -> np.ndarray:
         """Each output's, and their principal components.

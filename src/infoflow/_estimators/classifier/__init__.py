@@ -7,7 +7,7 @@ from infoflow._errors import require_count
 from infoflow._estimators.classifier.options import FEWEST_ROWS, PUBLISHED, Options
 from infoflow._estimators.classifier.summary import summarise
 from infoflow._estimators.classifier.trials import default_k, prepare, run_trials
-from infoflow._estimators.protocol import Finding
+from infoflow._estimators.protocol import RawEstimate
 from infoflow._inputs import Sample
 from infoflow._runtime import Run
 
@@ -55,9 +55,9 @@ class Classifier(Options):
     def _fewest_rows(self, sample: Sample) -> int:
         return max(FEWEST_ROWS, 5 * (self.k or 0) + 5)
 
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         k = self.k or default_k(sample)
         contrast = prepare(sample, self, run.part("prepare", 0, 0.3))
         trials = run_trials(sample, contrast, k, self, "Training", run.part("trials", 0.3, 1))
-        finding = summarise(trials, (), contrast, self, sample.serial)
-        return replace(finding, diagnostics={"k": k} | finding.diagnostics)
+        estimate = summarise(trials, (), contrast, self, sample.serial)
+        return replace(estimate, diagnostics={"k": k} | estimate.diagnostics)

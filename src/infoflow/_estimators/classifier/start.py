@@ -83,8 +83,8 @@ class Start:
 
 def chance_correlation(contrast: Contrast, n_rows: int) -> float:
     """A little above the largest canonical correlation that independent sides would show."""
-    freedom = max(n_rows - contrast.conditions.shape[1], 1)
-    return (contrast.swapped.shape[1] ** 0.5 + contrast.kept.shape[1] ** 0.5 + 0.5) / freedom**0.5
+    dof = max(n_rows - contrast.conditions.shape[1], 1)
+    return (contrast.swapped.shape[1] ** 0.5 + contrast.kept.shape[1] ** 0.5 + 0.5) / dof**0.5
 
 
 def row_losses(joint: np.ndarray, product: np.ndarray, product_ratio: float = 1.0) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From trials to one finding, with its error and its warnings."""
+"""From trials to one estimate, with its error and its warnings."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.options import BOUNDS, Options
-from infoflow._estimators.protocol import Finding, normal_interval, standard_error
+from infoflow._estimators.protocol import RawEstimate, normal_interval, standard_error
 
 Term = Sequence[Trial]
 _MOST_CLIPPED = 0.1
@@ -18,7 +18,7 @@ _FEWEST_ROWS_FOR_INTERVAL = 1000
 
 def summarise(
     added: Term, taken: Term, contrast: Contrast, options: Options, serial: bool
-) -> Finding:
+) -> RawEstimate:
     """The information of `added`, less that of `taken`, which may be empty."""
     n_rows = len(contrast.kept)
     terms = [(sign, term) for sign, term in ((1, added), (-1, taken)) if term]
@@ -34,18 +34,18 @@ def summarise(
     # The last term is the error at independence, where every row may score exactly 0.
     stderr = math.hypot(standard_error(scored, serial), between_trials, 1 / n_rows)
 
-    doubts = tuple(dict.fromkeys(note for _, term in terms for note in _doubts(term, options)))
-    trusted = not doubts and contrast.is_linear and n_rows >= _FEWEST_ROWS_FOR_INTERVAL
+    warnings = tuple(dict.fromkeys(note for _, term in terms for note in _warnings(term, options)))
+    trusted = not warnings and contrast.is_linear and n_rows >= _FEWEST_ROWS_FOR_INTERVAL
     # Only the LDR is a mean over rows, and only when each row is scored equally often.
     is_mean = options.bound == "ldr" and options.schedule == "tuned" and len(added) % 2 == 0
-    return Finding(
+    return RawEstimate(
         value=value,
         stderr=stderr,
         interval=_interval(value, stderr, added, taken) if trusted and is_mean else None,
         pointwise=by_row + (value - by_row.mean()) if is_mean else None,
         alternatives={name: float(figures.mean()) for name, figures in by_trial.items()},
         trace=_trace(terms),
-        warnings=doubts,
+        warnings=warnings,
         diagnostics={"trials": [trial.summary() for trial in added]}
         | ({"subtracted_trials": [trial.summary() for trial in taken]} if taken else {}),
     )
@@ -89,7 +89,7 @@ def _trace(terms: Sequence[tuple[int, Term]]) -> dict[str, np.ndarray]:
     }
 
 
-def _doubts(term: Term, options: Options) -> list[str]:
+def _warnings(term: Term, options: Options) -> list[str]:
     ldr, dv = (float(_figures(term, name).mean()) for name in ("ldr", "dv"))
     clipped, ceiling = np.mean([trial.clipped_share for trial in term]), term[0].ceiling
     n_pairs = sum(trial.n_pairs for trial in term)

@@ -57,7 +57,11 @@ class Comparison:
 
     @classmethod
     def _of(
-        cls, direction: Direction, learners: Sequence[ConditionalLearner], fits: Sequence[Fit], run: Run
+        cls,
+        direction: Direction,
+        learners: Sequence[ConditionalLearner],
+        fits: Sequence[Fit],
+        run: Run,
     ) -> Self:
         without, informed = fits
         marginal_gain = direction.marginal_gain(without, informed, run.generator("donors"))

@@ -117,7 +117,9 @@ class Direction:
                 losses.append(np.mean(gains - moved))
         return max(float(np.mean(losses)), 0.0)
 
-    def _perturbed(self, rows: np.ndarray, donors: np.ndarray, shift: float) -> tuple[Features, Responses]:
+    def _perturbed(
+        self, rows: np.ndarray, donors: np.ndarray, shift: float
+    ) -> tuple[Features, Responses]:
         features, response = self.informed.take(rows), self.response.take(rows)
         if all(part.is_continuous for part in self.source):
             residuals = features.forced & (np.arange(len(features)) >= len(self.context))

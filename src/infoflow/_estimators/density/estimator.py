@@ -8,7 +8,7 @@ from infoflow._estimators.density.comparison import Comparison, best_comparison
 from infoflow._estimators.density.direction import Direction
 from infoflow._estimators.density.inference import summarise
 from infoflow._estimators.density.neighbours import neighbour_estimate
-from infoflow._estimators.protocol import Estimator, Finding
+from infoflow._estimators.protocol import Estimator, RawEstimate
 from infoflow._inputs import Sample
 from infoflow._models.adjustment import Adjustment, adjust
 from infoflow._models.conditional import ConditionalLearner
@@ -58,15 +58,19 @@ class Density(Estimator):
     def _fewest_rows(self, sample: Sample) -> int:
         return max(30, 2 * self.n_folds)
 
-    def _estimate(self, sample: Sample, run: Run) -> Finding:
+    def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         adjustment = adjust(sample, self.n_folds, run.part("adjustment", 0, 0.3), self.regressor)
         learner = ConditionalLearner(self.n_components * self.networks)
         comparison = best_comparison(adjustment, learner, run.part("densities", 0.3, 1))
-        nearby = neighbour_estimate(sample, adjustment, run.child("neighbours")) if self.networks else None
+        nearby = (
+            neighbour_estimate(sample, adjustment, run.child("neighbours"))
+            if self.networks
+            else None
+        )
         return summarise(sample, adjustment, comparison, nearby)
 
 
-def information_about_y(sample: Sample, adjustment: Adjustment, run: Run) -> Finding:
+def information_about_y(sample: Sample, adjustment: Adjustment, run: Run) -> RawEstimate:
     """By regressions alone, with y as the target, for callers that have already adjusted."""
     direction = Direction.of(adjustment.x, adjustment.y, adjustment.conditions, residual=True)
     comparison = Comparison.fit(direction, ConditionalLearner(0), adjustment.folds, run)

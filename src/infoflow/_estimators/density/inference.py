@@ -6,7 +6,7 @@ import numpy as np
 
 from infoflow._estimators.density.comparison import Comparison, width
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
-from infoflow._estimators.protocol import Z_95, Finding, standard_error
+from infoflow._estimators.protocol import Z_95, RawEstimate, standard_error
 from infoflow._inputs import Sample
 from infoflow._models.adjustment import Adjustment
 
@@ -32,23 +32,32 @@ _MOST_LEVELS_OF_A_STATE = 50
 
 
 def summarise(
-    sample: Sample, adjustment: Adjustment, comparison: Comparison, nearby: Finding | None = None
-) -> Finding:
+    sample: Sample,
+    adjustment: Adjustment,
+    comparison: Comparison,
+    nearby: RawEstimate | None = None,
+) -> RawEstimate:
     informed, without = comparison.informed, comparison.without
     widths = width(adjustment.x), width(adjustment.y)
     gains = np.empty(sample.n_rows)
     gains[informed.rows] = comparison.gains
     held_out, learning = float(gains.mean()), informed.excess_risk - without.excess_risk
-    adjusting = _adjustment_loss(adjustment, comparison, (held_out + learning) / min(widths)) * min(widths)
+    adjusting = _adjustment_loss(adjustment, comparison, (held_out + learning) / min(widths)) * min(
+        widths
+    )
     value = held_out + learning + adjusting
     # The second part is the spread of a chi-square, which rules near independence.
-    stderr = math.hypot(standard_error(gains, sample.serial), math.sqrt(abs(learning) / sample.n_rows))
+    stderr = math.hypot(
+        standard_error(gains, sample.serial), math.sqrt(abs(learning) / sample.n_rows)
+    )
 
     is_linear = comparison.is_linear and adjustment.is_linear
     below, above = adjusting, 2 * adjusting
     if not is_linear:
         below += max(abs(learning), without.excess_risk) / 2
-        above += _EXCESS_RISK_ERROR * max(informed.excess_risk, 0) + _APPROXIMATION_ERROR * abs(value)
+        above += _EXCESS_RISK_ERROR * max(informed.excess_risk, 0) + _APPROXIMATION_ERROR * abs(
+            value
+        )
 
     warnings, per_column = _swamped(adjustment), value / min(widths)
     if per_column > (_SHARP_LINE if is_linear else _SHARP_CURVE):
@@ -59,7 +68,12 @@ def summarise(
         )
     elif nearby is not None and nearby.value - 3 * (nearby.stderr or 0) > value + _NEIGHBOUR_MARGIN:
         # Neighbours blur the very detail that they found, by an amount that nothing here shows.
-        value, stderr, below, above = nearby.value, nearby.stderr or 0, _NEIGHBOUR_MARGIN, nearby.value
+        value, stderr, below, above = (
+            nearby.value,
+            nearby.stderr or 0,
+            _NEIGHBOUR_MARGIN,
+            nearby.value,
+        )
         warnings.append(
             "The dependence has finer detail than the density models follow, so this is a "
             "nearest-neighbour value. It is probably low, and would rise with more rows."
@@ -70,10 +84,13 @@ def summarise(
             "and would rise with more. The interval allows for that only roughly."
         )
     floor = _DETECTION_LIMIT * math.sqrt(math.prod(widths)) / sample.n_rows
-    return Finding(
+    return RawEstimate(
         value=value,
         stderr=stderr,
-        interval=(value - math.hypot(Z_95 * stderr, below), value + max(Z_95 * stderr, floor) + above),
+        interval=(
+            value - math.hypot(Z_95 * stderr, below),
+            value + max(Z_95 * stderr, floor) + above,
+        ),
         pointwise=gains + (value - held_out),
         alternatives={"held_out": held_out},
         warnings=(*warnings, *_scarcity(sample)),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from infoflow._estimators.ksg import KSG
-from infoflow._estimators.protocol import Finding
+from infoflow._estimators.protocol import RawEstimate
 from infoflow._inputs import Column, Sample
 from infoflow._models.adjustment import Adjustment
 from infoflow._runtime import Run
@@ -13,7 +13,7 @@ _MOST_COLUMNS, _FEWEST_ROWS = 4, 1000
 _MOST_CONDITIONS, _MOST_ROWS = 2, 20_000
 
 
-def neighbour_estimate(sample: Sample, adjustment: Adjustment, run: Run) -> Finding | None:
+def neighbour_estimate(sample: Sample, adjustment: Adjustment, run: Run) -> RawEstimate | None:
     """KSG on the residuals. None where it would see nothing, or could mistake what it sees."""
     parts = [*adjustment.x, *adjustment.y]
     if len(parts) > _MOST_COLUMNS or sample.n_rows < _FEWEST_ROWS or sample.serial:
@@ -25,7 +25,9 @@ def neighbour_estimate(sample: Sample, adjustment: Adjustment, run: Run) -> Find
     if len(conditions) > _MOST_CONDITIONS:
         conditions = _main_axes(np.vstack([part.location for part in parts]))
     rows = np.sort(run.generator().permutation(sample.n_rows)[:_MOST_ROWS])
-    left, right = (np.vstack([part.residuals for part in side]) for side in (adjustment.x, adjustment.y))
+    left, right = (
+        np.vstack([part.residuals for part in side]) for side in (adjustment.x, adjustment.y)
+    )
     x, y, z = (
         tuple(Column(role, values[rows]) for values in matrix if np.ptp(values[rows]) > 0)
         for role, matrix in zip("xyz", (left, right, conditions), strict=True)

@@ -12,6 +12,7 @@ from infoflow._models.adjustment import UNDERSMOOTHING_LEVEL, Adjusted, Adjustme
 from infoflow._models.encoding import Features, is_categorical
 from infoflow._models.least_squares import Span
 from infoflow._models.stepwise import Stepwise
+from infoflow._models.terms import Curve
 
 _MOST_CURVED = 24
 _MOST_MODIFIERS, _MOST_FOLLOWED = 200, 8
@@ -20,7 +21,7 @@ _N_SMOOTH, _N_FINE, _N_OWN, _N_MODIFYING = 4, 10, 6, 3
 
 @dataclass(frozen=True)
 class FeatureSets:
-    """Each set is uncorrelated within itself, with unit variance, and may be empty."""
+    """Once cleaned, each set has unit variances and no correlations. It may be empty."""
 
     linear: np.ndarray
     even: np.ndarray  # the size of each residual, and products of two
@@ -28,6 +29,18 @@ class FeatureSets:
     fine: np.ndarray
     joint: np.ndarray  # smooth functions of several residuals together
     own: np.ndarray  # curves in the column itself, where the others are curves in its residual
+    columns: np.ndarray  # the linear ones before they are made uncorrelated
+
+    def cleaned(self, span: Span) -> Self:
+        """What the span leaves of each set."""
+        *sets, columns = (span.residuals(features) for features in vars(self).values())
+        # As many uncorrelated features as rows would span everything, and so could show nothing.
+        most = max(span.degrees_of_freedom // 3, 1)
+        sets = [
+            orthonormal(part, 1e-6 * span.n_rows)[-most:] * np.sqrt(span.n_rows) for part in sets
+        ]
+        sizes = columns.std(axis=1)
+        return type(self)(*sets, columns[sizes > 1e-3] / sizes[sizes > 1e-3, None])
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(*(features[:, rows] for features in vars(self).values()))
@@ -36,21 +49,24 @@ class FeatureSets:
 def describe_sides(
     adjustment: Adjustment, search: Stepwise, rng: np.random.Generator
 ) -> tuple[FeatureSets, FeatureSets]:
-    """X's and Y's. The span of `search` grows until it also fits the leading ones' means."""
+    """X's and Y's, not yet cleaned. The span of `search` grows until it also fits the leading ones' means."""
     sides = [_draft(side, rng) for side in (adjustment.x, adjustment.y)]
     conditions, span = adjustment.conditions, search.span
     if len(conditions):
         # A bent scale, a bounded range or a misfit spread shows as a curve in a fitted value.
         parts = [*adjustment.x, *adjustment.y]
-        fits = np.vstack([part.location for part in parts] + [np.log(part.scale) for part in parts])
+        locations = np.vstack([part.location for part in parts])
+        fits = np.vstack([locations, *(np.log(part.scale) for part in parts)])
         fits = ndtri(uniform_ranks(fits[np.ptp(fits, axis=1) > 1e-9][:_MOST_FOLLOWED]))
-        wider = Stepwise(
-            Features.optional(np.vstack([conditions.values, fits])), UNDERSMOOTHING_LEVEL, rng, span
-        )
+        # Curves in a column that the conditions largely set are sure to follow its location.
+        for scores in ndtri(uniform_ranks(locations[locations.var(axis=1) > 0.3][:_MOST_FOLLOWED])):
+            if span.degrees_of_freedom > span.n_rows / 2 > 50:
+                span.add(span.extension(Curve((0,), -2.3, 2.3, 8), scores[None]))
+        offered = Features.optional(np.vstack([conditions.values, fits]))
+        wider = Stepwise(offered, UNDERSMOOTHING_LEVEL, rng, span)
         wider.grow(np.vstack([part for side in sides for part in (side.linear, side.even[:4])]))
         search.ran_out |= wider.ran_out
-    x, y = (FeatureSets(*(_clean(part, span) for part in vars(side).values())) for side in sides)
-    return x, y
+    return sides[0], sides[1]
 
 
 def modifiers(conditions: Features) -> np.ndarray:
@@ -66,10 +82,6 @@ def orthonormal(features: np.ndarray, floor: float) -> np.ndarray:
     sizes, axes = np.linalg.eigh(features @ features.T)
     kept = sizes > floor
     return (axes[:, kept] / np.sqrt(sizes[kept])).T @ features
-
-
-def _clean(features: np.ndarray, span: Span) -> np.ndarray:
-    return orthonormal(span.residuals(features), 1e-6 * span.n_rows) * np.sqrt(span.n_rows)
 
 
 def _draft(side: list[Adjusted], rng: np.random.Generator) -> FeatureSets:
@@ -91,7 +103,15 @@ def _draft(side: list[Adjusted], rng: np.random.Generator) -> FeatureSets:
     smooth = [*linear, *flags, *even, *_waves(ranks, _N_SMOOTH)[2:]]
     fine = [*flags, *_waves(ranks, _N_FINE), _ripples(np.vstack(linear + flags), rng)]
     joint = [_damped_monomials(scores)] if len(scores) > 1 else []
-    parts = (linear + flags, even, smooth, fine, joint, [*flags, *_waves(own, _N_OWN)])
+    parts = (
+        linear + flags,
+        even,
+        smooth,
+        fine,
+        joint,
+        [*flags, *_waves(own, _N_OWN)],
+        linear + flags,
+    )
     return FeatureSets(*(_stack(part, n_rows) for part in parts))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class RawTestResult:
     """The fields of an `IndependenceResult` that come from the data, in nats."""
 
     statistic: float

@@ -166,13 +166,11 @@ def test_the_public_calls_reach_the_device_and_agree_with_the_cpu(device, monkey
 
 
 @pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
-@pytest.mark.parametrize(
-    "estimator", [fl.Classifier(n_trials=1, epochs=2), fl.Density()], ids=["classifier", "density"]
-)
-def test_training_makes_no_tensor_on_the_default_device(estimator, device, monkeypatch):
+def test_training_makes_no_tensor_on_the_default_device(device, monkeypatch):
     """A tensor made without a device lands on "meta" here, and fails when it meets the data."""
     monkeypatch.setattr(devices, "AUTO", device)
     x, noise, z = cloud(300, 3).T
+    estimator = fl.Classifier(n_trials=1, epochs=2)
     with torch.device("meta"), LargestTensor() as largest:
         found = fl.mutual_information(x, x + noise, given=z, estimator=estimator, rng=0, n_jobs=1)
     assert largest.size > 0

@@ -136,3 +136,10 @@ def test_a_run_writes_only_to_the_file_that_it_checked(tmp_path, event):
         assert first.map(lambda key, run: "first", KEYS, "work") == ["first"] * 3
     assert len(told) == 1 and path.exists() == (event != "deleted")
     assert resume(path) == resume(None)
+
+
+def test_a_copy_with_other_line_ends_keeps_its_finished_tasks(tmp_path):
+    path, performed = tmp_path / "run", []
+    expected = resume(path)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert resume(path, performed) == expected and not performed

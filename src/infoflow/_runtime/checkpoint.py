@@ -129,7 +129,7 @@ class Checkpoint:
                 f"kept, so the result may differ from a whole run of {release}.",
                 stacklevel=2,
             )
-        for line in lines[1:]:
+        for line in map(bytes.rstrip, lines[1:]):  # a copy may have Windows's line ends
             if line[:9] == b"%08x " % zlib.crc32(line[9:]) and line[9:]:
                 key, output = json.loads(line[9:])
                 self._finished[tuple(key)] = output

@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 import infoflow as fl
-from infoflow._kernels.mixture import Mixture, layout
+from infoflow._kernels.mixture import Mixture, memory_layout
 from infoflow._kernels.on_device.mixture import DeviceTable
 from infoflow._runtime import Run
 
@@ -54,7 +54,7 @@ def mixture_paths(n_centres: int, n_queries: int, device: str) -> dict[str, Call
     queries = centres[sources] + rng.standard_normal((n_queries, N_COLUMNS))
     mixture, run = Mixture(centres), Run.start(0, -1, "cpu", None, False)
     floors = mixture.log_terms(queries, sources)
-    scaled, points = ((layout.SCALE * it).astype(np.float32) for it in (centres, queries))
+    scaled, points = ((memory_layout.SCALE * it).astype(np.float32) for it in (centres, queries))
     tiled = DeviceTable(scaled, np.empty((n_centres, 0, 0)), None, device)
     table = torch.tensor(centres, dtype=torch.float32, device=device)
     return {

@@ -9,11 +9,10 @@ if TYPE_CHECKING:
     from infoflow import datasets, theory
     from infoflow import integrations as integrations
     from infoflow import nn as nn
-    from infoflow._directed import directed_information, directed_information_graph
     from infoflow._errors import EstimationWarning, InputError
     from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
     from infoflow._independence import independence_test
-    from infoflow._mutual_information import mutual_information
+    from infoflow._measures.mutual_information import mutual_information
     from infoflow._plot import plot
     from infoflow._report import report
     from infoflow._resampling import isolated_knn
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
         InformationGraph,
         load,
     )
+    from infoflow._series import directed_information, directed_information_graph
     from infoflow._smoothed_entropy import smoothed_entropy
 
 __all__ = [
@@ -56,11 +56,11 @@ __all__ = [
 # Each is imported on first use, so that a command loads only what it runs.
 _PACKAGES = ("datasets", "integrations", "nn", "theory")
 _EXPORTS = {
-    "_directed": ("directed_information", "directed_information_graph"),
+    "_series": ("directed_information", "directed_information_graph"),
     "_errors": ("EstimationWarning", "InputError"),
     "_estimators": ("KSG", "Classifier", "Density", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
-    "_mutual_information": ("mutual_information",),
+    "_measures.mutual_information": ("mutual_information",),
     "_plot": ("plot",),
     "_report": ("report",),
     "_resampling": ("isolated_knn",),

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from series_examples import ar1
 
 import infoflow as fl
-from infoflow._estimators.classifier.trials import draw_folds
 from infoflow._inputs import Sample, read_sample
 from infoflow._kernels.theiler import choose_window, distant_neighbour_counts
-from infoflow._mutual_information import estimate_sample
+from infoflow._measures.mutual_information import estimate_sample
+from infoflow._models.cross_fitting import folds_for
 from infoflow._runtime import Run
 
 
@@ -63,12 +63,13 @@ def test_the_standard_error_matches_the_spread_between_runs(estimator):
 
 
 @pytest.mark.parametrize("n_rows", [20, 3000])
-def test_the_classifier_holds_out_and_pairs_whole_stretches(n_rows):
+def test_a_series_is_held_out_in_whole_stretches(n_rows):
     sample = Sample((), (), (), n_rows, serial=True)
-    first, second = (draw_folds(sample, 2, np.random.default_rng(seed)) for seed in (0, 1))
-    assert sorted(first.rows()) == list(range(n_rows))
-    assert np.sum(np.diff(first.rows()) != 1) <= max(9, n_rows / 200)
-    assert set(first.held_out[0]) != set(second.held_out[0])
+    first, second = (folds_for(sample, 2, np.random.default_rng(seed)) for seed in (0, 3))
+    rows = np.concatenate([fold.held_out for fold in first])
+    assert sorted(rows) == list(range(n_rows))
+    assert np.sum(np.diff(rows) != 1) <= max(1, n_rows / 200)
+    assert set(first[0].held_out) != set(second[0].held_out)
 
 
 def test_the_classifier_does_not_learn_the_path_of_independent_series():

@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 import infoflow as fl
 from infoflow._kernels.euclidean import nearest_rows
 from infoflow._kernels.max_norm import neighbour_counts
-from infoflow._kernels.mixture import Mixture, cloud_log_ratios, layout
+from infoflow._kernels.mixture import Mixture, cloud_log_ratios, memory_layout
 from infoflow._kernels.on_device import blocks, tiles
 from infoflow._kernels.on_device.mixture import DeviceTable
 from infoflow._kernels.swapped_ksg import swapped_counts
@@ -123,7 +123,7 @@ def test_plain_sums_equal_all_pairs(n_rows, n_columns, sigma, device):
     sources = rng.integers(n_rows, size=70)
     queries = centres[sources] + rng.normal(size=(70, n_columns))
     expected = logsumexp(-cdist(queries, centres, "sqeuclidean") / 2, axis=1)
-    centres, queries = ((layout.SCALE * it).astype(np.float32) for it in (centres, queries))
+    centres, queries = ((memory_layout.SCALE * it).astype(np.float32) for it in (centres, queries))
     table = DeviceTable(centres, np.empty((n_rows, 0, 0)), None, device)
     found = table.log_sums(queries, sources)[:, 0]
     np.testing.assert_allclose(found, expected, atol=1e-3 if n_columns > 3 else 1e-5)

@@ -12,8 +12,7 @@ from flow_examples import make_flow
 from report_examples import Page, make_estimate, make_graph, make_history, make_test, with_records
 
 import infoflow as fl
-from infoflow._report import flow as flow_section
-from infoflow._report import graph as graph_section
+from infoflow._report import flow_section, graph_section
 
 NO_BOUNDS = dict.fromkeys(("i_x_low", "i_x_high", "i_y_low", "i_y_high"), math.nan)
 

@@ -17,7 +17,7 @@ KILLED_IN_THE_FOURTH_LINK = f"""
 import itertools, os, signal, sys
 import numpy as np
 import infoflow as fl
-from infoflow._directed.links import Links
+from infoflow._series.links import Links
 
 measure, calls = Links.measure, itertools.count()
 Links.measure = lambda *a: measure(*a) if next(calls) < 3 else os.kill(os.getpid(), signal.SIGKILL)

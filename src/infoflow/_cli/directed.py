@@ -9,10 +9,10 @@ from infoflow._cli.options import ColumnList, output_options, run_options
 from infoflow._cli.output import deliver, describe_estimate
 from infoflow._cli.series import describe_lags, read_series, series_options
 from infoflow._cli.table import Table, table_file
-from infoflow._directed import Lags, directed_information
 from infoflow._inputs import NanPolicy
 from infoflow._results import Estimate, Unit
 from infoflow._runtime import Progress, TaskExecutor
+from infoflow._series import Lags, directed_information
 
 
 @click.command("directed", short_help="How much one series tells about the next step of another.")

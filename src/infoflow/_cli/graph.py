@@ -9,11 +9,11 @@ from infoflow._cli.options import ColumnList, OutputFile, output_options, run_op
 from infoflow._cli.output import deliver, warn_once
 from infoflow._cli.series import describe_lags, read_series, series_options
 from infoflow._cli.table import Table, table_file
-from infoflow._directed import CORRECTIONS, Correction, Lags, directed_information_graph
 from infoflow._errors import EstimationWarning
 from infoflow._inputs import NanPolicy
 from infoflow._results import InformationGraph, Unit
 from infoflow._runtime import Progress, TaskExecutor
+from infoflow._series import CORRECTIONS, Correction, Lags, directed_information_graph
 
 
 @click.command("graph", short_help="Which series drive which.")

@@ -9,7 +9,7 @@ from infoflow._cli.options import estimator_options, output_options, run_options
 from infoflow._cli.output import deliver, describe_estimate
 from infoflow._cli.table import Table, table_file
 from infoflow._inputs import NanPolicy, Serial
-from infoflow._mutual_information import mutual_information
+from infoflow._measures.mutual_information import mutual_information
 from infoflow._results import Unit
 from infoflow._runtime import Progress, TaskExecutor
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from infoflow._cli.options import ColumnList, estimator_options, together
 from infoflow._cli.table import Table
-from infoflow._directed import Lags
 from infoflow._errors import InputError
+from infoflow._series import Lags
 
 _NAME_OF_TIMES = re.compile("time|date", re.IGNORECASE)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from infoflow._estimators.classifier.bounds import Trial
-from infoflow._estimators.classifier.options import FEWEST_ROWS, PUBLISHED, Options
+from infoflow._estimators.classifier.hyperparameters import FEWEST_ROWS, PUBLISHED, Options
 from infoflow._estimators.classifier.summary import summarise
 from infoflow._estimators.classifier.trials import free_k, prepare, run_trials
 from infoflow._estimators.protocol import RawEstimate

@@ -6,10 +6,10 @@ from typing import Any
 from infoflow._estimators import KSG, Classifier, Discrete, Estimator, Gaussian, MIDiff
 from infoflow._independence.counting import counting_test, sparsity_warnings
 from infoflow._independence.covariance import covariance_test
-from infoflow._independence.gaussian import gaussian_test
-from infoflow._independence.neighbours import neighbour_test
+from infoflow._independence.local_permutation import neighbour_test
 from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.refitting import held_out_test, refitted_test
+from infoflow._independence.wilks import gaussian_test
 from infoflow._inputs import Column, Sample, Variable, joint_states
 from infoflow._models.adjustment import adjust_in_sample
 from infoflow._runtime import Run

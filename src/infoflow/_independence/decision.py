@@ -18,14 +18,14 @@ from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.threshold import threshold_test
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, Serial, read_sample
 from infoflow._inputs.rows import arrange_rows
-from infoflow._models.regressor import require_regressor
-from infoflow._mutual_information import (
+from infoflow._measures.mutual_information import (
     encoded_width,
     omission_notes,
     require_rows,
     row_settings,
     usable_rows,
 )
+from infoflow._models.regressor import require_regressor
 from infoflow._results import IndependenceResult, emit_warnings
 from infoflow._runtime import (
     Progress,

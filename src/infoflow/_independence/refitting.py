@@ -12,7 +12,7 @@ from infoflow._estimators.protocol import standard_error
 from infoflow._independence.raw_result import RawTestResult
 from infoflow._independence.surrogates import Surrogates
 from infoflow._inputs import Sample
-from infoflow._mutual_information import raw_estimate
+from infoflow._measures.mutual_information import raw_estimate
 from infoflow._runtime import Run
 
 

@@ -14,7 +14,7 @@ from infoflow._independence.serial import is_serial
 from infoflow._inputs import Sample, Variable, joint_states
 from infoflow._inputs.scaling import uniform_ranks
 from infoflow._models.adjustment import Adjusted, adjust_in_sample
-from infoflow._models.encoding import FEW_LEVELS
+from infoflow._models.variables import FEW_LEVELS
 from infoflow._resampling.local import LocalPermutations
 from infoflow._resampling.strata import Strata
 from infoflow._runtime import Run

@@ -9,7 +9,7 @@ from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import Z_95
 from infoflow._independence.raw_result import RawTestResult
 from infoflow._inputs import Sample
-from infoflow._mutual_information import raw_estimate
+from infoflow._measures.mutual_information import raw_estimate
 from infoflow._runtime import Run
 
 

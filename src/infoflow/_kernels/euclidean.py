@@ -35,9 +35,9 @@ def nearest_rows(points: np.ndarray, queries: np.ndarray, k: int, run: Run) -> n
     exponent = np.frexp(max(np.abs(points).max(), np.abs(queries).max()))[1]
     points, queries = np.ldexp(points, -exponent), np.ldexp(queries, -exponent)
     if run.device != "cpu":
-        from infoflow._kernels.on_device import euclidean
+        from infoflow._kernels.on_device import tiled_euclidean
 
-        return euclidean.nearest_rows(points, queries, k, run)
+        return tiled_euclidean.nearest_rows(points, queries, k, run)
     return _nearest_compiled(points, queries, k, run)
 
 

@@ -33,9 +33,9 @@ def neighbour_counts(
     The trees are built side by side, so that no core waits between the searches.
     """
     if run.device != "cpu":
-        from infoflow._kernels.on_device import max_norm
+        from infoflow._kernels.on_device import tiled_max_norm
 
-        return max_norm.neighbour_counts(points, subspaces, k, run)
+        return tiled_max_norm.neighbour_counts(points, subspaces, k, run)
     spaces = [np.arange(points.shape[1]), *(columns for columns in subspaces if len(columns))]
     joint, *trees = run.threads_only().map(
         lambda columns, _: build_tree(points.take(columns, axis=1)), spaces, "Indexing"

@@ -25,9 +25,9 @@ def swapped_counts(
     `versions` is shaped (row, column of x, version), and the result (space, row, version).
     """
     if device != "cpu":
-        from infoflow._kernels.on_device import max_norm
+        from infoflow._kernels.on_device import tiled_max_norm
 
-        return max_norm.swapped_counts(versions, y, z, rows, k, device)
+        return tiled_max_norm.swapped_counts(versions, y, z, rows, k, device)
     y, z = np.ascontiguousarray(y.T), np.ascontiguousarray(z.T)
     counts = []
     for block in np.array_split(rows, -(-len(rows) // max(_BLOCK_CELLS // len(versions), 1))):

@@ -12,7 +12,10 @@ import numpy as np
 from infoflow._inputs import Column, Sample
 from infoflow._inputs.scaling import normal_scores, standardise
 from infoflow._models.cross_fitting import Fold, Problem, cross_fit, folds_for
-from infoflow._models.encoding import (
+from infoflow._models.location_scale import LocationScale, LocationScaleLearner, choose_warps
+from infoflow._models.regressor import RegressorLearner
+from infoflow._models.stepwise import Stepwise
+from infoflow._models.variables import (
     Continuous,
     Features,
     dequantise,
@@ -21,9 +24,6 @@ from infoflow._models.encoding import (
     is_categorical,
     is_continuous,
 )
-from infoflow._models.location_scale import LocationScale, LocationScaleLearner, choose_warps
-from infoflow._models.regressor import RegressorLearner
-from infoflow._models.stepwise import Stepwise
 from infoflow._models.warp import apply_warps
 from infoflow._runtime import Run
 

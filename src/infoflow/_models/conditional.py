@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from infoflow._models import network
-from infoflow._models.encoding import Features, Response
 from infoflow._models.families import BaseRegression, fit_base
+from infoflow._models.variables import Features, Response
 
 
 @dataclass(frozen=True)

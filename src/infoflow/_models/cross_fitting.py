@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from infoflow._inputs import Sample
-from infoflow._models.encoding import Features
+from infoflow._models.variables import Features
 from infoflow._runtime import Run, stream
 
 # More rows than this improve a fit too little to pay for. All rows are still scored.

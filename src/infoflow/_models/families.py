@@ -6,14 +6,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from infoflow._models.encoding import (
-    MOST_INDICATORS,
-    Continuous,
-    Features,
-    Nominal,
-    Ordinal,
-    Response,
-)
 from infoflow._models.least_squares import Regression, Span
 from infoflow._models.likelihoods import Likelihood, NormalMixture, Softmax, normal_terms
 from infoflow._models.location_scale import (
@@ -22,6 +14,14 @@ from infoflow._models.location_scale import (
     choose_warps,
 )
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._models.variables import (
+    MOST_INDICATORS,
+    Continuous,
+    Features,
+    Nominal,
+    Ordinal,
+    Response,
+)
 from infoflow._models.warp import Warp, apply_warps
 
 # Fit, then add the terms that the scores ask for, this many times.

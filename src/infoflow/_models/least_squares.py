@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from infoflow._models.encoding import Features
 from infoflow._models.terms import Lines, Term
+from infoflow._models.variables import Features
 
 # A function that has less than this share of its squared length outside the span is rounding error.
 _COLLINEAR = 1e-9

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from infoflow._models.encoding import take_rows
+from infoflow._models.variables import take_rows
 
 # Every law keeps this much Cauchy or uniform mass, so that no one surprising row can ruin a mean.
 _TAIL_WEIGHT = 1e-4

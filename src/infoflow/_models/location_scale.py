@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from infoflow._models.cross_fitting import choose
-from infoflow._models.encoding import Continuous, Features, take_rows
 from infoflow._models.least_squares import Regression, Span
 from infoflow._models.likelihoods import NormalMixture
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._models.variables import Continuous, Features, take_rows
 from infoflow._models.warp import Warp, apply_warps
 
 # The scale is fitted by the likelihood of Student's t, so that no outlier can rule it.

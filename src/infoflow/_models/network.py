@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from infoflow._models.encoding import Features
 from infoflow._models.likelihoods import Likelihood
-from infoflow._models.optimiser import Soap
+from infoflow._models.soap import Soap
+from infoflow._models.variables import Features
 
 # With fewer rows, too few are left to validate on for any gain to be clear.
 FEWEST_ROWS = 120

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._models.encoding import Continuous, Features
 from infoflow._models.likelihoods import NormalMixture
+from infoflow._models.variables import Continuous, Features
 
 
 def require_regressor(regressor: Any) -> None:

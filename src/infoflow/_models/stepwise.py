@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from infoflow._models.candidates import Candidate, Screens
-from infoflow._models.encoding import Features
 from infoflow._models.least_squares import Extension, Span
 from infoflow._models.terms import Lines, Ridge, Term
+from infoflow._models.variables import Features
 
 # The chance that a search takes a needless term, where the aim is to predict.
 PREDICTION_LEVEL = 0.01

@@ -9,11 +9,11 @@ from typing import Any
 import jinja2
 
 from infoflow._errors import InputError
-from infoflow._report.estimate import estimate_section
-from infoflow._report.flow import flow_section
-from infoflow._report.graph import graph_section
-from infoflow._report.independence import independence_section
-from infoflow._report.section import Section, Table
+from infoflow._report.estimate_section import estimate_section
+from infoflow._report.flow_section import flow_section
+from infoflow._report.graph_section import graph_section
+from infoflow._report.independence_section import independence_section
+from infoflow._report.section import ReportTable, Section
 from infoflow._results import (
     Estimate,
     IndependenceResult,
@@ -62,7 +62,7 @@ def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
     }
 
 
-def _settings(result: Result) -> Table:
+def _settings(result: Result) -> ReportTable:
     rows = [
         ("estimator", result.estimator),
         ("rows", f"{result.n_samples:,}"),
@@ -73,7 +73,7 @@ def _settings(result: Result) -> Table:
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
         )
         rows.append((name, "not set" if value is None else text))
-    return Table("Settings", ("Setting", "Value"), rows)
+    return ReportTable("Settings", ("Setting", "Value"), rows)
 
 
 def _versions() -> str:

@@ -9,7 +9,7 @@ MISSING = "–"
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -28,7 +28,7 @@ class Section:
     subject: str
     answer: str
     notes: Sequence[str]
-    tables: Sequence[Table] = ()
+    tables: Sequence[ReportTable] = ()
     pictures: Sequence[Picture] = ()
     explorer: dict[str, Any] | None = None
 

@@ -12,7 +12,7 @@ import numpy as np
 from infoflow._kernels.mixture import Mixture
 from infoflow._runtime import Run
 from infoflow._smoothed_entropy.reporting import unreported
-from infoflow._smoothed_entropy.strata import Draws, Goals, Means, stratified_means
+from infoflow._smoothed_entropy.stratified import Draws, Goals, Means, stratified_means
 
 _GOALS: Goals = ((0.002, 7e7), (0.005, 1e9), (0.009, 7e10))
 _WIDEST_GAUSSIAN = 256

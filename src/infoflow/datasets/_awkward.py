@@ -50,7 +50,8 @@ def hundred_levels(n: int, rng: np.random.Generator) -> Task:
     """Half of the time y copies x, and otherwise it is drawn afresh."""
     x, fresh = rng.integers(100, size=(2, n)).astype(str)
     truth = math.log(100) - entr(0.505) - 99 * entr(0.005)
-    return Task(x, np.where(rng.random(n) < 0.5, x, fresh), None, float(truth))
+    y = np.where(rng.random(n) < 0.5, np.asarray(x), fresh)
+    return Task(x, y, None, float(truth))
 
 
 def turning_correlation(n: int, rng: np.random.Generator) -> Task:

@@ -10,7 +10,7 @@ from infoflow.datasets._pairs import NORMAL_GRID
 
 
 @dataclass(frozen=True)
-class Reading:
+class Coarsening:
     """Records the cell between two `edges` that a value is in. Above the last, `exact` keeps it."""
 
     edges: np.ndarray
@@ -36,9 +36,9 @@ class Reading:
 
 
 READINGS = {
-    "censored": Reading(np.zeros(1), exact=True),
-    "rounded": Reading(np.arange(-7.5, 8)),
+    "censored": Coarsening(np.zeros(1), exact=True),
+    "rounded": Coarsening(np.arange(-7.5, 8)),
     # Geometric counts, for a standard normal value.
-    "counts": Reading(-ndtri(0.7 ** np.arange(1, 100))),
-    "labels": Reading(ndtri(np.arange(1, 5) / 5), named=True),
+    "counts": Coarsening(-ndtri(0.7 ** np.arange(1, 100))),
+    "labels": Coarsening(ndtri(np.arange(1, 5) / 5), named=True),
 }

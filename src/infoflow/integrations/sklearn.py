@@ -16,7 +16,7 @@ from infoflow._errors import InputError, require_count, require_positive
 from infoflow._estimators import Estimator, resolve_estimator
 from infoflow._independence import decide_sample
 from infoflow._inputs import Column, Sample, Variable, read_sample
-from infoflow._mutual_information import estimate_sample
+from infoflow._measures.mutual_information import estimate_sample
 from infoflow._runtime import Run
 
 __all__ = ["ForwardSelector", "information_scores"]

@@ -8,7 +8,7 @@ import numpy as np
 from infoflow._errors import InputError
 from infoflow._estimators import Estimator, resolve_estimator
 from infoflow._independence import independence_test
-from infoflow._mutual_information import mutual_information
+from infoflow._measures.mutual_information import mutual_information
 from infoflow._runtime import Seed
 from infoflow._runtime.seeds import resolve_seed
 

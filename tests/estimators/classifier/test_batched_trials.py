@@ -6,7 +6,7 @@ import pytest
 
 import infoflow as fl
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.correction import Learner, correct
+from infoflow._estimators.classifier.correction import TrialData, correct
 from infoflow._estimators.classifier.pairs import Pairs
 from infoflow._estimators.classifier.start import Start
 from infoflow._runtime import Run
@@ -46,7 +46,7 @@ def test_members_of_a_batch_learn_from_their_own_rows_and_starts(device):
         contrast = Contrast(x, kept, z, z)
         pairs = Pairs.within(contrast, 4, rows, Run(0))
         halves = pairs.take(slice(800, None)), pairs.take(slice(800))
-        learners.append(Learner(contrast, Start.fit(contrast, pairs), *halves, 1.0, lambda *_: 0))
+        learners.append(TrialData(contrast, Start.fit(contrast, pairs), *halves, 1.0, lambda *_: 0))
     assert [it.start.rank for it in learners] == [0, 1, 0]
 
     learned = correct(learners, fl.Classifier(epochs=40), Run(0, device=device))

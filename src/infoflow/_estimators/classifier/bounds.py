@@ -54,7 +54,7 @@ class Trial:
     trace: Trace
     model: str
     # The information lost to clipping, and expected to be lost to error in the start's weights.
-    shortfall: float = 0.0
+    excess_risk: float = 0.0
 
     @property
     def clipped_share(self) -> float:

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.options import Options
+from infoflow._estimators.classifier.hyperparameters import Options
 from infoflow._estimators.classifier.pairs import LogRatio, Pairs
+from infoflow._estimators.classifier.perceptrons import Networks, as_tensor
 from infoflow._estimators.classifier.start import Start, is_clear_gain, row_losses
-from infoflow._learning.networks import Networks, as_tensor
-from infoflow._learning.training import Schedule, train
+from infoflow._estimators.classifier.training import Schedule, train
 from infoflow._runtime import Run
 
 _CHECK_STEPS = 25
@@ -38,7 +38,7 @@ class Corrected:
 
 
 @dataclass(frozen=True)
-class Learner:
+class TrialData:
     """One trial's part in training. `record` gets the epoch and scores of each checkpoint."""
 
     contrast: Contrast
@@ -80,7 +80,7 @@ class Learner:
         return joint, product, self._baseline - row_losses(joint, product, self.product_ratio)
 
 
-def correct(learners: Sequence[Learner], options: Options, run: Run) -> list[LogRatio]:
+def correct(learners: Sequence[TrialData], options: Options, run: Run) -> list[LogRatio]:
     """The networks train as one batch and stop together. A start stays unless its own is better."""
     rng, n_rows = run.generator("training"), min(len(it.fitting.rows) for it in learners)
     size = min(options.batch_size or n_rows, n_rows)
@@ -113,7 +113,7 @@ def _highest_credible(joint: np.ndarray) -> float:
 
 
 def _batches(
-    learners: Sequence[Learner],
+    learners: Sequence[TrialData],
     networks: Networks,
     n_joint: int,
     n_product: int,

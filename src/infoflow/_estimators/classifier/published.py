@@ -12,8 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, linear
 from infoflow._errors import InputError
 from infoflow._estimators.classifier.bounds import Odds, Trial, evaluate_bounds
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.options import Options
-from infoflow._learning.networks import as_tensor
+from infoflow._estimators.classifier.hyperparameters import Options
+from infoflow._estimators.classifier.perceptrons import as_tensor
 from infoflow._resampling import isolate_and_pair
 from infoflow._runtime import Run
 

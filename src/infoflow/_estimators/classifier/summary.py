@@ -7,7 +7,7 @@ import numpy as np
 
 from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.options import BOUNDS, Options
+from infoflow._estimators.classifier.hyperparameters import BOUNDS, Options
 from infoflow._estimators.protocol import RawEstimate, normal_interval, standard_error
 
 Term = Sequence[Trial]
@@ -69,11 +69,11 @@ def _interval(value: float, stderr: float, added: Term, taken: Term) -> tuple[fl
     if any(trial.model == "network" for trial in (*added, *taken)):
         return None
     low, high = normal_interval(value, stderr)
-    return low - _shortfall(taken), high + _shortfall(added)
+    return low - _excess_risk(taken), high + _excess_risk(added)
 
 
-def _shortfall(term: Term) -> float:
-    return max((trial.shortfall for trial in term), default=0.0)
+def _excess_risk(term: Term) -> float:
+    return max((trial.excess_risk for trial in term), default=0.0)
 
 
 def _trace(terms: Sequence[tuple[int, Term]]) -> dict[str, np.ndarray]:
@@ -112,9 +112,9 @@ def _warnings(term: Term, options: Options) -> list[str]:
             f"The classifier is poorly calibrated: its LDR is {ldr:.3g} nats and its DV bound "
             f"{dv:.3g}, so the value may be far off. Use more rows, or estimator 'auto'."
         ]
-    if _shortfall(term) > 0.05 + 0.05 * abs(ldr):
+    if _excess_risk(term) > 0.05 + 0.05 * abs(ldr):
         return [
             "There are too few rows for this many columns: the value may be too low by "
-            f"{_shortfall(term):.2g} nats or more. Use more rows, or estimator 'auto'."
+            f"{_excess_risk(term):.2g} nats or more. Use more rows, or estimator 'auto'."
         ]
     return []

@@ -9,7 +9,7 @@ import numpy as np
 
 from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.options import Options
+from infoflow._estimators.classifier.hyperparameters import Options
 from infoflow._estimators.classifier.pairs import Pairs
 from infoflow._inputs import Sample
 from infoflow._models.cross_fitting import folds_for

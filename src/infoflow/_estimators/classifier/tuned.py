@@ -8,8 +8,8 @@ import numpy as np
 
 from infoflow._estimators.classifier.bounds import Odds, Trace, Trial, evaluate_bounds
 from infoflow._estimators.classifier.contrast import Contrast
-from infoflow._estimators.classifier.correction import Learner, correct
-from infoflow._estimators.classifier.options import Options
+from infoflow._estimators.classifier.correction import TrialData, correct
+from infoflow._estimators.classifier.hyperparameters import Options
 from infoflow._estimators.classifier.pairs import LogRatio, Pairs, score_rows
 from infoflow._estimators.classifier.start import Start, chance_correlation
 from infoflow._runtime import Run
@@ -40,7 +40,7 @@ def tuned_trials(
     return list(map(partial(_score, odds), learners, learned, splits, traces))
 
 
-def _begin(contrast: Contrast, training: Pairs, odds: Odds, trace: Trace) -> Learner:
+def _begin(contrast: Contrast, training: Pairs, odds: Odds, trace: Trace) -> TrialData:
     def record(epoch: float, joint: np.ndarray, product: np.ndarray) -> None:
         trace.append((epoch, evaluate_bounds(odds.clip(joint), odds.clip(product))))
 
@@ -49,19 +49,19 @@ def _begin(contrast: Contrast, training: Pairs, odds: Odds, trace: Trace) -> Lea
     fitting = training.take(slice(n_checked, None))
     start = Start.fit(contrast, training)
     record(0.0, *validation.score(contrast, start))
-    return Learner(contrast, start, fitting, validation, odds.product_ratio, record)
+    return TrialData(contrast, start, fitting, validation, odds.product_ratio, record)
 
 
-def _score(odds: Odds, learner: Learner, learned: LogRatio, split: Split, trace: Trace) -> Trial:
+def _score(odds: Odds, learner: TrialData, learned: LogRatio, split: Split, trace: Trace) -> Trial:
     contrast, start, (training, pairs, test) = learner.contrast, learner.start, split
     unclipped = score_rows(contrast, learned, test, test)
     joint = odds.clip(unclipped)
     product = odds.clip(pairs.score_product(contrast, learned))
     model = "network" if learned is not start else "gaussian" if start.rank else "constant"
     clipped_off = float(np.maximum(unclipped - joint, 0).mean())
-    shortfall = clipped_off + _expected_loss(start, contrast, len(training.rows))
+    excess_risk = clipped_off + _expected_loss(start, contrast, len(training.rows))
     bounds = evaluate_bounds(joint, product)
-    return Trial(test, joint, bounds, product.size, odds.ceiling, trace, model, shortfall)
+    return Trial(test, joint, bounds, product.size, odds.ceiling, trace, model, excess_risk)
 
 
 def _expected_loss(start: Start, contrast: Contrast, n_rows: int) -> float:

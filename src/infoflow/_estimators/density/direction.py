@@ -10,7 +10,7 @@ from infoflow._inputs import Column
 from infoflow._models.adjustment import Adjusted
 from infoflow._models.conditional import ConditionalLearner, ConditionalModel, Responses
 from infoflow._models.cross_fitting import CrossFit, Problem, choose
-from infoflow._models.encoding import (
+from infoflow._models.variables import (
     Continuous,
     Features,
     Response,

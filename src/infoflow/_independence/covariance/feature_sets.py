@@ -9,10 +9,10 @@ from scipy.special import ndtri
 
 from infoflow._inputs.scaling import uniform_ranks
 from infoflow._models.adjustment import UNDERSMOOTHING_LEVEL, Adjusted, Adjustment
-from infoflow._models.encoding import Features, is_categorical
 from infoflow._models.least_squares import Span
 from infoflow._models.stepwise import Stepwise
 from infoflow._models.terms import Curve
+from infoflow._models.variables import Features, is_categorical
 
 _MOST_CURVED = 24
 _MOST_MODIFIERS, _MOST_FOLLOWED = 200, 8
@@ -40,7 +40,7 @@ class FeatureSets:
             orthonormal(part, 1e-6 * span.n_rows)[-most:] * np.sqrt(span.n_rows) for part in sets
         ]
         sizes = columns.std(axis=1)
-        return type(self)(*sets, columns[sizes > 1e-3] / sizes[sizes > 1e-3, None])
+        return type(self)(*[*sets, columns[sizes > 1e-3] / sizes[sizes > 1e-3, None]])
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(*(features[:, rows] for features in vars(self).values()))

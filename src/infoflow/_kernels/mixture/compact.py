@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from infoflow._kernels.jit import kernel
-from infoflow._kernels.mixture import layout
+from infoflow._kernels.mixture import memory_layout
 from infoflow._kernels.mixture.lanes import (
     WIDTH,
     add,
@@ -30,7 +30,7 @@ _OPERATIONS_PER_TERM = 4
 
 class CompactTable:
     def __init__(self, centres: np.ndarray, squared_radius: float) -> None:
-        self._table = layout.product_table(centres)
+        self._table = memory_layout.product_table(centres)
         self._table[len(centres) :, 0] = 1.25 * _LARGEST_EXPONENT  # spare rows add next to nothing
         # |‖c‖² − 2q·c| ≤ R² + 2R‖q‖.
         room = _LARGEST_EXPONENT - squared_radius
@@ -46,7 +46,7 @@ class CompactTable:
 
     def add_up(self, queries: np.ndarray) -> tuple[np.ndarray, int]:
         """Each query's log sum, as a column, and the work done."""
-        blocks = layout.to_blocks(queries)
+        blocks = memory_layout.to_blocks(queries)
         sums = np.zeros((len(blocks), WIDTH), dtype=np.float32)
         _add_all_terms(self._table, blocks, sums)
         squares = np.einsum("qi,qi->q", queries, queries, dtype=float)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infoflow._kernels.mixture import layout
+from infoflow._kernels.mixture import memory_layout
 from infoflow._kernels.mixture.compact import CompactTable
 from infoflow._kernels.mixture.lanes import WIDTH
 from infoflow._kernels.mixture.leaves import LeafTable
@@ -65,7 +65,7 @@ class Mixture:
         shaped = offsets[:, : whitening.shape[-1]]
         shaped[:] = np.einsum("qij,qj->qi", whitening, shaped)
         squares = np.einsum("qi,qi->q", offsets, offsets)
-        return layout.log_heights(whitening) - squares * math.log(2)
+        return memory_layout.log_heights(whitening) - squares * math.log(2)
 
     def log_sums(
         self, queries: np.ndarray, sources: np.ndarray, floors: np.ndarray, run: Run
@@ -110,7 +110,7 @@ class Mixture:
         return LeafTable(self._centres, self._whitening, self._tags)
 
     def _scale(self, points: np.ndarray) -> np.ndarray:
-        return (points * layout.SCALE).astype(self._dtype, copy=False)
+        return (points * memory_layout.SCALE).astype(self._dtype, copy=False)
 
     def _in_batches(
         self, add_up: Callable[..., _Part], columns: list[np.ndarray], run: Run

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from infoflow._kernels.mixture import layout
+from infoflow._kernels.mixture import memory_layout
 from infoflow._kernels.mixture.lanes import WIDTH
 from infoflow._kernels.mixture.sums import LEAF, N_RESULTS, NEAREST, add_terms
 
 # From the origin. Products cancel, so in float32 they are good to 1e-4 only this near.
-_PRODUCT_RADIUS = 24 * layout.SCALE
+_PRODUCT_RADIUS = 24 * memory_layout.SCALE
 _OVERFLOWING = -64.0
 
 
 class LeafTable:
     def __init__(self, centres: np.ndarray, whitening: np.ndarray, tags: np.ndarray | None) -> None:
-        self.order = layout.spatial_order(centres)
+        self.order = memory_layout.spatial_order(centres)
         self.ranks = np.empty_like(self.order)
         self.ranks[self.order] = np.arange(len(centres))
 
@@ -25,11 +25,11 @@ class LeafTable:
             np.einsum("ni,ni->n", centres, centres).max() <= _PRODUCT_RADIUS**2
         )
         centres, whitening = centres[self.order], whitening[self.order]
-        self._boxes = layout.make_boxes(centres, whitening, dtype)
+        self._boxes = memory_layout.make_boxes(centres, whitening, dtype)
         if self._use_products:
-            self._table = layout.product_table(centres)
+            self._table = memory_layout.product_table(centres)
         else:
-            self._table = layout.difference_table(centres, whitening, dtype)
+            self._table = memory_layout.difference_table(centres, whitening, dtype)
         self._tags = np.empty((0, 2), dtype=dtype)
         if tags is not None:
             padded = np.pad(tags[self.order], ((0, -len(centres) % LEAF), (0, 0)))
@@ -43,7 +43,7 @@ class LeafTable:
         squares = np.einsum("qi,qi->q", queries, queries, dtype=float) if self._use_products else 0
         tags = self._tags[ranks] if len(self._tags) else np.zeros((len(queries), 2))
         heads = np.column_stack([anchors, squares - anchors, tags]).astype(self._dtype)
-        blocks = layout.to_blocks(np.hstack([heads, queries]))
+        blocks = memory_layout.to_blocks(np.hstack([heads, queries]))
         results = np.zeros((len(blocks), N_RESULTS, WIDTH), dtype=self._dtype)
         work = add_terms(
             self._table,
@@ -51,7 +51,7 @@ class LeafTable:
             self._tags,
             self._n_shaped,
             self._use_products,
-            layout.reach(len(self._table)),
+            memory_layout.reach(len(self._table)),
             blocks,
             results,
         )

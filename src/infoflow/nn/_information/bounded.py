@@ -6,7 +6,7 @@ import numpy as np
 
 from infoflow._runtime import Run, require_memory
 from infoflow._smoothed_entropy.reporting import unreported
-from infoflow._smoothed_entropy.strata import Goals
+from infoflow._smoothed_entropy.stratified import Goals
 from infoflow.nn._information.bracket import MARGIN, Information
 from infoflow.nn._information.channel import Channel, upstream_noise
 from infoflow.nn._information.decoder import Decoder, Prior, decode

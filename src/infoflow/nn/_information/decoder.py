@@ -14,7 +14,7 @@ import numpy as np
 from infoflow._kernels.mixture import LogSums, Mixture
 from infoflow._runtime import Run
 from infoflow._smoothed_entropy.reporting import unreported
-from infoflow._smoothed_entropy.strata import Draws, Goals, stratified_means
+from infoflow._smoothed_entropy.stratified import Draws, Goals, stratified_means
 from infoflow.nn._information.bracket import MARGIN, Bracket, Information
 from infoflow.nn._information.channel import Channel, upstream_noise
 from infoflow.nn._information.gaussians import Gaussians, Response, own_noise_covariance
@@ -42,7 +42,7 @@ class Prior(NamedTuple):
         return np.column_stack([np.full(len(rows), -self.entropies[0]), self.log_shares[rows]])
 
 
-class Reading(NamedTuple):
+class Decoding(NamedTuple):
     """The decoder on some passes: points in the frame, and columns ln q(x | t) and ln q(y | t)."""
 
     points: np.ndarray
@@ -57,12 +57,12 @@ class Decoder:
         tags = np.column_stack([prior.classes] * 2) if prior.classes.any() else None
         self.mixture = Mixture(gaussians.means, gaussians.whitening, tags)
 
-    def read(self, points: np.ndarray, rows: np.ndarray, run: Run) -> Reading:
+    def read(self, points: np.ndarray, rows: np.ndarray, run: Run) -> Decoding:
         own = self.mixture.log_terms(points, rows)
         sums = self.mixture.log_sums(points, rows, own, unreported(run))
         own_class = sums.own_class if self.prior.classes.any() else sums.all
         logs = np.minimum(np.column_stack([own, own_class]) - sums.all[:, None], 0)
-        return Reading(points, own, sums, doubted(logs, self.prior.log_guesses(rows)))
+        return Decoding(points, own, sums, doubted(logs, self.prior.log_guesses(rows)))
 
 
 def doubted(log_model: np.ndarray, log_guess: np.ndarray | float) -> np.ndarray:
@@ -110,7 +110,7 @@ def decode(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Inform
 def _upper_scores(
     gaussians: Gaussians,
     response: Response,
-    reading: Reading,
+    reading: Decoding,
     rows: np.ndarray,
     predicted: np.ndarray,
 ) -> np.ndarray:

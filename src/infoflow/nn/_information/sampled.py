@@ -12,7 +12,7 @@ import numpy as np
 from infoflow._kernels.mixture import ERROR_BOUND, LogSums, Mixture
 from infoflow._runtime import Run
 from infoflow._smoothed_entropy.reporting import unreported
-from infoflow._smoothed_entropy.strata import Draws, Goals, stratified_means
+from infoflow._smoothed_entropy.stratified import Draws, Goals, stratified_means
 from infoflow.nn._information.bracket import MARGIN, Bracket, Information
 from infoflow.nn._information.channel import Channel, all_clouds, upstream_noise
 from infoflow.nn._information.decoder import Decoder

@@ -1,1 +1,0 @@
-"""Small networks and their training. Its modules load torch, so import them on first use."""

@@ -1,0 +1,1 @@
+"""The front doors for amounts of information."""

@@ -1,0 +1,86 @@
+"""An `Estimate` in words."""
+
+import math
+from functools import partial
+
+from matplotlib.axes import Axes
+
+from infoflow._report.pictures import draw_picture, plot_pictures
+from infoflow._report.section import Picture, ReportTable, Section, amount, counted, span
+from infoflow._results import Estimate
+
+
+def estimate_section(estimate: Estimate) -> Section:
+    subject, meaning = _quantity(estimate)
+    interval = f" (95% interval {span(*estimate.interval)})" if estimate.interval else ""
+    trace = plot_pictures(estimate, {"trace": "Held-out figures by epoch of training"})
+    return Section(
+        subject=subject,
+        answer=f"The {subject.lower()} is {amount(estimate.value)} {estimate.unit}{interval}.",
+        notes=[meaning, _reading(estimate)],
+        tables=[
+            ReportTable(f"Figures, in {estimate.unit}", ("Figure", "Value"), _figures(estimate))
+        ],
+        pictures=_interval_picture(estimate) + trace,
+    )
+
+
+def _is_entropy(estimate: Estimate) -> bool:
+    return estimate.estimator == "mixture"
+
+
+def _quantity(estimate: Estimate) -> tuple[str, str]:
+    settings = estimate.settings
+    if _is_entropy(estimate):
+        noise = f"Gaussian noise of standard deviation {settings['sigma']:g}"
+        return "Smoothed entropy", f"This is the entropy of a random row plus {noise}."
+    if "lags" in settings:
+        present = "present and " if settings.get("instantaneous") else ""
+        return "Directed information", (
+            f"This is what the source's {present}last {counted(settings['lags'], 'step')} can tell "
+            "about the target at each step, beyond the target's own past and any conditions."
+        )
+    return "Mutual information", "This is what X tells about Y once any conditions are known."
+
+
+def _reading(estimate: Estimate) -> str:
+    if _is_entropy(estimate):
+        return "The interval covers Monte Carlo error, not the gap from these rows to a population."
+    if estimate.interval is None:
+        return "This estimate has no 95% interval: how far it may be from the truth is not known."
+    low, high = estimate.interval
+    if low > 0:
+        return "The interval lies above zero, which points to dependence."
+    if high < 0:
+        return "Information cannot be negative, so this reads as zero with some bias."
+    return "The interval includes zero, so this estimate alone does not show dependence."
+
+
+def _figures(estimate: Estimate) -> list[tuple[str, str]]:
+    rows = [("Estimate", amount(estimate.value))]
+    if estimate.interval is not None:
+        rows.append(("95% interval", span(*estimate.interval)))
+    if estimate.stderr is not None:
+        rows.append(("Standard error, from sampling alone", amount(estimate.stderr)))
+    if estimate.bounds is not None:
+        rows.append(("Analytic bounds", span(*estimate.bounds)))
+    others = estimate.alternatives.items()
+    return rows + [(f"From the same fit: {name}", amount(value)) for name, value in others]
+
+
+def _interval_picture(estimate: Estimate) -> list[Picture]:
+    if estimate.interval is None or not all(map(math.isfinite, estimate.interval)):
+        return []
+    return [draw_picture("The estimate and its interval", partial(_draw_interval, estimate), 1.5)]
+
+
+def _draw_interval(estimate: Estimate, ax: Axes) -> None:
+    if estimate.bounds is not None:
+        ax.plot(estimate.bounds, [0, 0], "|-", color="0.6", markersize=14, label="analytic bounds")
+    ax.plot(estimate.interval or (), [0, 0], lw=7, solid_capstyle="butt", label="95% interval")
+    ax.plot(estimate.value, 0, "|", color="0.1", markersize=18, mew=1.5, label="estimate")
+    if not _is_entropy(estimate):
+        ax.axvline(0, color="0.4", linestyle=":", label="independence")
+    ax.set(xlabel=estimate.unit, yticks=[])
+    ax.spines[["left", "right", "top"]].set_visible(False)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, markerscale=0.6)

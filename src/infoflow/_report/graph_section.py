@@ -1,0 +1,63 @@
+"""An `InformationGraph` in words."""
+
+import numpy as np
+
+from infoflow._report.pictures import plot_pictures
+from infoflow._report.section import ReportTable, Section, amount, chance
+from infoflow._results import InformationGraph
+
+_MOST_LINKS_LISTED = 500
+_CONTROLS = {
+    "bh": "at a false discovery rate of {:g}",
+    "holm": "at a family-wise error rate of {:g}",
+    "none": "at p ≤ {:g}, with no correction for the number of links",
+}
+_PICTURES = {"network": "The significant links as arrows", "matrix": "The value of every link"}
+_HEADER = ("Source", "Target", "Value", "Standard error", "p-value", "Adjusted p", "Significant")
+
+
+def graph_section(graph: InformationGraph) -> Section:
+    present = "present and " if graph.settings.get("instantaneous") else ""
+    return Section(
+        subject="Directed-information graph",
+        answer=_answer(graph),
+        notes=[
+            f"A link means that the source's {present}past helps to predict the target, beyond "
+            "the other series and the target's own past.",
+            "That alone does not show cause: a driver that was not recorded can make a link too.",
+        ],
+        tables=[_link_table(graph)],
+        pictures=plot_pictures(graph, _PICTURES),
+    )
+
+
+def _answer(graph: InformationGraph) -> str:
+    count, edges = len(graph.nodes), graph.edges
+    control = _CONTROLS[graph.settings["correction"]].format(graph.settings["alpha"])
+    found = (
+        f"{len(edges) or 'None'} of the {count * (count - 1):,} possible links among {count} "
+        f"series {'are' if len(edges) > 1 else 'is'} significant {control}"
+    )
+    if not edges:
+        return f"{found}."
+    strongest = f"{amount(graph.values[graph.adjacency].max())} {graph.unit} per step"
+    return f"{found}; the strongest is {' → '.join(edges[0])}, with {strongest}."
+
+
+def _link_table(graph: InformationGraph) -> ReportTable:
+    links = [(i, j) for i, j in np.ndindex(graph.values.shape) if i != j]
+    links.sort(key=lambda link: (not graph.adjacency[link], -graph.values[link]))
+    listed = links[: max(_MOST_LINKS_LISTED, int(graph.adjacency.sum()))]
+    caption = f"Links in {graph.unit} per step, significant and strongest first"
+    if len(listed) < len(links):
+        caption += f"; {len(links) - len(listed):,} more that are not significant are left out"
+    return ReportTable(caption, _HEADER, [_link_row(graph, *link) for link in listed])
+
+
+def _link_row(graph: InformationGraph, i: int, j: int) -> tuple[str, ...]:
+    return (
+        *(graph.nodes[i], graph.nodes[j]),
+        *(amount(graph.values[i, j]), amount(graph.stderrs[i, j])),
+        *(chance(graph.pvalues[i, j]), chance(graph.adjusted_pvalues[i, j])),
+        "yes" if graph.adjacency[i, j] else "no",
+    )

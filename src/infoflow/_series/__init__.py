@@ -1,0 +1,14 @@
+"""Directed information between series, one link at a time or as a graph."""
+
+from infoflow._series.corrections import CORRECTIONS, Correction
+from infoflow._series.information_graph import directed_information_graph
+from infoflow._series.order import Lags
+from infoflow._series.pair import directed_information
+
+__all__ = [
+    "CORRECTIONS",
+    "Correction",
+    "Lags",
+    "directed_information",
+    "directed_information_graph",
+]

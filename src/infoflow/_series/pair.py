@@ -1,0 +1,85 @@
+"""The front door for the directed information from one series to another."""
+
+from dataclasses import replace
+from typing import Any
+
+from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._inputs import DiscreteSpec, NanPolicy
+from infoflow._measures.mutual_information import estimate_sample
+from infoflow._results import Estimate, emit_warnings
+from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
+from infoflow._series.detrending import AdjustFor
+from infoflow._series.links import sparse_state_warnings
+from infoflow._series.order import Lags, choose_history, require_lags
+from infoflow._series.recording import Reading
+
+
+def directed_information(
+    source: Any,
+    target: Any,
+    *,
+    lags: Lags,
+    given: Any = None,
+    instantaneous: bool = False,
+    groups: Any = None,
+    time: Any = None,
+    adjust_for: AdjustFor = None,
+    data: Any = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> Estimate:
+    """How much the past of `source` tells about `target` beyond its own past, in nats per step.
+
+    Args:
+        source, target: Series with one row per step, in any form that `mutual_information` takes.
+            A 2-D input is one vector series, and a 3-D array is trials × time × series.
+        lags: L uses steps 1 to L back of every series. "auto" takes the fewest, up to 12, that
+            predict held-out rows as well as any, and adds any clear delay of up to 100 steps.
+        given: Other series, whose past is conditioned on.
+        instantaneous: False gives transfer entropy. True adds the present of `source` and of
+            `given`, which gives the directed information rate of Markov order `lags + 1`.
+        groups: A label for each row, or with `data` a column. No lag reaches from one group,
+            such as a trial or a day, into another.
+        time: A number or date for each row, or with `data` a column. Rows are sorted by it, and
+            no lag crosses a gap. Without it, rows are equal steps in the order given.
+        adjust_for: "trend", "groups", a period in steps, or a list of those. Takes a cubic trend,
+            each group's level or a cycle out of every series.
+        discrete: As in `mutual_information`; the roles are "source", "target" and "given".
+        nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
+        data, estimator, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Warns:
+        EstimationWarning: Of trends, cycles, gaps, and data that may not support the number.
+
+    >>> import numpy as np
+    >>> bits = np.random.default_rng(0).integers(2, size=5001)
+    >>> round(directed_information(bits[1:], bits[:-1], lags=1, rng=0).to("bits").value, 2)
+    1.0
+    """
+    require_lags(lags, instantaneous)
+    named = resolve_estimator(estimator)
+    run = Run.start(rng, n_jobs, device, executor, progress)
+    with single_threaded_blas():
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
+            {"source": source, "target": target, "given": given}
+        )
+        history, notes = choose_history(lags, recording, instantaneous, ["target"], run)
+        sample = history.sample("source", "target", history.window("given"))
+        estimate = estimate_sample(sample, named, run)
+    notes += sparse_state_warnings(sample, estimate)
+    estimate = replace(
+        estimate,
+        settings={**estimate.settings, **history.settings(lags)},
+        warnings=recording.warnings + notes + estimate.warnings,
+    )
+    emit_warnings(estimate)
+    return estimate

@@ -1,0 +1,65 @@
+"""The few lagged columns of other series that a link must be conditioned on.
+
+A column can fake a link only if it bears on both ends, so keeping what predicts either end makes
+one selection cover the other's misses (the double selection of Belloni, Chernozhukov and Hansen).
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from infoflow._runtime import Run
+from infoflow._series.history import History, Lagged
+from infoflow._series.predictors import Predictors
+
+_MOST_UNPRUNED = 10
+# With fewer rows, a selection would miss most of what matters.
+_FEWEST_ROWS = 100
+_SELECTION_ROWS = 50_000
+# Where this share of all columns matters, choosing further costs more than it saves.
+_DENSE = 0.5
+
+
+def needs_pruning(history: History) -> bool:
+    n_others = (len(history.recording.series) - 2) * (history.lags + history.instantaneous)
+    return n_others > _MOST_UNPRUNED and len(history.rows) >= _FEWEST_ROWS
+
+
+def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
+    """One series' share of the selection, which serves all of its links in both directions."""
+    (name,) = key
+    history = replace(history, rows=history.rows[-_SELECTION_ROWS:])
+    predictors = Predictors.of(history, history.candidates(name), run)
+    present = history.columns([(name, 0)])
+
+    def apart_from(series: str) -> set[Lagged]:
+        return {it for it in predictors.names if it[0] != series}
+
+    parents = predictors.relevant(present, set(predictors.names))
+    if len(parents) > _DENSE * len(predictors.names):
+        return {"parents": predictors.names, "substitutes": {}, "informants": predictors.names}
+    # A source can win the place of a true parent that resembles it, so choose again without it.
+    substitutes = {
+        source: sorted(predictors.relevant(present, apart_from(source)))
+        for source in sorted({source for source, _ in parents} - {name})
+    }
+    informants = predictors.relevant(
+        history.columns(history.window(name)), apart_from(name), to_scale=False
+    )
+    return {
+        "parents": sorted(parents),
+        "substitutes": substitutes,
+        "informants": sorted(informants),
+    }
+
+
+def conditions(
+    history: History, surveys: Mapping[str, Any] | None, source: str, target: str
+) -> list[Lagged]:
+    """The other series' columns, in the recording's order; all of them if there is no survey."""
+    others = [it for it in history.candidates(target) if it[0] not in (source, target)]
+    if surveys is None:
+        return others
+    of_target = surveys[target]["parents"] + surveys[target]["substitutes"].get(source, [])
+    kept = set(map(tuple, of_target + surveys[source]["informants"]))
+    return [it for it in others if it in kept]

@@ -1,0 +1,259 @@
+"""Series read from what users pass, checked, and put in time order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from infoflow._errors import InputError, require_choice
+from infoflow._estimators.screening import refuse_id
+from infoflow._inputs import (
+    DiscreteSpec,
+    NanPolicy,
+    Variable,
+    find_label,
+    joint_states,
+    read_variable,
+)
+from infoflow._inputs.gap_codes import gap_code_warnings
+from infoflow._inputs.labels import listed
+from infoflow._inputs.reading import _is_table, _open_table
+from infoflow._inputs.sample import (
+    _apply_kinds,
+    _common_length,
+    _refuse_missing,
+    _refuse_unusable,
+    _require_same_index,
+)
+from infoflow._runtime.checkpoint import digest
+from infoflow._series.cycles import cycle_warnings
+from infoflow._series.detrending import AdjustFor, Detrending, is_discrete
+from infoflow._series.groups import is_repeated, level_warnings
+from infoflow._series.repetitions import end_to_end, has_trials, shape_warnings
+from infoflow._series.smoothness import is_smooth, smoothness_warnings
+from infoflow._series.timeline import Timeline
+from infoflow._series.timestamps import date_columns, read_times
+from infoflow._series.trends import trend_warnings
+
+_FEWEST_DISTINCT_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Recording:
+    series: Mapping[str, Variable]  # in time order, with NaN for a missing value
+    age: np.ndarray  # how many unbroken steps came before each row
+    position: np.ndarray  # each row's time in steps, which groups may share
+    warnings: tuple[str, ...]
+    adjusted_for: list[str | float]
+    conditions: Variable  # what every link is conditioned on, at the target's step
+    repeated: Variable  # the columns that count once, though every group holds them
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The keywords that say how to read series."""
+
+    data: Any
+    groups: Any
+    time: Any
+    discrete: DiscreteSpec
+    nan_policy: NanPolicy
+    adjust_for: AdjustFor = None
+
+    def roles(self, sources: Mapping[str, Any]) -> Recording:
+        """One series, perhaps a vector, for each of "source", "target" and "given"."""
+        if any(map(has_trials, sources.values())):
+            joined, trials, time = end_to_end(sources, self.groups, self.time)
+            return replace(self, groups=trials, time=time).roles(joined)
+        self._require_aligned(sources)
+        series = {role: read_variable(source, role, self.data) for role, source in sources.items()}
+        for role in ("source", "target"):
+            if not series[role]:
+                raise InputError(f"{role} is empty")
+        notes = shape_warnings(series)
+        recording = self._record(series, sources["target"] if self.data is None else self.data)
+        return replace(recording, warnings=notes + recording.warnings)
+
+    def nodes(self, columns: Any) -> Recording:
+        """One series for each column, under a key that does not depend on its place."""
+        if has_trials(self.data):
+            joined, trials, time = end_to_end({"data": self.data}, self.groups, self.time)
+            return replace(self, data=joined["data"], groups=trials, time=time).nodes(columns)
+        notes: tuple[str, ...] = ()
+        unnamed = False
+        if _is_table(self.data):
+            if columns is None:
+                columns, notes = self._default_columns()
+            found = self._from_table([columns] if np.isscalar(columns) else list(columns))
+        elif self.data is None or np.isscalar(self.data):
+            raise InputError(f"data must be a data frame, a mapping or an array, not {self.data!r}")
+        else:
+            found, unnamed = _from_array(read_variable(self.data, "data"), columns)
+        _require_several(found)
+        recording = self._record({column.name: (column,) for column in found}, self.data)
+        series = _keyed_by_content(recording.series) if unnamed else recording.series
+        return replace(recording, series=series, warnings=notes + recording.warnings)
+
+    def _from_table(self, labels: list[Any]) -> Variable:
+        known, column_at = _open_table(self.data)
+        chosen = [(label, column_at(find_label(label, known))) for label in labels]
+        self._require_aligned({"data": dict(chosen)})
+        return tuple(read_variable({label: column}, "data")[0] for label, column in chosen)
+
+    def _require_aligned(self, sources: Mapping[str, Any]) -> None:
+        _require_same_index({**sources, "groups": self.groups, "time": self.time}, self.data)
+
+    def _default_columns(self) -> tuple[list[Any], tuple[str, ...]]:
+        taken = [*self._group_labels(), *([self.time] if np.isscalar(self.time) else [])]
+        labels = [label for label in _open_table(self.data)[0] if label not in taken]
+        dates = [label for label, _ in date_columns(self.data) if label in labels]
+        notes = tuple(f"Column {label!r} holds dates, so it is not a series." for label in dates)
+        return [label for label in labels if label not in dates], notes
+
+    def _record(self, series: dict[str, Variable], holder: Any) -> Recording:
+        require_choice("nan_policy", self.nan_policy, ("raise", "omit"))
+        adjustment = Detrending.of(self.adjust_for)
+        if adjustment.groups and self.groups is None:
+            raise InputError("adjust_for='groups' needs groups= (--groups), or a 3-D array")
+        n_rows = _common_length(series)
+        if not n_rows:
+            raise InputError("the series have no rows")
+        series = _apply_kinds(series, self.discrete)
+        columns = [column for variable in series.values() for column in variable]
+        for column in columns:
+            _refuse_unusable(column)
+            if self.nan_policy == "raise":
+                _refuse_missing(
+                    column,
+                    " To drop the steps it affects, use nan_policy='omit' (--nan-policy omit).",
+                )
+            if column.nominal:
+                refuse_id(column)
+        timeline = self._timeline(n_rows, holder)
+        ordered = {
+            name: tuple(column.take(timeline.order) for column in variable)
+            for name, variable in series.items()
+        }
+        recording = _adjusted(ordered, timeline, adjustment)
+        notes = gap_code_warnings(columns) + timeline.warnings + recording.warnings
+        return replace(recording, warnings=notes)
+
+    def _timeline(self, n_rows: int, holder: Any) -> Timeline:
+        groups = None if self.groups is None else self._group_codes(n_rows)
+        if self.time is not None:
+            times = read_times(self.time, self.data)
+            _require_length("time", len(times), n_rows)
+            return Timeline.of(n_rows, groups, times)
+        timeline = Timeline.of(n_rows, groups, None)
+        for label, dates in date_columns(holder):
+            name = "the index" if label is None else f"column {label!r}"
+            if len(dates) == n_rows and (notes := timeline.warnings_from(dates, name)):
+                return replace(timeline, warnings=notes)
+        return timeline
+
+    def _group_labels(self) -> list[Any]:
+        """The columns that `groups` names. A list with repeats holds a group for each row."""
+        if not _is_table(self.data):
+            return []
+        groups = [self.groups] if np.isscalar(self.groups) else self.groups
+        is_list = isinstance(groups, list | tuple) and all(map(np.isscalar, groups))
+        return list(groups) if is_list and len(set(groups)) == len(groups) else []
+
+    def _group_codes(self, n_rows: int) -> np.ndarray:
+        columns = read_variable(self.groups, "groups", self.data if self._group_labels() else None)
+        for column in columns:
+            _require_length("groups", len(column.values), n_rows)
+            _refuse_missing(column, " Every row needs a group.")
+        return joint_states(columns, n_rows)
+
+
+def _adjusted(series: dict[str, Variable], timeline: Timeline, adjustment: Detrending) -> Recording:
+    """With warnings of what can still make or hide a link."""
+    repeated = [key for key, variable in series.items() if is_repeated(variable, timeline.position)]
+    discrete = [
+        column
+        for variable in series.values()
+        for column in variable
+        if adjustment.parts and is_discrete(column)
+    ]
+    series = {
+        key: tuple(adjustment.subtracted_from(column, timeline) for column in variable)
+        for key, variable in series.items()
+    }
+    checked = [column for side in series.values() for column in side if column not in discrete]
+    smooth = [column for column in checked if is_smooth(column, timeline.age)]
+    copies = tuple(column for key in repeated for column in series[key])
+    n_steps = len(np.unique(timeline.position)) if copies else 0
+    notes = (
+        *_repetition_warnings(copies, n_steps),
+        *trend_warnings(checked, timeline.age),
+        # A narrow band would pass for a cycle.
+        *cycle_warnings([column for column in checked if column not in smooth], timeline.position),
+        *level_warnings(checked, timeline),
+        *smoothness_warnings(smooth),
+    )
+    return Recording(
+        series,
+        timeline.age,
+        timeline.position,
+        notes,
+        adjustment.parts,
+        conditions=adjustment.conditions(timeline) if discrete else (),
+        repeated=copies if n_steps >= _FEWEST_DISTINCT_STEPS else (),
+    )
+
+
+def _repetition_warnings(copies: Variable, n_steps: int) -> tuple[str, ...]:
+    if not copies:
+        return ()
+    effect = (
+        "It counts once: its links take each step from the first group that has it. To use the "
+        "other groups too, average them at each step."
+        if n_steps >= _FEWEST_DISTINCT_STEPS
+        else "That is too few to count it once, so its links are overstated."
+    )
+    names = listed(sorted(repr(column.name) for column in copies))
+    return (f"The series {names} repeats the same {n_steps:,} steps in every group. {effect}",)
+
+
+def _from_array(found: Variable, columns: Any) -> tuple[Variable, bool]:
+    """The chosen columns, and whether they have no names but their places."""
+    unnamed = all(column.name == f"data[{place}]" for place, column in enumerate(found))
+    if unnamed:
+        found = tuple(replace(column, name=str(place)) for place, column in enumerate(found))
+    if columns is not None:
+        labels = [str(label) for label in np.atleast_1d(columns)]
+        found = read_variable(labels, "columns", {column.name: column for column in found})
+    return found, unnamed
+
+
+def _keyed_by_content(series: Mapping[str, Variable]) -> dict[str, Variable]:
+    keyed: dict[str, Variable] = {}
+    for (column,) in series.values():
+        key = digest([column.codes])[:12]
+        while key in keyed:
+            key += "'"
+        keyed[key] = (column,)
+    return keyed
+
+
+def _require_several(columns: Variable) -> None:
+    names = [column.name for column in columns]
+    if len(names) < 2:
+        found = f"only one, {names[0]!r}" if names else "none"
+        raise InputError(
+            f"a graph needs at least two series, one in each column, and there is {found}"
+        )
+    if 0 < 5 * (n_rows := len(columns[0].values)) < len(names):
+        raise InputError(
+            f"there are {len(names):,} series of only {n_rows:,} rows. Each row must be one step "
+            "and each column one series; is the data transposed?"
+        )
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"the series {repeated[0]!r} is named more than once")
+
+
+def _require_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise InputError(f"{name} has {length:,} rows, and the series have {n_rows:,}")

@@ -1,0 +1,40 @@
+"""Series that their own past predicts so well that nothing is left for a source to explain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from infoflow._inputs import Column
+from infoflow._inputs.labels import listed
+from infoflow._inputs.scaling import standardise
+from infoflow._series.autoregression import residuals, with_past
+
+_ORDER = 8
+_FEWEST_ROWS = 10 * _ORDER
+_FEWEST_LEVELS = 20
+# Of the variance of the steps, not of the values, so that a random walk does not count.
+_LEAST_UNEXPLAINED = 0.01
+
+
+def smoothness_warnings(smooth: Sequence[Column]) -> tuple[str, ...]:
+    names = sorted({repr(column.name) for column in smooth})
+    if not names:
+        return ()
+    return (
+        f"Each step of {listed(names)} follows almost exactly from the last {_ORDER}, as in a "
+        "filtered or oversampled signal. That hides real links, and a zero-phase filter can "
+        "reverse them. Use the unfiltered signal, or decimate it to its bandwidth.",
+    )
+
+
+def is_smooth(column: Column, age: np.ndarray) -> bool:
+    _, lagged = with_past(column.values, age, _ORDER)
+    if (
+        column.nominal
+        or len(lagged) < _FEWEST_ROWS
+        or len(np.unique(lagged[:, 0])) < _FEWEST_LEVELS
+    ):
+        return False
+    lagged = standardise(lagged)
+    steps = lagged[:, 0] - lagged[:, 1]
+    return bool(residuals(steps, lagged[:, 1:]).var() < _LEAST_UNEXPLAINED * steps.var())

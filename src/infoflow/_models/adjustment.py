@@ -4,14 +4,14 @@ I(X;Y|Z) is unchanged when X and Y are shifted and stretched by any functions of
 left is far easier to model, to test, or to swap between rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from infoflow._inputs import Column, Sample
 from infoflow._inputs.scaling import normal_scores, standardise
-from infoflow._models.cross_fitting import Fold, Problem, cross_fit, folds_for
+from infoflow._models.cross_fitting import Fold, Problem, cross_fit, folds_for, make_folds
 from infoflow._models.location_scale import LocationScale, LocationScaleLearner, choose_warps
 from infoflow._models.regressor import RegressorLearner
 from infoflow._models.stepwise import Stepwise
@@ -73,9 +73,13 @@ class Adjustment:
     @property
     def smoothing_variance(self) -> float:
         """The part of `error_variance` that is owed to terms which a search chose."""
-        levels, n_rows = self.conditions.levels, len(self.folds[0].training)
-        n_forced = len(self.conditions) + (1 if levels is None else int(levels.max()))
-        return 0.0 if self.is_linear else max(self.error_variance - n_forced / n_rows, 0.0)
+        fixed = self.conditions.n_fixed / len(self.folds[0].training)
+        return 0.0 if self.is_linear else max(self.error_variance - fixed, 0.0)
+
+    def without_exact(self) -> "Adjustment":
+        """Less the columns of which the conditions leave nothing."""
+        x, y = ([part for part in side if part.residuals.any()] for side in (self.x, self.y))
+        return replace(self, x=x, y=y)
 
 
 def adjust(sample: Sample, n_folds: int, run: Run, regressor: Any = None) -> Adjustment:
@@ -89,7 +93,14 @@ def adjust(sample: Sample, n_folds: int, run: Run, regressor: Any = None) -> Adj
     problem = Problem(learner, encoded.conditions, Continuous(encoded.values))
     (fit,) = cross_fit([problem], encoded.folds, run, "Adjusting for the conditions")
     error_variance = max(2 * fit.excess_risk / len(encoded.values), 0.0)
-    return encoded.adjustment(*fit.location_scale(encoded.conditions), fit.models, error_variance)
+    adjustment = encoded.adjustment(
+        *fit.location_scale(encoded.conditions), fit.models, error_variance
+    )
+    if sample.serial or not encoded.conditions.has_small_levels:
+        return adjustment
+    # The residuals of a small level mirror each other, so later models must hold it out whole.
+    rng, levels = run.generator("level folds"), encoded.conditions.levels
+    return replace(adjustment, folds=make_folds(sample.n_rows, n_folds, rng, together=levels))
 
 
 def adjust_in_sample(

@@ -25,7 +25,7 @@ def shared_misfit(x: np.ndarray, y: np.ndarray, probe: np.ndarray, dof: float) -
     size = float(np.linalg.norm(covariances))
     if not size or not len(probe):
         return 0.0
-    terms = np.sum((x @ probe.T) * (covariances @ (y @ probe.T)), axis=0) / size
-    excess = float(terms.sum()) - size * len(probe) / dof
-    noise = math.sqrt(len(probe) * max(float(terms.var()), 1.0))
+    along = covariances @ y / size
+    excess = float(np.sum((x @ probe.T) * (along @ probe.T))) - size * len(probe) / dof
+    noise = math.sqrt(len(probe) * max(np.mean(np.square(np.sum(x * along, axis=0))), 1.0))
     return _UNSEEN * excess / size if excess > _SIGNIFICANT * noise else 0.0

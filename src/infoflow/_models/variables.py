@@ -48,6 +48,16 @@ class Features:
         return self.values.shape[1]
 
     @property
+    def n_fixed(self) -> int:
+        """The coefficients of a regression that has chosen no terms."""
+        return int(self.forced.sum()) + (1 if self.levels is None else int(self.levels.max()) + 1)
+
+    @property
+    def has_small_levels(self) -> bool:
+        """Whether a level's fitted effect is mostly the noise of its few rows."""
+        return self.levels is not None and self.n_rows < _ROWS_PER_STRATUM * (self.levels.max() + 1)
+
+    @property
     def is_empty(self) -> bool:
         return not len(self) and self.levels is None
 

@@ -66,7 +66,12 @@ class Direction:
                 ).sum(axis=0)
         response = Responses(tuple(parts), tuple(as_features[:-1]))
         return cls(
-            source, target, context, context + _source_features(source), response, log_slopes
+            source,
+            target,
+            context,
+            context + _source_features(source, conditions),
+            response,
+            log_slopes,
         )
 
     def problems(self, learners: Sequence[ConditionalLearner]) -> list[Problem[ConditionalModel]]:
@@ -151,21 +156,29 @@ def _context(
         for side in (target, source)
         for part in side
         if not part.is_continuous
-        or (len(side) <= _NARROW and part.location.std() > 0.1 * part.values.std())
+        or (
+            len(side) <= _NARROW
+            and not conditions.has_small_levels
+            and part.location.std() > 0.1 * part.values.std()
+        )
     ]
     values = _distinct(np.concatenate([conditions.values, *offered]))
     return Features(values, np.full(len(values), not all(part.is_continuous for part in target)))
 
 
-def _source_features(source: Sequence[Adjusted]) -> Features:
+def _source_features(source: Sequence[Adjusted], conditions: Features) -> Features:
     """Residuals are always lines of the regression, so that no weak link is dropped."""
     residuals = _residual_features(source)
     own = encode_features([part.column for part in source], residuals.n_rows)
-    values = _distinct(
-        np.concatenate([residuals.values, own.values[: len(own) * (len(source) <= 2 * _NARROW)]]),
-        len(residuals),
+    # Values as given would betray the effects of levels, which the context does not hold.
+    is_offered = len(source) <= 2 * _NARROW and not conditions.has_small_levels
+    values = np.concatenate([residuals.values, own.values[: len(own) * is_offered]])
+    values = _distinct(values, len(residuals))
+    return Features(
+        values,
+        np.arange(len(values)) < len(residuals),
+        own.levels if conditions.levels is None else None,
     )
-    return Features(values, np.arange(len(values)) < len(residuals), own.levels)
 
 
 def _residual_features(side: Sequence[Adjusted]) -> Features:

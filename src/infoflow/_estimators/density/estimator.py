@@ -3,11 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from infoflow._errors import require_choice, require_count
 from infoflow._estimators.density.comparison import Comparison, best_comparison
 from infoflow._estimators.density.direction import Direction
-from infoflow._estimators.density.inference import summarise
+from infoflow._estimators.density.inference import (
+    best_estimate,
+    from_bound,
+    nothing_left,
+    summarise,
+)
+from infoflow._estimators.density.lower_bounds import counting_bound
 from infoflow._estimators.density.neighbours import neighbour_estimate
+from infoflow._estimators.density.wide import WideSample, is_wide
 from infoflow._estimators.protocol import Estimator, RawEstimate
 from infoflow._inputs import Sample
 from infoflow._models.adjustment import Adjustment, adjust
@@ -23,6 +32,8 @@ class Density(Estimator):
     Both sides first lose the location and the scale that the conditions give them. Each model is
     a stepwise regression, with a mixture density network on top where validation rows prefer one.
     The value is the cross-fitted gain in log likelihood, corrected for the models' excess risk.
+    Wide variables are first reduced to compact codes, and a cheaper lower bound that does clearly
+    better takes the value's place.
 
     Args:
         n_folds: Each model learns from all folds but the one that it scores.
@@ -59,19 +70,55 @@ class Density(Estimator):
         return max(30, 2 * self.n_folds)
 
     def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
+        wide, found = WideSample.of(sample, run) if is_wide(sample) else None, {}
+        if wide is None or wide.suits_full_models(run):
+            found = self._narrow_estimates(sample, run)
+        if wide is not None and not (found and _leaves_nothing(found["densities"])):
+            found |= wide.estimates(self.n_folds, self._from_densities, run.child("wide"))
+        return best_estimate(found, sample)
+
+    def _narrow_estimates(self, sample: Sample, run: Run) -> dict[str, RawEstimate]:
         adjustment = adjust(sample, self.n_folds, run.part("adjustment", 0, 0.3), self.regressor)
-        learner = ConditionalLearner(self.n_components * self.networks)
-        comparison = best_comparison(adjustment, learner, run.part("densities", 0.3, 1))
-        nearby = (
-            neighbour_estimate(sample, adjustment, run.child("neighbours"))
-            if self.networks
-            else None
+        found = {"densities": self._compare(sample, adjustment, run)}
+        if self.networks and (
+            nearby := neighbour_estimate(sample, adjustment, run.child("neighbours"))
+        ):
+            found["neighbours"] = nearby
+        if not sample.serial and all(column.tied_share > 0.9 for column in sample.columns):
+            found["counts"] = from_bound(
+                max(map(counting_bound, (sample, sample.swapped())), key=np.mean), sample
+            )
+        return found
+
+    def _from_densities(self, sample: Sample, run: Run) -> RawEstimate:
+        return self._compare(
+            sample, adjust(sample, self.n_folds, run.child("adjustment"), self.regressor), run
         )
-        return summarise(sample, adjustment, comparison, nearby)
+
+    def _compare(self, sample: Sample, adjustment: Adjustment, run: Run) -> RawEstimate:
+        kept, learner = (
+            adjustment.without_exact(),
+            ConditionalLearner(self.n_components * self.networks),
+        )
+        if not (kept.x and kept.y):
+            return nothing_left(sample, adjustment)
+        comparison = best_comparison(kept, learner, run.part("densities", 0.3, 1))
+        return summarise(sample, kept, comparison, run)
+
+
+def _leaves_nothing(estimate: RawEstimate) -> bool:
+    """Whether full models were linear and well determined, so that no code can do better."""
+    diagnostics = estimate.diagnostics
+    return bool(
+        diagnostics.get("is_linear") and diagnostics["excess_risk"] < 0.02 + 0.2 * estimate.value
+    )
 
 
 def information_about_y(sample: Sample, adjustment: Adjustment, run: Run) -> RawEstimate:
     """By regressions alone, with y as the target, for callers that have already adjusted."""
-    direction = Direction.of(adjustment.x, adjustment.y, adjustment.conditions, residual=True)
-    comparison = Comparison.fit(direction, ConditionalLearner(0), adjustment.folds, run)
-    return summarise(sample, adjustment, comparison)
+    kept = adjustment.without_exact()
+    if not (kept.x and kept.y):
+        return nothing_left(sample, adjustment)
+    direction = Direction.of(kept.x, kept.y, kept.conditions, residual=True)
+    comparison = Comparison.fit(direction, ConditionalLearner(0), kept.folds, run)
+    return best_estimate({"densities": summarise(sample, kept, comparison, run)}, sample)

@@ -1,14 +1,23 @@
 """From held-out gains to a value, an interval and warnings. docs/estimators.md has the method."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
+from infoflow._estimators.ceiling import ceiling
 from infoflow._estimators.density.comparison import Comparison, width
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
 from infoflow._estimators.protocol import Z_95, RawEstimate, standard_error
 from infoflow._inputs import Sample
+from infoflow._inputs.column import listed
+from infoflow._inputs.scaling import uniform_ranks
 from infoflow._models.adjustment import Adjustment
+from infoflow._models.misfit import shared_misfit
+from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._runtime import Run
 
 # Allowances for bias. `benchmarks/scoreboard.py --variants` turns off each in turn.
 # The share of the correction for excess risk that may be wrong, where a model is not linear.
@@ -21,21 +30,83 @@ _DETECTION_LIMIT = 8.0
 _SQUARED_BIAS = 0.25
 # The share of the perturbation loss that is added back: a refitted model would lose less.
 _PERTURBATION_SHARE = 0.5
-# By how much neighbours must beat the densities, beyond three standard errors, to be believed.
-_NEIGHBOUR_MARGIN = 0.04
+# The share of the information that a code or a bound's critic may lose.
+_CODING_LOSS = 0.2
 
 # In nats for one column: noise of 5% and of 0.1% of its spread.
 _SHARP_CURVE, _SHARP_LINE = 3.0, 7.0
+# Nats by which the model with the source must trail the one without it to have failed.
+_FAILED = 0.2
 _LEAST_UNEXPLAINED = 0.03
-_FEWEST_ROWS_PER_COLUMN = 5
+_FEWEST_ROWS_PER_COLUMN, _MISFIT_ROWS = 5, 10_000
 _MOST_LEVELS_OF_A_STATE = 50
+
+
+def best_estimate(found: Mapping[str, RawEstimate], sample: Sample) -> RawEstimate:
+    """All are lower bounds but for noise, so the first gives way to any that is clearly higher."""
+    basis = next(iter(found))
+    for name, rival in found.items():
+        margin = (rival.stderr or 0) / 2
+        if name == "neighbours" and rival.interval is not None:  # which may also read high
+            margin = rival.value - rival.interval[0]
+        if rival.value - margin > found[basis].value:
+            basis = name
+    best = found[basis]
+    assert best.interval is not None
+    (low, high), notes = best.interval, [*best.warnings, *_scarcity(sample)]
+    if basis == "codes":
+        high += _CODING_LOSS * abs(best.value)
+    if (
+        any(
+            own.alternatives.get("held_out", 0) + 3 * (own.stderr or 0) < -_FAILED
+            for own in found.values()
+        )
+        and low <= 0
+    ):
+        high = math.inf
+        notes.insert(
+            0,
+            "The fit failed: the models predict held-out rows worse with the other side than without it. The value is not evidence of independence. Use more rows, or fewer columns.",
+        )
+    values = {name: own.value for name, own in found.items()}
+    return replace(
+        best,
+        interval=(low, high),
+        warnings=tuple(notes),
+        diagnostics=best.diagnostics | {"basis": basis, "candidates": values},
+    )
+
+
+def from_bound(gains: np.ndarray, sample: Sample) -> RawEstimate:
+    value = float(gains.mean())
+    stderr = math.hypot(standard_error(gains, sample.serial), 1 / sample.n_rows)
+    high = value + Z_95 * stderr + _CODING_LOSS * abs(value) + _floor(sample)
+    return RawEstimate(
+        value=value,
+        stderr=stderr,
+        interval=(value - Z_95 * stderr, high),
+        pointwise=gains,
+        alternatives={"held_out": value},
+    )
+
+
+def nothing_left(sample: Sample, adjustment: Adjustment) -> RawEstimate:
+    notes = [
+        f"Column {part.column.name!r} is a function of the conditions; it adds nothing."
+        for part in (*adjustment.x, *adjustment.y)
+        if not part.residuals.any()
+    ]
+    zeros = np.zeros(sample.n_rows)
+    return RawEstimate(
+        value=0.0, stderr=0.0, interval=(0.0, 0.0), pointwise=zeros, warnings=tuple(notes)
+    )
 
 
 def summarise(
     sample: Sample,
     adjustment: Adjustment,
     comparison: Comparison,
-    nearby: RawEstimate | None = None,
+    run: Run,
 ) -> RawEstimate:
     informed, without = comparison.informed, comparison.without
     widths = width(adjustment.x), width(adjustment.y)
@@ -60,40 +131,35 @@ def summarise(
         )
 
     warnings, per_column = _swamped(adjustment), value / min(widths)
-    if per_column > (_SHARP_LINE if is_linear else _SHARP_CURVE):
+    misfit = _misfit_share(sample, adjustment, run) * max(value, 0)
+    below += misfit
+    if misfit > max(0.3 * value, 0.005):
+        warnings.append(
+            f"The conditions ({listed(sample.z)}) act on {listed(sample.x)} and {listed(sample.y)} in more "
+            f"detail than {sample.n_rows:,} rows can fit. What is missed looks like information, "
+            "so the value may be too high."
+        )
+    if per_column > (_SHARP_LINE if is_linear else _SHARP_CURVE) and ceiling(sample)[1] == math.inf:
         above = above if is_linear else math.inf
         warnings.append(
             "The relation is nearly deterministic. The value depends on the last traces of noise, "
             "and if there are none the information is unbounded."
-        )
-    elif nearby is not None and nearby.value - 3 * (nearby.stderr or 0) > value + _NEIGHBOUR_MARGIN:
-        # Neighbours blur the very detail that they found, by an amount that nothing here shows.
-        value, stderr, below, above = (
-            nearby.value,
-            nearby.stderr or 0,
-            _NEIGHBOUR_MARGIN,
-            nearby.value,
-        )
-        warnings.append(
-            "The dependence has finer detail than the density models follow, so this is a "
-            "nearest-neighbour value. It is probably low, and would rise with more rows."
         )
     elif above > 0.1 + 0.1 * abs(value):
         warnings.append(
             f"The fit is still improving at {sample.n_rows:,} rows, so the value is probably low "
             "and would rise with more. The interval allows for that only roughly."
         )
-    floor = _DETECTION_LIMIT * math.sqrt(math.prod(widths)) / sample.n_rows
     return RawEstimate(
         value=value,
         stderr=stderr,
         interval=(
             value - math.hypot(Z_95 * stderr, below),
-            value + max(Z_95 * stderr, floor) + above,
+            value + max(Z_95 * stderr, _floor(sample)) + above,
         ),
         pointwise=gains + (value - held_out),
         alternatives={"held_out": held_out},
-        warnings=(*warnings, *_scarcity(sample)),
+        warnings=tuple(warnings),
         diagnostics={
             "target": "y" if comparison.direction.target is adjustment.y else "x",
             "is_linear": is_linear,
@@ -102,9 +168,31 @@ def summarise(
             "excess_risk_without": without.excess_risk,
             "marginal_gain": comparison.marginal_gain,
             "adjustment_loss": adjusting,
-            "neighbours": None if nearby is None else nearby.value,
+            "misfit": misfit,
         },
     )
+
+
+def _floor(sample: Sample) -> float:
+    return _DETECTION_LIMIT * math.sqrt(len(sample.x) * len(sample.y)) / sample.n_rows
+
+
+def _misfit_share(sample: Sample, adjustment: Adjustment, run: Run) -> float:
+    """The share of the value that an effect of the conditions on both residuals may explain."""
+    if sample.serial or not len(adjustment.conditions):
+        return 0.0
+    rows = np.sort(run.generator("misfit rows").permutation(sample.n_rows)[:_MISFIT_ROWS])
+    x, y = (
+        ndtri(uniform_ranks(np.vstack([part.residuals[:, rows] for part in side])))
+        for side in (adjustment.x, adjustment.y)
+    )
+    conditions = replace(adjustment.conditions.take(rows), levels=None)
+    search = Stepwise(conditions, PREDICTION_LEVEL, run.generator("misfit"))
+    if (probe := search.probe()) is None:
+        return 0.0
+    x, y, span = search.span.residuals(x), search.span.residuals(y), search.span
+    share = shared_misfit(x, y, span.new_axes(probe), span.degrees_of_freedom)
+    return 1 - max(1 - share, 0) ** 2  # weak information goes as the square of a covariance
 
 
 def _adjustment_loss(adjustment: Adjustment, comparison: Comparison, per_column: float) -> float:

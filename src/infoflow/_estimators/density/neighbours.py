@@ -11,6 +11,8 @@ from infoflow._runtime import Run
 # With more columns or fewer rows, neighbours are too far apart to see what the models cannot.
 _MOST_COLUMNS, _FEWEST_ROWS = 4, 1000
 _MOST_CONDITIONS, _MOST_ROWS = 2, 20_000
+# How far above the truth KSG reads, at the most, on the development tasks.
+_BIAS = 0.04
 
 
 def neighbour_estimate(sample: Sample, adjustment: Adjustment, run: Run) -> RawEstimate | None:
@@ -32,7 +34,21 @@ def neighbour_estimate(sample: Sample, adjustment: Adjustment, run: Run) -> RawE
         tuple(Column(role, values[rows]) for values in matrix if np.ptp(values[rows]) > 0)
         for role, matrix in zip("xyz", (left, right, conditions), strict=True)
     )
-    return KSG()._estimate(Sample(x, y, z, len(rows)), run) if x and y else None
+    if not (x and y):
+        return None
+    found = KSG()._estimate(Sample(x, y, z, len(rows)), run)
+    value, stderr = found.value, found.stderr or 0.0
+    return RawEstimate(
+        value=value,
+        stderr=stderr,
+        # Neighbours blur the very detail that they find, by an amount that nothing here shows.
+        interval=(value - 3 * stderr - _BIAS, 2 * abs(value) + 3 * stderr),
+        pointwise=found.pointwise if len(rows) == sample.n_rows else None,
+        warnings=(
+            "The dependence has finer detail than the density models follow, so this is a "
+            "nearest-neighbour value. It is probably low, and would rise with more rows.",
+        ),
+    )
 
 
 def _main_axes(locations: np.ndarray) -> np.ndarray:

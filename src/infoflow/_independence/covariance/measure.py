@@ -37,7 +37,8 @@ _NO_POWER = (
 _LOG_SUSPECT, _MOST_REFITS = math.log(0.2), 2
 # Evidence of which misfit may explain a smaller share than this stands without a warning.
 _NOTABLE_MISFIT = 0.3
-_LOG_BEYOND_MISFIT = -50
+# The squared bias of a fit, as a multiple of its variance: measured on kinks in five dimensions.
+_MOST_SQUARED_BIAS = 2.5
 
 
 def covariance_test(
@@ -72,13 +73,15 @@ def covariance_test(
         result = RawTestResult.resampled(result.statistic, draws, name)
 
     warnings, width = [], len(x.columns) + len(y.columns) + len(adjustment.conditions)
-    # Where two refits were needed, a third probe that finds nothing is no proof of a good fit.
-    is_unfinished = (
-        result.pvalue <= 0.05
-        and (search.ran_out or refit > 0)
-        and evidence.log_pvalue > _LOG_BEYOND_MISFIT
-    )
-    if evidence.misfit > _NOTABLE_MISFIT or is_unfinished:
+    # A smoother's squared bias is of the order of its variance, even where no probe can show it.
+    n_chosen = search.span.rank - adjustment.conditions.n_fixed
+    reach = _MOST_SQUARED_BIAS * n_chosen / math.sqrt(null.dof + 1)
+    is_within_reach = result.pvalue <= 0.05 and 2 * sample.n_rows * result.statistic < reach**2
+    if sample.z and (
+        evidence.misfit > _NOTABLE_MISFIT
+        or is_within_reach
+        or (search.ran_out and result.pvalue <= 0.05)
+    ):
         names = {
             role: listed(side)
             for role, side in (("x", sample.x), ("y", sample.y), ("conditions", sample.z))

@@ -1,0 +1,88 @@
+"""Estimates for variables with too many columns, or too thin a support, for a density."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from infoflow._estimators.density.canonical import (
+    Bases,
+    canonical_codes,
+    condition_axes,
+    independent_rows,
+)
+from infoflow._estimators.density.inference import from_bound
+from infoflow._estimators.density.lower_bounds import contrastive_bound, probe_scores
+from infoflow._estimators.protocol import RawEstimate
+from infoflow._inputs import Column, Sample, Variable
+from infoflow._models.cross_fitting import folds_for
+from infoflow._models.variables import FEW_LEVELS, MOST_INDICATORS
+from infoflow._runtime import Run
+
+# A side of more columns than this may be replaced by a code.
+_NARROW = 4
+_FEWEST_ROWS, _MOST_CODED = 50, 6
+# Full models take up to this many columns as a target and as a source, given 5 rows for each.
+_WIDEST_TARGET, _WIDEST_SOURCE, _ROWS_PER_COLUMN = 64, 256, 5
+_MOST_CLASSES = 200
+
+
+def is_wide(sample: Sample) -> bool:
+    return max(len(sample.x), len(sample.y)) > _NARROW and sample.n_rows >= _FEWEST_ROWS
+
+
+@dataclass(frozen=True)
+class WideSample:
+    """`sample.x` is the wider side."""
+
+    sample: Sample
+    x: Bases
+    y: Bases
+
+    @classmethod
+    def of(cls, sample: Sample, run: Run) -> Self:
+        sample = sample if len(sample.x) >= len(sample.y) else sample.swapped()
+        rng = run.generator("bases")
+        return cls(sample, Bases.of(sample.x, rng), Bases.of(sample.y, rng))
+
+    def suits_full_models(self, run: Run) -> bool:
+        """On a thin surface, errors in the thin directions swamp a difference of densities."""
+        source, target = len(self.x.columns), len(self.y.columns)
+        if source > min(
+            _WIDEST_SOURCE, max(self.sample.n_rows / _ROWS_PER_COLUMN, MOST_INDICATORS // 8)
+        ):
+            return False
+        if len(self.sample.y) <= _NARROW:
+            return True
+        rng = run.generator("surface")
+        return target <= _WIDEST_TARGET and not (
+            self.x.lies_on_a_surface(rng) and self.y.lies_on_a_surface(rng)
+        )
+
+    def estimates(
+        self, n_folds: int, model: Callable[[Sample, Run], RawEstimate], run: Run
+    ) -> dict[str, RawEstimate]:
+        """`model` estimates from narrow variables."""
+        sample, rng, found = self.sample, run.generator("codes"), {}
+        folds = folds_for(sample, n_folds, run.generator("folds"))
+        label, *others = sample.y
+        is_label = not others and label.n_levels <= (_MOST_CLASSES if label.nominal else FEW_LEVELS)
+        if is_label and not sample.z:
+            chances = label.counts / sample.n_rows
+            scores = probe_scores(self.x.linear, label.codes, folds)
+            found["probe"] = from_bound(scores - np.log(chances[label.codes]), sample)
+
+        known = condition_axes(Bases.of(sample.z, rng) if sample.z else None, sample.n_rows)
+        x, y = canonical_codes(self.x, self.y, known, folds)
+        if not sample.z:
+            found["contrastive"] = from_bound(contrastive_bound(x, y, folds), sample)
+        coded = replace(sample, x=_columns("x", x, independent_rows(x, rng)))
+        if len(sample.y) > _NARROW:
+            coded = replace(coded, y=_columns("y", y, independent_rows(y, rng)))
+        found["codes"] = model(coded, run.child("codes"))
+        return found
+
+
+def _columns(role: str, codes: np.ndarray, kept: list[int]) -> Variable:
+    return tuple(Column(f"code {place} of {role}", codes[place]) for place in kept[:_MOST_CODED])

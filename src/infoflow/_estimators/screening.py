@@ -15,7 +15,7 @@ _EPSILON = float(np.finfo(float).eps)
 _COLLINEAR = 1e-6
 # With fewer rows, exact relations arise by chance.
 _FEWEST_ROWS = 20
-_QUICK_LOOK_ROWS = 5000
+_QUICK_LOOK_ROWS, _FEW_COLUMNS = 5000, 50
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ def screen(sample: Sample) -> Screening:
     x, x_notes = _informative(sample.x, z)
     y, y_notes = _informative(sample.y, z)
     kept = replace(sample, x=x, y=y, z=z)
-    ignored = tuple(column.name for column in sample.columns if column not in kept.columns)
+    used = set(kept.columns)
+    ignored = tuple(column.name for column in sample.columns if column not in used)
 
     notes, settled = x_notes + y_notes, None
     if not x or not y:
@@ -67,9 +68,11 @@ def _informative(variable: Variable, z: Variable) -> tuple[Variable, tuple[str, 
     ]
     varying = [column for column in variable if not _is_constant(column)]
     suspects = _linear_copies([*z, *varying])
+    pairs = _monotone_suspects(varying, z) if z and len(z[0].values) >= _FEWEST_ROWS else []
+    monotone = {column for column, other in pairs if _is_monotone_in(column, other)}
     for column in list(varying):
         is_sum = column in suspects and column in _linear_copies([*z, column])
-        if is_sum or _is_function_of(column, z):
+        if is_sum or column in monotone or _is_function_of(column, z):
             notes.append(
                 f"Column {column.name!r} is a function of the conditions; it adds nothing."
             )
@@ -86,7 +89,7 @@ def _is_function_of(column: Column, others: Variable) -> bool:
     n_rows = len(column.values)
     if not others or n_rows < _FEWEST_ROWS:
         return False
-    if column in others or any(_is_monotone_in(column, other) for other in others):
+    if column in others:
         return True
     if column.n_levels > n_rows / 5:
         return False
@@ -95,6 +98,14 @@ def _is_function_of(column: Column, others: Variable) -> bool:
     return n_states <= n_rows / 5 and n_states == len(
         np.unique(states * column.n_levels + column.codes)
     )
+
+
+def _monotone_suspects(first: Sequence[Column], second: Sequence[Column]) -> list[tuple[Column, Column]]:
+    """The pairs that rise and fall together over the first rows, found for all pairs at once."""
+    if not first or not second:
+        return []
+    a, b = (np.sign(np.diff([column.values[:65] for column in side])) for side in (first, second))
+    return [(first[i], second[j]) for i, j in np.argwhere(np.abs(a @ b.T) == np.abs(a) @ np.abs(b).T)]
 
 
 def _is_monotone_in(column: Column, other: Column) -> bool:
@@ -114,7 +125,8 @@ def _without_copies(columns: Sequence[Column], known: Variable) -> Variable:
     copies = _linear_copies([*known, *columns])
     kept: list[Column] = []
     for column in columns:
-        if column not in copies and not any(_same_categories(column, other) for other in kept):
+        is_relabelled = column.nominal and any(_same_categories(column, other) for other in kept)
+        if column not in copies and not is_relabelled:
             kept.append(column)
     return tuple(kept)
 
@@ -131,8 +143,22 @@ def _linear_copies(columns: Sequence[Column]) -> list[Column]:
     if not numeric or len(numeric[0].values) < max(len(numeric) + 5, _FEWEST_ROWS / 2):
         return []
     stride = max(1, len(numeric[0].values) // max(_QUICK_LOOK_ROWS, 4 * len(numeric)))
+    if len(numeric) > _FEW_COLUMNS and _has_full_rank(numeric, stride):
+        return []
     suspects = _find_copies(numeric, stride)
     return _find_copies(numeric, 1) if suspects and stride > 1 else suspects
+
+
+def _has_full_rank(columns: Sequence[Column], stride: int) -> bool:
+    """True only where that is beyond doubt. One factorisation is far quicker than the search."""
+    values = np.array([column.values[::stride] for column in columns])
+    values -= values.mean(axis=1, keepdims=True)
+    values /= np.abs(values).max(axis=1, keepdims=True) + 1e-300
+    try:
+        pivots = np.linalg.cholesky(values @ values.T).diagonal()
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots > 100 * _COLLINEAR * values.shape[1] ** 0.5).all())
 
 
 def _find_copies(columns: Sequence[Column], stride: int) -> list[Column]:
@@ -160,11 +186,14 @@ def _is_unbounded(sample: Sample) -> bool:
     x = [column for column in sample.x if _has_continuum(column)]
     y = [column for column in sample.y if _has_continuum(column)]
     if sample.n_rows >= _FEWEST_ROWS and any(
-        _is_monotone_in(a, b) or _is_monotone_in(b, a) for a in x for b in y
+        _is_monotone_in(a, b) or _is_monotone_in(b, a) for a, b in _monotone_suspects(x, y)
     ):
         return True
+    if not x or not y:
+        return False
     # A relation that passes through discrete columns alone carries at most their entropy.
-    rest = [column for column in sample.columns if column not in x + y]
+    graded = {*x, *y}
+    rest = [column for column in sample.columns if column not in graded]
     shared, in_x, in_y, in_both = (len(_linear_copies(rest + own)) for own in ([], x, y, x + y))
     return in_both + shared > in_x + in_y
 

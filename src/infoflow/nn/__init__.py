@@ -2,14 +2,18 @@
 
 from infoflow._results import InformationFlow
 from infoflow.nn._flow import information_flow
+from infoflow.nn._losses.bound import InformationBound
+from infoflow.nn._losses.noisy import noisy_information
 from infoflow.nn._noise import GaussianNoise, add_noise
 from infoflow.nn._training import log_steps, orthonormality_step
 
 __all__ = [
     "GaussianNoise",
+    "InformationBound",
     "InformationFlow",
     "add_noise",
     "information_flow",
     "log_steps",
+    "noisy_information",
     "orthonormality_step",
 ]

@@ -1,11 +1,17 @@
 """From a classifier's output to information: equations 16 to 18 of Molavipour et al."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# A float for an estimate, and a tensor for a training loss.
+Scalar = TypeVar("Scalar", float, "Tensor")
 # By checkpoint: the epoch, and the bounds on held-out rows.
 Trace = list[tuple[float, dict[str, float]]]
 
@@ -35,11 +41,24 @@ class Odds:
         return np.clip(log_ratios, -self.limit - self.prior, self.ceiling, dtype=float)
 
 
+def donsker_varadhan(ldr: Scalar, log_mass: Scalar) -> Scalar:
+    """From the mean log ratio of joint rows, and the log of the mean ratio of product rows."""
+    return ldr - log_mass
+
+
+def nguyen_wainwright_jordan(
+    ldr: Scalar, log_mass: Scalar, expm1: Callable[[Scalar], Scalar]
+) -> Scalar:
+    """From the same two terms. It is linear in the mean ratio, so an average is still a bound."""
+    return ldr - expm1(log_mass)
+
+
 def evaluate_bounds(joint: np.ndarray, product: np.ndarray) -> dict[str, float]:
     """From the clipped log ratios of a joint batch and of a product batch."""
     ldr, top = float(joint.mean()), float(product.max())
     log_mass = top + math.log(np.mean(np.exp(product - top)))
-    return {"dv": ldr - log_mass, "nwj": ldr - math.expm1(min(log_mass, 700)), "ldr": ldr}
+    nwj = nguyen_wainwright_jordan(ldr, min(log_mass, 700.0), math.expm1)
+    return {"dv": donsker_varadhan(ldr, log_mass), "nwj": nwj, "ldr": ldr}
 
 
 @dataclass(frozen=True)

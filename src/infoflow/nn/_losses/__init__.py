@@ -1,0 +1,1 @@
+"""Information as a differentiable function of a batch."""

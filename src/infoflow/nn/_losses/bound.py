@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import hardtanh, softplus, threshold
 
 from infoflow._errors import InputError, require_choice, require_count
 from infoflow._estimators.classifier.bounds import Odds, donsker_varadhan, nguyen_wainwright_jordan
 from infoflow.nn._losses.batch import as_columns, read_rows, require_aligned
-from infoflow.nn._losses.networks import Perceptron
+from infoflow.nn._losses.networks import Critic
 from infoflow.nn._losses.resampling import Resampled, ResidualSwap, swap_at_random
 
 # The clipping of Molavipour et al., which keeps exp(f) finite even in half precision.
@@ -22,13 +22,13 @@ _NEGLIGIBLE = -30.0
 class Scores(NamedTuple):
     """The critic's log density ratios."""
 
-    joint: Tensor  # (row,)
+    joint: Tensor  # (1, row)
     product: Tensor  # (donor, row)
     n_donors: Tensor | None  # by row, where some may be repeats
 
     def clipped_moments(self) -> tuple[Tensor, Tensor]:
         """The mean log ratio of joint rows, and the log of the mean ratio of product rows."""
-        joint, product = self.joint.clamp(max=_CEILING), self.product.clamp(_NEGLIGIBLE, _CEILING)
+        joint, product = (hardtanh(it, _NEGLIGIBLE, _CEILING) for it in (self.joint, self.product))
         return joint.mean(), product.exp().mean().log()
 
 
@@ -46,7 +46,7 @@ def _infonce(scores: Scores) -> Tensor:
         n_donors = torch.full_like(joint, len(product))
     # It is a bound only if each candidate appears once.
     is_repeat = torch.arange(len(product), device=joint.device)[:, None] >= n_donors
-    candidates = torch.cat([joint[None], product.masked_fill(is_repeat, -torch.inf)])
+    candidates = torch.cat([joint, product.masked_fill(is_repeat, -torch.inf)])
     return (candidates.log_softmax(dim=0)[0] + n_donors.to(joint.dtype).log1p()).mean()
 
 
@@ -89,7 +89,7 @@ class InformationBound(nn.Module):
         super().__init__()
         self.x_dim, self.y_dim, self.given_dim = int(x_dim), int(y_dim), int(given_dim)
         self.bound, self.k = bound, k
-        self.critic = Perceptron((x_dim + y_dim + given_dim, *hidden, 1), quadratic=True)
+        self.critic = Critic((x_dim + y_dim + given_dim, *hidden, 1))
         self.swap = ResidualSwap(x_dim, y_dim, given_dim, hidden) if given_dim else None
 
     def forward(self, x: Tensor, y: Tensor, *, given: Tensor | None = None) -> Tensor:
@@ -97,7 +97,7 @@ class InformationBound(nn.Module):
         batch = self._read(x, y, given)
         k = self.k or min(_DEFAULT_K[self.bound], len(x) - 1)
         scores = self._score(self._resample(*batch, k, frozen=True), frozen=True)
-        return _FORMULAS[self.bound](scores).to(self.critic.direct.weight.dtype)
+        return _FORMULAS[self.bound](scores).to(self.critic.direct.dtype)
 
     def critic_loss(self, x: Tensor, y: Tensor, *, given: Tensor | None = None) -> Tensor:
         """A scalar to minimise, whose gradient reaches this module's parameters alone."""
@@ -107,10 +107,10 @@ class InformationBound(nn.Module):
             self.swap.update(columns, z)
         resampled = self._resample(columns, z, labels, 1, frozen=False)
         joint, product, _ = self._score(resampled, frozen=False)
-        loss = softplus(torch.cat([-joint[None], product]).clamp(min=_NEGLIGIBLE)).mean()
+        loss = softplus(threshold(torch.cat([-joint, product]), _NEGLIGIBLE, _NEGLIGIBLE)).mean()
         if resampled.regression_loss is not None:
             loss = loss + resampled.regression_loss
-        return loss.to(self.critic.direct.weight.dtype)
+        return loss.to(self.critic.direct.dtype)
 
     def extra_repr(self) -> str:
         return f"{self.x_dim}, {self.y_dim}, given_dim={self.given_dim}, bound={self.bound!r}"
@@ -123,7 +123,7 @@ class InformationBound(nn.Module):
             raise InputError(f"given is missing, but given_dim is {self.given_dim}")
         if not self.given_dim and given is not None:
             raise InputError("given was passed, but given_dim is 0; set it when making the bound")
-        x, y, weight = read_rows("x", x), read_rows("y", y), self.critic.direct.weight
+        x, y, weight = read_rows("x", x), read_rows("y", y), self.critic.direct
         require_aligned("y", y, "x", x)
         if x.device != weight.device:
             raise InputError(f"x is on {x.device}, but the bound is on {weight.device}")
@@ -155,4 +155,4 @@ class InformationBound(nn.Module):
         ratios = self.critic(inputs.flatten(0, 1), frozen).view(len(inputs), -1)
         if n_donors is not None:
             ratios = ratios.where(n_donors > 0, 0)
-        return Scores(ratios[0], ratios[1:], n_donors)
+        return Scores(*ratios.split_with_sizes([1, len(ratios) - 1]), n_donors)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from infoflow.nn._losses.batch import row_blocks, same_class
-from infoflow.nn._losses.networks import Perceptron
+from infoflow.nn._losses.networks import Regression
 
 # In standard deviations. The critic is quadratic, so one outlier could otherwise rule a batch.
 _LARGEST_INPUT = 8.0
@@ -35,7 +35,7 @@ class Resampled(NamedTuple):
 
 def standardise(columns: Tensor) -> Tensor:
     """By the batch's own moments, so that no gradient asks an encoder to shift or to scale."""
-    low, high = columns.detach().aminmax(dim=0)
+    low, high = columns.detach().amin(dim=0), columns.detach().amax(dim=0)
     # A constant column becomes 0, and gets no gradient.
     ranged = (columns - low) / (high - low).masked_fill(high == low, torch.inf)
     return nn.functional.batch_norm(ranged, None, None, training=True, eps=_EPSILON)
@@ -43,12 +43,17 @@ def standardise(columns: Tensor) -> Tensor:
 
 def swap_at_random(columns: Tensor, x_dim: int, k: int) -> Resampled:
     """Each row takes the x of k different rows, and gives its own to k."""
-    columns = columns.index_select(0, torch.randperm(len(columns), device=columns.device))
-    columns = standardise(columns).clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
-    x, y = columns.tensor_split([x_dim], dim=1)
-    places = torch.arange(len(x) + k, device=x.device).remainder(len(x)).unfold(0, len(x), 1)
-    donated = x.index_select(0, places.flatten()).view(k + 1, len(x), x_dim)
-    return Resampled(torch.cat([donated, y.expand(k + 1, -1, -1)], dim=2))
+    n_rows, width = columns.shape
+    x, y = _limit(standardise(columns)).split_with_sizes([x_dim, width - x_dim], dim=1)
+    order = torch.randperm(n_rows, device=x.device)
+    places = torch.cat([order, order[:k]]).unfold(0, n_rows, 1)
+    donated = x.index_select(0, places.flatten()).view(k + 1, n_rows, x_dim)
+    kept = y.index_select(0, order).expand(k + 1, -1, -1)
+    return Resampled(torch.cat([donated, kept], dim=2))
+
+
+def _limit(inputs: Tensor) -> Tensor:
+    return nn.functional.hardtanh(inputs, -_LARGEST_INPUT, _LARGEST_INPUT)
 
 
 class ResidualSwap(nn.Module):
@@ -65,7 +70,7 @@ class ResidualSwap(nn.Module):
     def __init__(self, x_dim: int, y_dim: int, given_dim: int, hidden: Sequence[int]) -> None:
         super().__init__()
         self.x_dim = x_dim
-        self.regression = Perceptron((given_dim, *hidden, 2 * (x_dim + y_dim)), quadratic=False)
+        self.regression = Regression((given_dim, *hidden, 2 * (x_dim + y_dim)))
         # A batch's own moments would move each z by several percent of its spread.
         self.register_buffer("moments", torch.zeros(2, given_dim))
         self.register_buffer("ties", torch.zeros(x_dim + y_dim))
@@ -116,8 +121,7 @@ class ResidualSwap(nn.Module):
         swaps_x = has_atoms[: self.x_dim].sum() <= has_atoms[self.x_dim :].sum()
         donated = own.index_select(0, donors.flatten()).view(k, *own.shape)
         product = torch.cat([donated.where(is_x == swaps_x, own), z[1].expand(k, -1, -1)], dim=2)
-        inputs = torch.cat([torch.cat([joint, z[0]], dim=1)[None], product])
-        inputs = inputs.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
+        inputs = _limit(torch.cat([torch.cat([joint, z[0]], dim=1)[None], product]))
         # Trained by the classifier's loss, the regression would learn to leak Z.
         return Resampled(inputs, n_donors) if frozen else Resampled(inputs.detach(), n_donors, loss)
 

@@ -1,6 +1,7 @@
 """Variational bounds on I(X;Y|Z) whose gradient trains an encoder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, NamedTuple
 
 import torch
@@ -19,16 +20,39 @@ _CEILING = Odds(tau=1e-4, product_ratio=1).ceiling
 _NEGLIGIBLE = -30.0
 
 
+class Batch(NamedTuple):
+    columns: Tensor  # x and y side by side
+    z: Tensor | None = None
+    labels: Tensor | None = None  # z as it was passed, if it is discrete
+
+    def detach(self) -> "Batch":
+        return Batch(
+            self.columns.detach(), None if self.z is None else self.z.detach(), self.labels
+        )
+
+
 class Scores(NamedTuple):
     """The critic's log density ratios."""
 
-    joint: Tensor  # (1, row)
-    product: Tensor  # (donor, row)
+    ratios: Tensor  # (1 + donor, row): the joint rows, and then the product rows
     n_donors: Tensor | None  # by row, where some may be repeats
+
+    @classmethod
+    def of(cls, flat: Tensor, resampled: Resampled) -> "Scores":
+        """A row with no donor is its own product row, so its ratio is 1."""
+        inputs, n_donors = resampled
+        ratios = flat.view(-1, inputs.shape[1])
+        return cls(ratios if n_donors is None else ratios.where(n_donors > 0, 0), n_donors)
+
+    def cross_entropy(self) -> Tensor:
+        """Of telling the joint rows from one product row each."""
+        joint, product = self.ratios
+        return softplus(threshold(torch.cat([-joint, product]), _NEGLIGIBLE, _NEGLIGIBLE)).mean()
 
     def clipped_moments(self) -> tuple[Tensor, Tensor]:
         """The mean log ratio of joint rows, and the log of the mean ratio of product rows."""
-        joint, product = (hardtanh(it, _NEGLIGIBLE, _CEILING) for it in (self.joint, self.product))
+        clipped = hardtanh(self.ratios, _NEGLIGIBLE, _CEILING)
+        joint, product = clipped.split_with_sizes([1, len(clipped) - 1])
         return joint.mean(), product.exp().mean().log()
 
 
@@ -41,17 +65,17 @@ def _dv(scores: Scores) -> Tensor:
 
 
 def _infonce(scores: Scores) -> Tensor:
-    joint, product, n_donors = scores
+    ratios, n_donors = scores
     if n_donors is None:
-        n_donors = torch.full_like(joint, len(product))
+        n_donors = torch.full_like(ratios[0], len(ratios) - 1)
     # It is a bound only if each candidate appears once.
-    is_repeat = torch.arange(len(product), device=joint.device)[:, None] >= n_donors
-    candidates = torch.cat([joint, product.masked_fill(is_repeat, -torch.inf)])
-    return (candidates.log_softmax(dim=0)[0] + n_donors.to(joint.dtype).log1p()).mean()
+    is_repeat = torch.arange(len(ratios), device=ratios.device)[:, None] > n_donors
+    chosen = ratios.masked_fill(is_repeat, -torch.inf).log_softmax(dim=0)[0]
+    return (chosen + n_donors.to(ratios.dtype).log1p()).mean()
 
 
 def _club(scores: Scores) -> Tensor:
-    return scores.joint.mean() - scores.product.mean()
+    return scores.ratios[0].mean() - scores.ratios[1:].mean()
 
 
 _FORMULAS: dict[str, Callable[[Scores], Tensor]] = {
@@ -60,11 +84,41 @@ _FORMULAS: dict[str, Callable[[Scores], Tensor]] = {
     "infonce": _infonce,
     "club": _club,
 }
+# The mean of exp(f) is the noisy term, InfoNCE cannot pass ln(k + 1), and CLUB is linear in f.
 _DEFAULT_K = {"nwj": 4, "dv": 4, "infonce": 31, "club": 1}
 
 
 class InformationBound(nn.Module):
-    """DOC"""
+    """A differentiable bound on I(X;Y|Z) in nats, and the critic that it needs.
+
+    The critic is the classifier of Molavipour, Bassi and Skoglund, "Neural Estimators for
+    Conditional Mutual Information Using Nearest Neighbors Sampling" (arXiv 2006.07225). It tells
+    the rows of a batch from rows swapped among neighbours in Z, so its logit is a log density
+    ratio. The value has a gradient for the data alone, and `critic_loss` for this module alone. So
+    one optimiser and one backward pass serve, whether the value is added to a loss or taken from
+    it.
+
+    Args:
+        x_dim: The columns of x, with further axes flattened; or, for class indices, their number.
+        y_dim: Likewise for y.
+        given_dim: Likewise for Z, and 0 for no conditions. Floats are continuous. Integers and
+            booleans are classes, and rows are swapped only within one; a row alone in its class
+            adds 0.
+        bound: "nwj" errs low (Nguyen, Wainwright and Jordan, 2010). "dv" errs low, though on a
+            small batch its logarithm can push it high (Donsker and Varadhan, 1983). "infonce" errs
+            low, and never passes ln(k + 1) (van den Oord et al., 2018). "club" errs high once the
+            critic has learnt, and may be low before (Cheng et al., 2020).
+        k: Swapped rows for each row of the batch. The default is 4, or 31 for "infonce" and 1 for
+            "club", and fewer if the batch has no more.
+        hidden: The widths of the critic's layers, and of the regression's on Z.
+
+    >>> bound = InformationBound(2, 1, given_dim=3)
+    >>> encoder = nn.Linear(5, 2)
+    >>> optimiser = torch.optim.Adam([*encoder.parameters(), *bound.parameters()], lr=3e-3)
+    >>> t, s, z = encoder(torch.randn(256, 5)), torch.randn(256, 1), torch.randn(256, 3)
+    >>> (bound(t, s, given=z) + bound.critic_loss(t, s, given=z)).backward()  # lowers I(T;S|Z)
+    >>> optimiser.step()
+    """
 
     def __init__(
         self,
@@ -95,30 +149,40 @@ class InformationBound(nn.Module):
     def forward(self, x: Tensor, y: Tensor, *, given: Tensor | None = None) -> Tensor:
         """The bound in nats: a scalar whose gradient reaches the data, and not the critic."""
         batch = self._read(x, y, given)
-        k = self.k or min(_DEFAULT_K[self.bound], len(x) - 1)
-        scores = self._score(self._resample(*batch, k, frozen=True), frozen=True)
-        return _FORMULAS[self.bound](scores).to(self.critic.direct.dtype)
+        with _without_autocast(x.device):
+            resampled = self._resample(batch, self._n_swaps(batch))
+            scores = self.critic.frozen(resampled.inputs.flatten(0, 1))
+            return self._value(Scores.of(scores, resampled))
 
     def critic_loss(self, x: Tensor, y: Tensor, *, given: Tensor | None = None) -> Tensor:
-        """A scalar to minimise, whose gradient reaches this module's parameters alone."""
-        columns, z, labels = self._read(x, y, given)
-        columns, z = columns.detach(), None if z is None else z.detach()
-        if self.swap is not None and z is not None and self.training and torch.is_grad_enabled():
-            self.swap.update(columns, z)
-        resampled = self._resample(columns, z, labels, 1, frozen=False)
-        joint, product, _ = self._score(resampled, frozen=False)
-        loss = softplus(threshold(torch.cat([-joint, product]), _NEGLIGIBLE, _NEGLIGIBLE)).mean()
-        if resampled.regression_loss is not None:
-            loss = loss + resampled.regression_loss
-        return loss.to(self.critic.direct.dtype)
+        """A scalar to minimise, whose gradient reaches this module's parameters alone.
+
+        It is the classifier's cross-entropy, plus the regression's loss if there are conditions.
+        """
+        batch = self._read(x, y, given).detach()
+        with _without_autocast(x.device):
+            self._update(batch)
+            resampled = self._resample(batch, 1)
+            scores = self.critic(resampled.inputs.flatten(0, 1))
+            return self._loss(Scores.of(scores, resampled), batch)
+
+    def value_and_loss(
+        self, x: Tensor, y: Tensor, *, given: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The bound and `critic_loss` from one resampling and one pass, which is faster."""
+        batch = self._read(x, y, given)
+        detached = batch.detach()
+        with _without_autocast(x.device):
+            self._update(detached)
+            resampled = self._resample(batch, self._n_swaps(batch))
+            frozen, live = self.critic.frozen_and_live(resampled.inputs.flatten(0, 1), 2 * len(x))
+            value = self._value(Scores.of(frozen, resampled))
+            return value, self._loss(Scores.of(live, resampled), detached)
 
     def extra_repr(self) -> str:
         return f"{self.x_dim}, {self.y_dim}, given_dim={self.given_dim}, bound={self.bound!r}"
 
-    def _read(
-        self, x: Tensor, y: Tensor, given: Tensor | None
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """The columns of x and y side by side, those of z, and z's labels if it is discrete."""
+    def _read(self, x: Tensor, y: Tensor, given: Tensor | None) -> Batch:
         if self.given_dim and given is None:
             raise InputError(f"given is missing, but given_dim is {self.given_dim}")
         if not self.given_dim and given is not None:
@@ -135,24 +199,36 @@ class InformationBound(nn.Module):
         dtype = torch.promote_types(weight.dtype, torch.float32)
         sides = as_columns("x", x, self.x_dim, dtype), as_columns("y", y, self.y_dim, dtype)
         if given is None:
-            return torch.cat(sides, dim=1), None, None
+            return Batch(torch.cat(sides, dim=1))
         given = read_rows("given", given)
         require_aligned("given", given, "x", x)
         z = as_columns("given", given, self.given_dim, dtype)
-        return torch.cat(sides, dim=1), z, None if given.is_floating_point() else given
+        return Batch(torch.cat(sides, dim=1), z, None if given.is_floating_point() else given)
 
-    def _resample(
-        self, columns: Tensor, z: Tensor | None, labels: Tensor | None, k: int, frozen: bool
-    ) -> Resampled:
+    def _n_swaps(self, batch: Batch) -> int:
+        return self.k or min(_DEFAULT_K[self.bound], len(batch.columns) - 1)
+
+    def _update(self, batch: Batch) -> None:
+        is_learning = self.training and torch.is_grad_enabled()
+        if self.swap is not None and batch.z is not None and is_learning:
+            self.swap.update(batch.columns, batch.z)
+
+    def _resample(self, batch: Batch, k: int) -> Resampled:
         if self.swap is None:
-            return swap_at_random(columns, self.x_dim, k)
-        # Residuals and distances are small differences of large numbers.
-        with torch.autocast(columns.device.type, enabled=False):
-            return self.swap(columns, z, labels, k, frozen)
+            return swap_at_random(batch.columns, self.x_dim, k)
+        return self.swap(*batch, k)
 
-    def _score(self, resampled: Resampled, frozen: bool) -> Scores:
-        inputs, n_donors, _ = resampled
-        ratios = self.critic(inputs.flatten(0, 1), frozen).view(len(inputs), -1)
-        if n_donors is not None:
-            ratios = ratios.where(n_donors > 0, 0)
-        return Scores(*ratios.split_with_sizes([1, len(ratios) - 1]), n_donors)
+    def _value(self, scores: Scores) -> Tensor:
+        return _FORMULAS[self.bound](scores).to(self.critic.direct.dtype)
+
+    def _loss(self, scores: Scores, batch: Batch) -> Tensor:
+        loss = scores.cross_entropy()
+        if self.swap is not None and batch.z is not None:
+            loss = loss + self.swap.loss(batch.columns, batch.z)
+        return loss.to(self.critic.direct.dtype)
+
+
+def _without_autocast(device: torch.device) -> AbstractContextManager[object]:
+    """Residuals, distances and log ratios are all small differences of large numbers."""
+    is_on = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if is_on else nullcontext()

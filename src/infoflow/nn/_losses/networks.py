@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear
 
+Layers = Sequence[tuple[Tensor, Tensor]]
+
 
 class _Perceptron(nn.Module):
     """ReLU layers, and weights for a direct path from the first layer to the output."""
@@ -18,13 +20,11 @@ class _Perceptron(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
         self.direct = nn.Parameter(torch.zeros(sizes[-1], sizes[1]))
 
-    def _parameters_by_layer(self) -> list[tuple[Tensor, Tensor]]:
-        return [(layer.weight, layer.bias) for layer in self.layers.children()]
+    def weights_and_biases(self) -> Layers:
+        return [(layer.weight, layer.bias) for layer in self.layers]
 
 
-def _propagate(
-    rows: Tensor, layers: list[tuple[Tensor, Tensor]]
-) -> tuple[Tensor, list[Tensor], Tensor]:
+def _propagate(rows: Tensor, layers: Layers) -> tuple[Tensor, list[Tensor], Tensor]:
     """The first layer before its ReLU, each hidden layer after it, and the last layer."""
     projected = linear(rows, *layers[0])
     hidden = [projected.relu()]
@@ -38,7 +38,7 @@ class Regression(_Perceptron):
 
     def forward(self, rows: Tensor, frozen: bool) -> Tensor:
         """With `frozen`, the gradient reaches the rows and leaves the weights alone."""
-        layers, direct = self._parameters_by_layer(), self.direct
+        layers, direct = self.weights_and_biases(), self.direct
         if frozen:
             layers, direct = [(w.detach(), b.detach()) for w, b in layers], direct.detach()
         projected, _, outputs = _propagate(rows.to(direct.dtype), layers)
@@ -51,38 +51,60 @@ class Critic(_Perceptron):
     The form starts at 0: a random one gives a first gradient so large that Adam is slow to forget.
     """
 
-    def forward(self, rows: Tensor, frozen: bool = False) -> Tensor:
-        """A score per row. With `frozen`, the gradient leaves the weights alone."""
-        inputs = rows.to(self.direct.dtype)
-        scores = _FrozenCritic.apply(inputs, self) if frozen else self._evaluate(inputs)[0]
-        return scores.to(rows.dtype)
+    def forward(self, rows: Tensor) -> Tensor:
+        """(row, 1) scores, by autograd."""
+        projected, _, scores = _propagate(rows.to(self.direct.dtype), self.weights_and_biases())
+        return (scores + linear(projected * projected, self.direct)).to(rows.dtype)
 
-    def _evaluate(self, rows: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-        projected, hidden, scores = _propagate(rows, self._parameters_by_layer())
-        return scores + linear(projected * projected, self.direct), projected, hidden
+    def frozen(self, rows: Tensor) -> Tensor:
+        """The same scores, with a gradient that reaches the rows alone."""
+        return _Scores.apply(rows, 0, self)[0]
 
-    def _scores_and_slopes(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Each score, and its gradient in its own row. Activations are overwritten on the way."""
-        scores, projected, hidden = self._evaluate(rows)
-        first, *rest = (weight for weight, _ in self._parameters_by_layer())
-        slopes = rest.pop()
-        for weight in reversed(rest):
-            slopes = hidden.pop().sign_().mul_(slopes) @ weight
-        slopes = hidden.pop().sign_().mul_(slopes).addcmul_(projected, self.direct, value=2)
-        return scores, slopes @ first
+    def frozen_and_live(self, rows: Tensor, n_live: int) -> tuple[Tensor, Tensor]:
+        """Those, and from the same pass the first `n_live` with a gradient for the weights."""
+        flat = [it for layer in self.weights_and_biases() for it in layer]
+        return _Scores.apply(rows, n_live, self, *flat, self.direct)
 
 
-class _FrozenCritic(torch.autograd.Function):
-    """Keeps one gradient per row in place of every activation, in two thirds of autograd's time."""
+class _Scores(torch.autograd.Function):
+    """Backpropagation by hand, since autograd would need a backward pass for each gradient.
+
+    A score depends on its own row alone. So its slope in every layer can be found at once, and
+    any later gradient is those slopes times one number per row.
+    """
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, critic: Critic) -> Tensor:
-        scores, slopes = critic._scores_and_slopes(rows)
-        ctx.save_for_backward(slopes.to(rows.dtype))
-        return scores.to(rows.dtype)
+    def forward(
+        ctx: Any, rows: Tensor, n_live: int, critic: Critic, *parameters: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        layers, direct = critic.weights_and_biases(), critic.direct
+        inputs = rows.to(direct.dtype)
+        projected, hidden, scores = _propagate(inputs, layers)
+        # Copied, because the slopes are about to take the place of the activations.
+        kept = [it[:n_live].clone() for it in (inputs, *hidden)] if n_live else []
+        slopes = hidden[-1].sign_().mul_(layers[-1][0])
+        for below, (weight, _) in zip(hidden[-2::-1], layers[-2:0:-1], strict=True):
+            slopes = below.sign_().mul_(slopes @ weight)
+        slopes.addcmul_(projected, direct, value=2)
+        squares = projected.mul_(projected)
+        scores = scores.addmm_(squares, direct.T).to(rows.dtype)
+        if n_live:
+            kept += [it[:n_live] for it in (*hidden, squares)]
+        ctx.save_for_backward((slopes @ layers[0][0]).to(rows.dtype), *kept)
+        ctx.n_parameters = len(parameters)
+        ctx.set_materialize_grads(False)
+        return scores, scores[:n_live].clone()
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        (slopes,) = ctx.saved_tensors
-        return gradient * slopes, None
+    def backward(ctx: Any, frozen: Tensor | None, live: Tensor | None) -> tuple[Tensor | None, ...]:
+        row_slopes, *kept = ctx.saved_tensors
+        for_rows = None if frozen is None else frozen * row_slopes
+        if live is None or not kept:
+            return for_rows, None, None, *[None] * ctx.n_parameters
+        live, n_layers = live.to(kept[0].dtype), len(kept) // 2
+        errors = [live * slopes for slopes in kept[n_layers:-1]] + [live]
+        for_weights = []
+        for error, inputs in zip(errors, kept[:n_layers], strict=True):
+            for_weights += [error.T @ inputs, error.sum(dim=0)]
+        return for_rows, None, None, *for_weights, live.T @ kept[-1]

@@ -38,6 +38,8 @@ def noisy_information(
     >>> noisy_information(signal, sigma=0.5, given=torch.tensor([0, 0, 1, 1])).item() < 1e-6
     True
     """
+    if isinstance(sigma, Tensor):
+        raise InputError("sigma must be a number; for a tensor, pass signal / sigma and sigma=1")
     require_positive("sigma", sigma)
     require_count("n_draws", n_draws)
     rows = read_rows("signal", signal)

@@ -30,7 +30,6 @@ _JITTER = 1e-4
 class Resampled(NamedTuple):
     inputs: Tensor  # (1 + donor, row, column): the joint rows, and then the product rows
     n_donors: Tensor | None = None  # by row, where a row may have fewer than were asked for
-    regression_loss: Tensor | None = None
 
 
 def standardise(columns: Tensor) -> Tensor:
@@ -90,28 +89,26 @@ class ResidualSwap(nn.Module):
         self.ties = blend(self.ties, (gaps == 0).to(z.dtype).mean(dim=0))
         self.moments = blend(self.moments, torch.stack([z.mean(dim=0), (z - z[0]).std(dim=0)]))
 
-    def forward(
-        self, columns: Tensor, z: Tensor, labels: Tensor | None, k: int, frozen: bool
-    ) -> Resampled:
-        columns, has_atoms = standardise(columns), self.ties > _MOST_TIES
-        centre, spread = self.moments
-        z = (z - centre) / spread.where(spread > 0, 1)
-        outputs = self.regression(z, frozen)
+    def loss(self, columns: Tensor, z: Tensor) -> Tensor:
+        """The regression's own loss. Trained by the classifier's, it would learn to leak Z."""
+        columns = standardise(columns)
+        slope, shape, log_scale = self._regress(columns, self._scale(z), frozen=False)
+        errors = columns - slope * shape
+        # Least squares for the location: weighted by precision, it would neglect the noisy rows.
+        for_location = (errors.square().mean(dim=0) + _EPSILON).log().mean() / 2
+        squares = (errors.detach() * torch.exp(-log_scale)).square()
+        variance = squares.detach().mean(dim=0) + _EPSILON
+        return for_location + (squares / (2 * variance) + log_scale).mean()
+
+    def forward(self, columns: Tensor, z: Tensor, labels: Tensor | None, k: int) -> Resampled:
+        columns, z, has_atoms = standardise(columns), self._scale(z), self.ties > _MOST_TIES
+        slope, shape, log_scale = self._regress(columns, z, frozen=True)
         # Joint rows pass the gradient on to z. Product rows must not: z picks their donors too,
         # and the two effects cancel in the true gradient.
-        outputs, z = (torch.stack([it, it.detach()]) for it in (outputs, z))
-        shape, log_scale = (outputs - outputs[1].mean(dim=0)).chunk(2, dim=2)
-        log_scale = _LARGEST_LOG_SCALE * (log_scale / _LARGEST_LOG_SCALE).tanh()
-        log_scale = log_scale.masked_fill(has_atoms, 0)
-
-        # The batch sets the size of the fit, so that it never lags an encoder.
-        slope = (columns * shape[1]).mean(dim=0) / (shape[1].square().mean(dim=0) + _EPSILON)
+        shape, log_scale, z = (torch.stack([it, it.detach()]) for it in (shape, log_scale, z))
         location = slope * shape
-        errors, precisions = columns - location, torch.exp(-log_scale)
-        residuals = errors * precisions
+        residuals = (columns - location) * torch.exp(-log_scale)
         variance = residuals[1].square().mean(dim=0) + _EPSILON
-        loss = (errors[0].square().mean(dim=0) + _EPSILON).log().mean() / 2
-        loss = loss + ((errors[1] * precisions[0]).square() / (2 * variance) + log_scale[0]).mean()
 
         # A swapped residual would fall between the atoms, so those columns stay as they are.
         joint, own = columns.where(has_atoms, residuals * variance.rsqrt())
@@ -121,9 +118,22 @@ class ResidualSwap(nn.Module):
         swaps_x = has_atoms[: self.x_dim].sum() <= has_atoms[self.x_dim :].sum()
         donated = own.index_select(0, donors.flatten()).view(k, *own.shape)
         product = torch.cat([donated.where(is_x == swaps_x, own), z[1].expand(k, -1, -1)], dim=2)
-        inputs = _limit(torch.cat([torch.cat([joint, z[0]], dim=1)[None], product]))
-        # Trained by the classifier's loss, the regression would learn to leak Z.
-        return Resampled(inputs, n_donors) if frozen else Resampled(inputs.detach(), n_donors, loss)
+        inputs = torch.cat([torch.cat([joint, z[0]], dim=1)[None], product])
+        return Resampled(_limit(inputs), n_donors)
+
+    def _scale(self, z: Tensor) -> Tensor:
+        centre, spread = self.moments
+        return (z - centre) / spread.where(spread > 0, 1)
+
+    def _regress(self, columns: Tensor, z: Tensor, frozen: bool) -> tuple[Tensor, Tensor, Tensor]:
+        """Each column's location given z, as a slope times a shape, and its log scale."""
+        outputs = self.regression(z, frozen)
+        shape, log_scale = (outputs - outputs.detach().mean(dim=0)).chunk(2, dim=1)
+        log_scale = _LARGEST_LOG_SCALE * (log_scale / _LARGEST_LOG_SCALE).tanh()
+        # The batch sets the size of the fit, so that it never lags an encoder.
+        fixed = shape.detach()
+        slope = (columns * fixed).mean(dim=0) / (fixed.square().mean(dim=0) + _EPSILON)
+        return slope, shape, log_scale.masked_fill(self.ties > _MOST_TIES, 0)
 
 
 def nearest_donors(points: Tensor, labels: Tensor | None, k: int) -> tuple[Tensor, Tensor]:

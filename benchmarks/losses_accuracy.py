@@ -16,16 +16,16 @@ from torch import Tensor, nn
 
 import infoflow as fl
 
-BATCH, STEPS, RATE = 256, 1000, 3e-3
+BATCH, STEPS = 256, 1000
 # A source N(0, 1) as equally likely points, for quadrature.
 QUANTILES = torch.tensor(ndtri((np.arange(2000) + 0.5) / 2000), dtype=torch.float32)[:, None]
 Figures = dict[str, float]
 
 
-def minimise(loss: Callable[[], Tensor], modules: Iterable[nn.Module], steps: int = STEPS) -> None:
-    optimiser = torch.optim.Adam(nn.ModuleList(modules).parameters(), RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for _ in range(steps):
+def minimise(loss: Callable[[], Tensor], modules: Iterable[nn.Module], rate: float = 3e-3) -> None:
+    optimiser = torch.optim.Adam(nn.ModuleList(modules).parameters(), rate, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    for _ in range(STEPS):
         optimiser.zero_grad()
         loss().backward()
         optimiser.step()
@@ -57,7 +57,8 @@ def peak(amplitude: float, kind: str) -> Figures:
         return bound.critic_loss(x, y) - bound(x, y)
 
     start = through_noise(send(QUANTILES))
-    minimise(loss, [encoder, bound])
+    # A smooth encoder is slow to split a Gaussian source into a few points.
+    minimise(loss, [encoder, bound], rate=1e-2)
     return {"start": start, "I(X;Y)": through_noise(send(QUANTILES))}
 
 
@@ -121,6 +122,11 @@ def gradient(kind: str) -> Figures:
     return {"value": values.mean().item(), "dI/dρ": rho.grad.item()}
 
 
+def common_cause(z: Tensor) -> Tensor:
+    """m(Z), with mean 0 and variance 1."""
+    return (z[:, :1] + torch.sin(2 * z[:, 1:2]) + z[:, 2:].abs() - 0.8) / 1.36
+
+
 def invariance(conditional: bool, kind: str) -> Figures:
     """T predicts m(Z) from S = 3 m(Z) + N(0, 1) and from a noisy view of Z, in three columns.
 
@@ -130,7 +136,7 @@ def invariance(conditional: bool, kind: str) -> Figures:
     bound = fl.nn.InformationBound(1, 1, given_dim=3 * conditional, bound=kind)
 
     def draw(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        target = (z[:, :1] + torch.sin(2 * z[:, 1:2]) + z[:, 2:].abs() - 0.8) / 1.36
+        target = common_cause(z)
         s = 3 * target + torch.randn_like(target)
         t = encoder(torch.cat([z + 0.3 * torch.randn_like(z), s / 3], dim=1))
         return t + 0.1 * torch.randn_like(t), s, target
@@ -144,16 +150,72 @@ def invariance(conditional: bool, kind: str) -> Figures:
         return error + weight * bound(t, s, given=given) + bound.critic_loss(t, s, given=given)
 
     @torch.no_grad()
-    def leak() -> float:  # fresh samples at one z after another need no conditional estimator
+    def at_fixed_z() -> float:  # fresh samples at one z after another need no conditional estimator
         fixed = torch.randn(25, 1, 3).expand(-1, 2000, -1)
         return float(np.mean([ksg(*draw(z)[:2]) for z in fixed]))
 
     minimise(partial(loss, 0), [encoder])
-    start = leak()
+    start = at_fixed_z()
     minimise(partial(loss, 5), [encoder, bound])
     with torch.no_grad():
         t, _, target = draw(torch.randn(10_000, 3))
-    return {"start": start, "I(T;S|Z)": leak(), "I(T;m(Z))": ksg(t, target)}
+    return {"start": start, "I(T;S|Z)": at_fixed_z(), "I(T;m(Z))": ksg(t, target)}
+
+
+def blind(_: str) -> Figures:
+    """What the encoder of `invariance` keeps if it is never shown S."""
+    encoder = network(3)
+
+    def draw(n_rows: int) -> tuple[Tensor, Tensor]:
+        z = torch.randn(n_rows, 3)
+        t = encoder(z + 0.3 * torch.randn_like(z))
+        return t + 0.1 * torch.randn_like(t), common_cause(z)
+
+    for _round in range(2):
+        minimise(lambda: nn.functional.mse_loss(*draw(BATCH)), [encoder])
+    with torch.no_grad():
+        return {"I(T;m(Z))": ksg(*draw(10_000))}
+
+
+def leak(kind: str) -> Figures:
+    """X and Y are a·m(Z) plus separate noise. At a = 3, Z explains 90% of each, and I is 0."""
+    bound = fl.nn.InformationBound(1, 1, given_dim=3, bound=kind)
+    log_a = torch.tensor(math.log(3), requires_grad=True)
+
+    def call(method: Callable[..., Tensor]) -> Tensor:
+        z = torch.randn(BATCH, 3)
+        x, y = log_a.exp() * common_cause(z) + torch.randn(2, BATCH, 1)
+        return method(x, y, given=z)
+
+    minimise(partial(call, bound.critic_loss), [bound])
+    value = torch.stack([call(bound) for _ in range(100)]).mean()
+    value.backward()
+    return {"value": value.item(), "dI/dlog a": log_a.grad.item()}
+
+
+def noisy(_: str) -> Figures:
+    """`noisy_information` less `information_flow`, in standard errors, on one layer's outputs."""
+    labels, sigma = torch.arange(1000) % 10, 0.3
+    signal = (torch.randn(10, 5)[labels] + 0.5 * torch.randn(1000, 5)).tanh()
+    model, seed = nn.Sequential(fl.nn.GaussianNoise(sigma)), torch.initial_seed()
+    (flow,) = fl.nn.information_flow(model, signal, labels=labels, rng=seed, n_jobs=1).records
+    figures = {}
+    for name, given, expected, error in (
+        ("I(X;T)", None, flow.i_x, flow.i_x_stderr),
+        ("I(X;T|Y)", labels, flow.i_x - flow.i_y, math.hypot(flow.i_x_stderr, flow.i_y_stderr)),
+    ):
+        measure = partial(fl.nn.noisy_information, sigma=sigma, given=given)
+        draws = torch.stack([measure(signal) for _ in range(100)])
+        gap = draws.mean().item() - expected
+        figures |= {name: expected, f"{name} gap": gap}
+        figures[f"{name} errors"] = gap / math.hypot(error, draws.std().item() / 10)
+
+    def at_fixed_noise(rows: Tensor) -> Tensor:
+        torch.manual_seed(seed)
+        return fl.nn.noisy_information(rows, sigma=sigma, given=labels[:30])
+
+    passes = torch.autograd.gradcheck(at_fixed_noise, signal[:30].double().requires_grad_())
+    return figures | {"gradcheck": float(passes)}
 
 
 def ksg(x: Tensor, y: Tensor) -> float:
@@ -169,6 +231,9 @@ CASES: dict[str, tuple[Callable[[str], Figures], str]] = {
     "gradient": (gradient, "2 and 10.40"),
     "conditional": (partial(invariance, True), "I(T;S|Z) = 0"),
     "unconditional": (partial(invariance, False), "I(T;S) = 0"),
+    "blind": (blind, "a reference for the two above"),
+    "leak": (leak, "0 and 0"),
+    "noisy": (noisy, "gaps within Monte Carlo error"),
 }
 
 
@@ -186,7 +251,7 @@ def main() -> None:
             runs.append(case(options.bound))
         print(f"{name}: aim {aim}; {(time.process_time() - began) / len(runs):.0f} CPU s a seed")
         for figure in runs[0]:
-            print(f"  {figure:10}", *(f"{run[figure]:8.4f}" for run in runs), flush=True)
+            print(f"  {figure:16}", *(f"{run[figure]:8.4f}" for run in runs), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from torch_mist.estimators import NWJ
 
 import infoflow as fl
 
-ROUNDS, STEPS = 21, 6
+ROUNDS, STEPS = 31, 6
 Step = Callable[[Tensor, Tensor], None]
 
 
@@ -27,7 +27,13 @@ def steps(width: int, k: int) -> dict[str, Step]:
     # At so low a rate the weights stay ordinary, and neither side meets denormals.
     our_optimiser, its_optimiser = (torch.optim.Adam(it.parameters(), 1e-6) for it in (bound, peer))
 
-    def ours(x: Tensor, y: Tensor) -> None:
+    def one_call(x: Tensor, y: Tensor) -> None:
+        our_optimiser.zero_grad()
+        value, loss = bound.value_and_loss(x, y)
+        (loss - value).backward()
+        our_optimiser.step()
+
+    def two_calls(x: Tensor, y: Tensor) -> None:
         our_optimiser.zero_grad()
         (bound.critic_loss(x, y) - bound(x, y)).backward()
         our_optimiser.step()
@@ -44,7 +50,7 @@ def steps(width: int, k: int) -> dict[str, Step]:
         (-loss).backward(inputs=[x, y])
         its_optimiser.step()
 
-    return {"ours": ours, "raising": raising, "lowering": lowering}
+    return {"one call": one_call, "two calls": two_calls, "raising": raising, "lowering": lowering}
 
 
 def compare(n_rows: int, width: int, k: int) -> None:
@@ -58,16 +64,19 @@ def compare(n_rows: int, width: int, k: int) -> None:
             for x, y in zip(batches[::2], batches[1::2], strict=True):
                 step(x, y)
             times[name].append((time.process_time() - began) / STEPS)
-    own = times.pop("ours")
-    ratios = (f"{np.median(np.divide(own, it)):.2f} of its {name}" for name, it in times.items())
-    print(f"{n_rows:5} rows, {width:3} + {width:3} columns, k = {k:2}: ", end="")
-    print(f"{1e3 * np.median(own):5.1f} ms,", ", ".join(ratios), flush=True)
+    print(f"{n_rows} rows, {width} + {width} columns, k = {k}")
+    for ours in ("one call", "two calls"):
+        ratios = (
+            f"{np.median(np.divide(times[ours], times[it])):.2f} of its {it}"
+            for it in ("raising", "lowering")
+        )
+        print(f"  {ours:9} {1e3 * np.median(times[ours]):5.1f} ms,", ", ".join(ratios), flush=True)
 
 
 def main() -> None:
     torch.set_num_threads(1)
     for n_rows, width in ((256, 1), (256, 20), (1024, 20)):
-        for k in (1, 4, 8):
+        for k in (4, 1):
             compare(n_rows, width, k)
 
 

@@ -47,7 +47,8 @@ def swap_at_random(columns: Tensor, x_dim: int, k: int) -> Resampled:
     order = torch.randperm(n_rows, device=x.device)
     places = torch.cat([order, order[:k]]).unfold(0, n_rows, 1)
     donated = x.index_select(0, places.flatten()).view(k + 1, n_rows, x_dim)
-    kept = y.index_select(0, order).expand(k + 1, -1, -1)
+    # Not by `order` itself: torch 2.13's compiler fails where randperm is used as an index.
+    kept = y.index_select(0, places[0]).expand(k + 1, -1, -1)
     return Resampled(torch.cat([donated, kept], dim=2))
 
 

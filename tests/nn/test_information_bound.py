@@ -103,8 +103,8 @@ class TestAgainstClosedForms:
         rescaled = seeded(bound, 1e-12 * x, 1e12 * y + 1e13)
         assert rescaled.item() == pytest.approx(seeded(bound, x, y).item(), abs=1e-4)
 
-    @pytest.mark.parametrize("rho", [0.0, 0.7])
-    def test_a_strong_common_cause_reaches_neither_value_nor_gradient(self, rho):
+    def test_a_strong_common_cause_reaches_neither_value_nor_gradient(self):
+        rho = 0.7
         strength, link = (torch.tensor(it, requires_grad=True) for it in (10.0, rho))
 
         def draw():

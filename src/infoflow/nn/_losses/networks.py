@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +21,8 @@ class _Perceptron(nn.Module):
         self.direct = nn.Parameter(torch.zeros(sizes[-1], sizes[1]))
 
     def weights_and_biases(self) -> Layers:
-        return [(layer.weight, layer.bias) for layer in self.layers]
+        layers = cast("Sequence[nn.Linear]", self.layers)
+        return [(layer.weight, layer.bias) for layer in layers]
 
 
 def _propagate(rows: Tensor, layers: Layers) -> tuple[Tensor, list[Tensor], Tensor]:
@@ -38,9 +39,10 @@ class Regression(_Perceptron):
 
     def forward(self, rows: Tensor, frozen: bool) -> Tensor:
         """With `frozen`, the gradient reaches the rows and leaves the weights alone."""
-        layers, direct = self.weights_and_biases(), self.direct
+        layers = self.weights_and_biases()
+        direct = self.direct.detach() if frozen else self.direct
         if frozen:
-            layers, direct = [(w.detach(), b.detach()) for w, b in layers], direct.detach()
+            layers = [(weight.detach(), bias.detach()) for weight, bias in layers]
         projected, _, outputs = _propagate(rows.to(direct.dtype), layers)
         return (outputs + linear(projected, direct)).to(rows.dtype)
 

@@ -49,7 +49,11 @@ def warn_once(message: str) -> None:
 
 def describe_estimate(quantity: str, estimate: Estimate) -> str:
     lines = [f"{quantity} = {estimate.value:z.4f} {estimate.unit}"]
-    if estimate.interval is not None:
+    if estimate.is_lower_estimate:
+        lines[0] += " (a lower estimate)"
+    if estimate.is_lower_estimate and estimate.interval is not None:
+        lines.append(f"One-sided 95% interval: at least {estimate.interval[0]:z.4f}")
+    elif estimate.interval is not None:
         lines.append("95% interval: {:z.4f} to {:z.4f}".format(*estimate.interval))
     elif estimate.stderr is not None:
         lines.append(f"Standard error: {estimate.stderr:.4f} (sampling noise only)")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import digamma, ndtri, polygamma
 
 from infoflow._errors import require_choice
+from infoflow._estimators.ceiling import ceiling
 from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval, standard_error
 from infoflow._inputs import Sample, Variable, stack
 from infoflow._inputs.scaling import dummies, looks_normal, normal_scores, standardise
@@ -44,10 +45,12 @@ class Gaussian(Estimator):
         x, y, z = (self._matrix(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
         fit = GaussianFit(x, y, z)
         if not math.isfinite(fit.value):
-            note = (
-                "x and y are perfectly correlated, so a Gaussian model makes the information "
-                "unbounded. For discrete columns, use estimator 'auto' or 'discrete'."
-            )
+            note = "x and y are perfectly correlated, so the information is unbounded."
+            if ceiling(sample)[1] < math.inf:
+                note = (
+                    "x and y are perfectly correlated, which a Gaussian model of discrete columns "
+                    "cannot measure. Use estimator 'auto' or 'discrete'."
+                )
             return RawEstimate(value=math.inf, warnings=(note,))
         losses = _rank_losses(fit.correlations, sample.n_rows) * self.copula
         warnings = self._warnings(sample, fit, losses.max(initial=0))

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from infoflow._inputs import Sample
 from infoflow._runtime import Run
 
-Z_95 = 1.959964
+Z_95, Z_95_ONE_SIDED = 1.959964, 1.644854
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,7 @@ class RawEstimate:
     """The fields of an `Estimate` that come from the data, in nats."""
 
     value: float
+    is_lower_estimate: bool = False
     stderr: float | None = None
     interval: tuple[float, float] | None = None
     pointwise: np.ndarray | None = None
@@ -55,7 +56,7 @@ def standard_error(pointwise: np.ndarray, serial: bool = False) -> float:
 
 
 def clustered_error(pointwise: np.ndarray, groups: np.ndarray) -> float:
-    """The standard error of the mean where only the groups are independent (Liang and Zeger 1986)."""
+    """Of the mean, where only the groups are independent (Liang and Zeger 1986)."""
     n_groups = len(np.unique(groups))
     sums = np.bincount(groups, pointwise - pointwise.mean())
     error = np.sqrt(sums @ sums * n_groups / max(n_groups - 1, 1)) / len(pointwise)

@@ -100,12 +100,16 @@ def _is_function_of(column: Column, others: Variable) -> bool:
     )
 
 
-def _monotone_suspects(first: Sequence[Column], second: Sequence[Column]) -> list[tuple[Column, Column]]:
+def _monotone_suspects(
+    first: Sequence[Column], second: Sequence[Column]
+) -> list[tuple[Column, Column]]:
     """The pairs that rise and fall together over the first rows, found for all pairs at once."""
     if not first or not second:
         return []
     a, b = (np.sign(np.diff([column.values[:65] for column in side])) for side in (first, second))
-    return [(first[i], second[j]) for i, j in np.argwhere(np.abs(a @ b.T) == np.abs(a) @ np.abs(b).T)]
+    return [
+        (first[i], second[j]) for i, j in np.argwhere(np.abs(a @ b.T) == np.abs(a) @ np.abs(b).T)
+    ]
 
 
 def _is_monotone_in(column: Column, other: Column) -> bool:

@@ -131,7 +131,7 @@ def decide_sample(
     """`estimator=None` lets the data choose the test. Warnings are recorded, not emitted."""
     if n_resamples is not None:
         require_count("n_resamples", n_resamples)
-    notes = omission_notes(sample.n_omitted, sample.n_rows)
+    names, notes = sample.names, omission_notes(sample.n_omitted, sample.n_rows)
     sample, dropped = usable_rows(sample, estimator)
     require_rows(sample, estimator, "the {!r} test")
     _require_memory(sample, len(sample.columns))
@@ -162,6 +162,7 @@ def decide_sample(
         settings=settings | row_settings(sample, result.diagnostics.get("serial", False)),
         n_samples=sample.n_rows,
         seed=run.seed,
+        variables=names,
         **vars(replace(result, warnings=notes, diagnostics=diagnostics | result.diagnostics)),
     )
 

@@ -34,6 +34,11 @@ class Sample:
     def columns(self) -> Variable:
         return self.x + self.y + self.z
 
+    @property
+    def names(self) -> dict[str, tuple[str, ...]]:
+        sides = {"x": self.x, "y": self.y, "given": self.z}
+        return {role: tuple(column.name for column in side) for role, side in sides.items()}
+
     def swapped(self) -> Self:
         return replace(self, x=self.y, y=self.x)
 

@@ -109,7 +109,7 @@ def mutual_information(
 
 def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Estimate:
     """`estimator=None` lets the data choose one."""
-    notes = omission_notes(sample.n_omitted, sample.n_rows)
+    names, notes = sample.names, omission_notes(sample.n_omitted, sample.n_rows)
     sample, dropped = usable_rows(sample, estimator)
     require_rows(sample, estimator, "estimator {!r}")
     _require_memory(sample, len(sample.columns) * _SCREENING_BYTES_PER_CELL)
@@ -134,6 +134,7 @@ def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Es
         settings=estimator._settings() | settings | row_settings(sample, sample.serial),
         n_samples=sample.n_rows,
         seed=run.seed,
+        variables=names,
         **vars(found),
     )
 

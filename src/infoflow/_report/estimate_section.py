@@ -13,6 +13,10 @@ from infoflow._results import Estimate
 def estimate_section(estimate: Estimate) -> Section:
     subject, meaning = _quantity(estimate)
     interval = f" (95% interval {span(*estimate.interval)})" if estimate.interval else ""
+    if estimate.is_lower_estimate:
+        interval = ", as a lower estimate"
+        if estimate.interval:
+            interval += f" (at least {amount(estimate.interval[0])}, with 95% confidence)"
     trace = plot_pictures(estimate, {"trace": "Held-out figures by epoch of training"})
     return Section(
         subject=subject,
@@ -59,7 +63,7 @@ def _reading(estimate: Estimate) -> str:
 def _figures(estimate: Estimate) -> list[tuple[str, str]]:
     rows = [("Estimate", amount(estimate.value))]
     if estimate.interval is not None:
-        rows.append(("95% interval", span(*estimate.interval)))
+        rows.append((estimate._interval_name.capitalize(), span(*estimate.interval)))
     if estimate.stderr is not None:
         rows.append(("Standard error, from sampling alone", amount(estimate.stderr)))
     if estimate.bounds is not None:

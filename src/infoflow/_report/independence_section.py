@@ -12,10 +12,12 @@ _PICTURES = _NULL_PICTURE | {"components": "The evidence for each kind of depend
 
 
 def independence_section(test: IndependenceResult) -> Section:
-    verdict = f"{'rejected' if test.pvalue <= _LEVEL else 'not rejected'} at the {_LEVEL:.0%} level"
+    outcome = f"{'rejected' if test.pvalue <= _LEVEL else 'not rejected'} at the {_LEVEL:.0%} level"
+    threshold = test.settings.get("threshold")
+    null = f"Information of at most {threshold:g} nats" if threshold else "Independence"
     return Section(
-        subject="Independence test",
-        answer=f"Independence is {verdict} (p-value {chance(test.pvalue)}).",
+        subject="Threshold test" if threshold else "Independence test",
+        answer=f"{null} is {outcome} (p-value {chance(test.pvalue)}).",
         notes=_notes(test),
         tables=[ReportTable("Figures", ("Figure", "Value"), _figures(test))],
         pictures=plot_pictures(test, _PICTURES if test.components else _NULL_PICTURE),
@@ -23,12 +25,15 @@ def independence_section(test: IndependenceResult) -> Section:
 
 
 def _notes(test: IndependenceResult) -> list[str]:
+    null = "X and Y independent"
+    if "threshold" in test.settings:
+        null = "the information between X and Y no more than the threshold"
     notes = [
-        "The p-value is the chance of at least this much evidence, were X and Y independent "
-        "once any conditions are known."
+        f"The p-value is the chance of at least this much evidence, were {null} once any "
+        "conditions are known."
     ]
     if test.pvalue > _LEVEL:
-        notes.append("A large one does not prove independence: a weak link may need more rows.")
+        notes.append("A large one does not prove that: a weak link may need more rows.")
     if test.null_distribution is not None:
         count = len(test.null_distribution)
         if math.isclose(test.pvalue * (count + 1), 1):

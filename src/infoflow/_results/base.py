@@ -14,7 +14,8 @@ from infoflow._errors import EstimationWarning, require_choice
 from infoflow._results.plain import to_plain, write_atomically
 from infoflow._version import __version__
 
-FORMAT_VERSION = 1
+# Version 2 only adds kinds, and fields that have defaults, so version 1 needs no migration.
+FORMAT_VERSION = 2
 Unit = Literal["nats", "bits"]
 _NATS_PER = {"nats": 1.0, "bits": math.log(2)}
 
@@ -29,6 +30,7 @@ class Result(ABC):
     n_samples: int
     seed: int | None
     unit: Unit = "nats"
+    variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
@@ -42,6 +44,7 @@ class Result(ABC):
         self._coerce(
             n_samples=operator.index(self.n_samples),
             seed=None if self.seed is None else operator.index(self.seed),
+            variables={role: tuple(map(str, names)) for role, names in self.variables.items()},
             settings=to_plain(dict(self.settings)),
             warnings=tuple(self.warnings),
             diagnostics=to_plain(dict(self.diagnostics)),

@@ -15,7 +15,10 @@ class Estimate(Result):
     """An estimate of an amount of information.
 
     Attributes:
-        value: The estimate. It is never clipped, so it can be slightly below zero.
+        value: The estimate. The default keeps it between 0 and the entropy of a discrete side;
+            other estimators can read slightly below zero.
+        is_lower_estimate: Whether the method errs low by an amount that it cannot measure. Any
+            interval is then one-sided: its high end is the most that the variables can hold.
         stderr: The standard error from sampling noise alone, or None.
         interval: A 95% interval (low, high), or None where none is defensible.
         bounds: Analytic limits (low, high) on the true value, or None.
@@ -28,6 +31,7 @@ class Estimate(Result):
     _kind = "estimate"
 
     value: float
+    is_lower_estimate: bool = False
     stderr: float | None = None
     interval: tuple[float, float] | None = None
     bounds: tuple[float, float] | None = None
@@ -55,14 +59,18 @@ class Estimate(Result):
         return self.value
 
     def __repr__(self) -> str:
-        parts = [f"{self.value:z.4f} {self.unit}"]
+        parts = [f"{self.value:z.4f} {self.unit}"] + ["a lower estimate"] * self.is_lower_estimate
         if self.interval is not None:
-            parts.append("95% interval [{:z.4f}, {:z.4f}]".format(*self.interval))
+            parts.append("{} [{:z.4f}, {:z.4f}]".format(self._interval_name, *self.interval))
         if self.bounds is not None:
             parts.append("bounds [{:z.4f}, {:z.4f}]".format(*self.bounds))
         parts += [f"estimator={self.estimator!r}", f"n_samples={self.n_samples}"]
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
         return f"Estimate({', '.join(parts)}){notes}"
+
+    @property
+    def _interval_name(self) -> str:
+        return "one-sided " * self.is_lower_estimate + "95% interval"
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         def scale(amount: Any) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from infoflow._errors import require_count
+from infoflow._estimators.ceiling import ceiling
 from infoflow._estimators.classifier.hyperparameters import FEWEST_ROWS, PUBLISHED, Options
 from infoflow._estimators.classifier.summary import summarise
 from infoflow._estimators.classifier.trials import default_k, prepare, run_trials
@@ -17,7 +18,8 @@ class Classifier(Options):
     """Learns to tell true rows from rows whose x comes from a neighbour in z.
 
     The classifier's odds estimate p(x, y, z) / p(x|z) p(y, z), and held-out rows turn them into
-    information. With no conditions it estimates plain mutual information.
+    information. With no conditions it estimates plain mutual information. Where a network or a
+    curve was needed, the result is marked as a lower estimate, and its interval is one-sided.
 
     Args:
         k: Neighbours per isolated row. The default is √n / 16, between 2 and 16, and 16
@@ -60,4 +62,7 @@ class Classifier(Options):
         contrast = prepare(sample, self, run.part("prepare", 0, 0.3))
         trials = run_trials(sample, contrast, k, self, "Training", run.part("trials", 0.3, 1))
         estimate = summarise(trials, (), contrast, self, sample.serial)
+        if estimate.is_lower_estimate and estimate.interval is not None:
+            most = max(ceiling(sample)[1], estimate.value)
+            estimate = replace(estimate, interval=(estimate.interval[0], most))
         return replace(estimate, diagnostics={"k": k} | estimate.diagnostics)

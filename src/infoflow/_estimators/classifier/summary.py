@@ -8,7 +8,12 @@ import numpy as np
 from infoflow._estimators.classifier.bounds import Trial
 from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.hyperparameters import BOUNDS, Options
-from infoflow._estimators.protocol import RawEstimate, normal_interval, standard_error
+from infoflow._estimators.protocol import (
+    Z_95_ONE_SIDED,
+    RawEstimate,
+    normal_interval,
+    standard_error,
+)
 
 Term = Sequence[Trial]
 _MOST_CLIPPED = 0.1
@@ -35,13 +40,23 @@ def summarise(
     stderr = math.hypot(standard_error(scored, serial), between_trials, 1 / n_rows)
 
     warnings = tuple(dict.fromkeys(note for _, term in terms for note in _warnings(term, options)))
-    trusted = not warnings and contrast.is_linear and n_rows >= _FEWEST_ROWS_FOR_INTERVAL
     # Only the LDR is a mean over rows, and only when each row is scored equally often.
     is_mean = options.bound == "ldr" and options.schedule == "tuned" and len(added) % 2 == 0
+    # Nothing measures how far a network, or a curved fit of the conditions, falls short.
+    is_complete = contrast.is_linear and all(t.model != "network" for t in (*added, *taken))
+    is_lower = options.schedule == "tuned" and not taken and not is_complete
+    interval = None
+    if is_mean and not warnings and n_rows >= _FEWEST_ROWS_FOR_INTERVAL:
+        if is_complete:
+            low, high = normal_interval(value, stderr)
+            interval = low - _excess_risk(taken), high + _excess_risk(added)
+        elif is_lower:
+            interval = _lower_limit(value, stderr, by_trial["dv"]), math.inf
     return RawEstimate(
         value=value,
+        is_lower_estimate=is_lower,
         stderr=stderr,
-        interval=_interval(value, stderr, added, taken) if trusted and is_mean else None,
+        interval=interval,
         pointwise=by_row + (value - by_row.mean()) if is_mean else None,
         alternatives={name: float(figures.mean()) for name, figures in by_trial.items()},
         trace=_trace(terms),
@@ -64,12 +79,9 @@ def _row_means(term: Term, n_rows: int) -> np.ndarray:
     return np.divide(totals, counts, out=np.full(n_rows, np.nan), where=counts > 0)
 
 
-def _interval(value: float, stderr: float, added: Term, taken: Term) -> tuple[float, float] | None:
-    """Nothing measures how far a network falls short, so only the start's value gets one."""
-    if any(trial.model == "network" for trial in (*added, *taken)):
-        return None
-    low, high = normal_interval(value, stderr)
-    return low - _excess_risk(taken), high + _excess_risk(added)
+def _lower_limit(ldr: float, stderr: float, dv: np.ndarray) -> float:
+    """The LDR of an overconfident classifier can be too high, and its DV bound cannot."""
+    return min(ldr, float(dv.mean())) - Z_95_ONE_SIDED * math.hypot(stderr, standard_error(dv))
 
 
 def _excess_risk(term: Term) -> float:
@@ -82,7 +94,7 @@ def _trace(terms: Sequence[tuple[int, Term]]) -> dict[str, np.ndarray]:
 
     def curves(term: Term, name: str) -> np.ndarray:
         ragged = ([bounds[name] for _, bounds in trial.trace] for trial in term)
-        return np.array([np.pad(it, (0, len(longest) - len(it)), mode="edge") for it in ragged])
+        return np.array([np.pad(row, (0, len(longest) - len(row)), mode="edge") for row in ragged])
 
     return {"epoch": np.array([epoch for epoch, _ in longest])} | {
         name: np.sum([sign * curves(term, name) for sign, term in terms], axis=0) for name in BOUNDS

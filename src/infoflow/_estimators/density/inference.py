@@ -204,7 +204,11 @@ def _adjustment_loss(adjustment: Adjustment, comparison: Comparison, per_column:
     """
     signal_to_noise = math.expm1(np.clip(2 * per_column, 0, math.log(5)))
     loss = _SQUARED_BIAS * adjustment.smoothing_variance * signal_to_noise
-    if adjustment.error_variance and not adjustment.conditions.has_small_levels and not comparison.is_linear:
+    if (
+        adjustment.error_variance
+        and not adjustment.conditions.has_small_levels
+        and not comparison.is_linear
+    ):
         fits = comparison.without, comparison.informed
         total = comparison.direction.perturbation_loss(*fits, adjustment.error_variance)
         share = total / min(width(adjustment.x), width(adjustment.y))

@@ -1,7 +1,7 @@
 """A label against each layer of a pretrained text model, beside a logistic probe.
 
     pip install transformers scikit-learn
-    python benchmarks/label_probe.py sentences.tsv --text sentence --label label
+    python benchmarks/label_probe.py sentences.tsv
 
 The probe is scikit-learn's, in five folds, at the best of three penalties. Its information is the
 label's entropy less its held-out log loss. Both run on one thread.
@@ -52,21 +52,20 @@ def timed(function, *arguments, **keywords):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("file", help="tab-separated, with a header")
-    parser.add_argument("--text", default="sentence")
-    parser.add_argument("--label", default="label")
+    parser.add_argument("file", help="on each line a text, a tab and a label")
     parser.add_argument("--model", default="distilbert/distilbert-base-uncased")
     parser.add_argument("--cache", type=Path, help="a .npy file that keeps the layers")
     options = parser.parse_args()
-    table = pd.read_csv(options.file, sep="\t", quoting=3)
+    table = pd.read_csv(options.file, sep="\t", quoting=3, names=["text", "label"])
     if options.cache and options.cache.exists():
         layers = np.load(options.cache)
     else:
-        layers = mean_pooled_layers(options.model, list(table[options.text]))
+        layers = mean_pooled_layers(options.model, list(table.text))
         if options.cache:
             np.save(options.cache, layers)
-    labels = table[options.label].to_numpy()
+    labels = table.label.to_numpy()
     warnings.simplefilter("ignore")
+    fl.mutual_information(layers[0, :200], labels[:200])  # so that no import is timed
     print("layer   probe  CPU s   infoflow  CPU s")
     for place, layer in enumerate(layers, 1):
         with threadpool_limits(1):

@@ -13,8 +13,6 @@ from infoflow._models.cross_fitting import Fold
 
 # Rows that a critic tells apart at once. The bound cannot exceed the logarithm of this.
 _CONTRAST_ROWS, _CRITIC_BLOCKS = 1000, 4
-# Ridge penalties on components whose first has unit variance, strongest first.
-_PROBE_PENALTIES = 0.3 ** np.arange(1, 12)
 _DISCOUNTS, _CONCENTRATIONS = (0.0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.99), 4.0 ** np.arange(-2, 9)
 
 
@@ -60,55 +58,6 @@ def contrastive_bound(x: np.ndarray, y: np.ndarray, folds: Sequence[Fold]) -> np
 def _blocks(fold: Fold, most: int) -> list[np.ndarray]:
     count = 1 + (len(fold.held_out) - 1) // most
     return [fold.held_out[first::count] for first in range(count)]
-
-
-def probe_scores(components: np.ndarray, labels: np.ndarray, folds: Sequence[Fold]) -> np.ndarray:
-    """Held-out log probabilities of a ridge logistic regression, at its best penalty."""
-    n_levels, best = int(labels.max()) + 1, np.full(len(labels), -np.inf)
-    design = np.vstack([np.ones((1, len(labels)), dtype=np.float32), components])
-    weights = np.zeros((len(folds), n_levels, len(design)))
-    trainings = [design.take(fold.training, axis=1) for fold in folds]
-    for penalty in _PROBE_PENALTIES:
-        scores = np.empty(len(labels))
-        for fold, training, own in zip(folds, trainings, weights, strict=True):
-            own[:] = _logistic(training, labels[fold.training], own, penalty)
-            log_chances = log_softmax(own @ design[:, fold.held_out], axis=0)
-            scores[fold.held_out] = log_chances[
-                labels[fold.held_out], np.arange(len(fold.held_out))
-            ]
-        if scores.mean() < best.mean() + 5e-4:
-            break
-        best = scores
-    return max(best, scores, key=np.mean)
-
-
-def _logistic(
-    design: np.ndarray, labels: np.ndarray, start: np.ndarray, penalty: float
-) -> np.ndarray:
-    from scipy.optimize import minimize
-
-    n_rows, flags = len(labels), labels == np.arange(len(start))[:, None]
-    penalties = np.r_[1e-4, np.full(len(design) - 1, penalty)] / len(start)
-    # The components are uncorrelated, so this makes the curvature nearly the same on every axis.
-    steps = 1 / np.sqrt(
-        np.einsum("ij,ij->i", design, design) / n_rows / (4 * len(start)) + penalties
-    )
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(start.shape) * steps
-        log_chances = log_softmax(weights.astype(np.float32) @ design, axis=0)
-        gradient = (np.exp(log_chances) - flags) @ design.T / n_rows + penalties * weights
-        height = np.sum(penalties * weights**2) / 2 - log_chances[flags].mean(dtype=float)
-        return height, (gradient * steps).ravel()
-
-    found = minimize(
-        loss,
-        (start / steps).ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        options={"ftol": 1e-4, "maxiter": 60},
-    )
-    return found.x.reshape(start.shape) * steps
 
 
 def counting_bound(sample: Sample) -> np.ndarray:

@@ -13,7 +13,8 @@ from infoflow._estimators.density.canonical import (
     independent_rows,
 )
 from infoflow._estimators.density.inference import from_bound
-from infoflow._estimators.density.lower_bounds import contrastive_bound, probe_scores
+from infoflow._estimators.density.lower_bounds import contrastive_bound
+from infoflow._estimators.density.probes import probe_estimate, suits_probes
 from infoflow._estimators.protocol import RawEstimate
 from infoflow._inputs import Column, Sample, Variable
 from infoflow._models.cross_fitting import folds_for
@@ -25,7 +26,8 @@ _NARROW = 4
 _FEWEST_ROWS, _MOST_CODED = 50, 6
 # Full models take up to this many columns as a target and as a source, given 5 rows for each.
 _WIDEST_TARGET, _WIDEST_SOURCE, _ROWS_PER_COLUMN = 64, 256, 5
-_MOST_CLASSES = 200
+# The share of the variance that half the components hold, where columns are those of an embedding.
+_EMBEDDED = 0.9
 
 
 def is_wide(sample: Sample) -> bool:
@@ -53,6 +55,10 @@ class WideSample:
             _WIDEST_SOURCE, max(self.sample.n_rows / _ROWS_PER_COLUMN, MOST_INDICATORS // 8)
         ):
             return False
+        if source > 2 * _NARROW and suits_probes(self.sample):
+            # Full models search column by column, and an embedding's columns mean nothing singly.
+            variances = self.x.linear.var(axis=1)
+            return bool(variances[: source // 2].sum() < _EMBEDDED * variances.sum())
         if len(self.sample.y) <= _NARROW:
             return True
         rng = run.generator("surface")
@@ -66,12 +72,10 @@ class WideSample:
         """`model` estimates from narrow variables."""
         sample, rng, found = self.sample, run.generator("codes"), {}
         folds = folds_for(sample, n_folds, run.generator("folds"))
-        label, *others = sample.y
-        is_label = not others and label.n_levels <= (_MOST_CLASSES if label.nominal else FEW_LEVELS)
-        if is_label and not sample.z:
-            chances = label.counts / sample.n_rows
-            scores = probe_scores(self.x.linear, label.codes, folds)
-            found["probe"] = from_bound(scores - np.log(chances[label.codes]), sample)
+        if suits_probes(sample):
+            found["probe"] = probe_estimate(sample, self.x, folds)
+            if sample.y[0].nominal or sample.y[0].n_levels <= FEW_LEVELS:
+                return found  # more levels may have an order, which only the codes use
 
         known = condition_axes(Bases.of(sample.z, rng) if sample.z else None, sample.n_rows)
         x, y = canonical_codes(self.x, self.y, known, folds)

@@ -1,0 +1,77 @@
+"""A label against a wide side, with truths by Monte Carlo over the known posterior."""
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from scipy.special import entr, softmax
+
+import infoflow as fl
+
+pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
+
+
+def labelled(rng, n_latent, logits, n_rows=2000):
+    chances = softmax(logits(rng.normal(size=(50_000, n_latent))), axis=1)
+    truth = entr(chances.mean(axis=0)).sum() - entr(chances).sum(axis=1).mean()
+    latent = rng.normal(size=(n_rows, n_latent))
+    scores = logits(latent)
+    return latent, np.argmax(scores + rng.gumbel(size=scores.shape), axis=1), truth
+
+
+def embedded(rng, latent, width=60):
+    weights = rng.normal(size=(latent.shape[1], width)) / (2 * latent.shape[1] ** 0.5)
+    return np.tanh(latent @ weights + 0.3 * rng.normal(size=width))
+
+
+def assert_right(found, truth):
+    assert found.diagnostics["basis"] == "probe"
+    assert found.value == pytest.approx(truth, abs=0.05)
+    assert found.interval[0] < truth < found.interval[1]
+    assert found.pointwise.mean() == pytest.approx(found.value)
+
+
+@pytest.mark.parametrize(
+    "logits",
+    [lambda u: 1.5 * u, lambda u: np.c_[0 * u[:, 0], 4 * u[:, 0] * u[:, 1]]],
+    ids=["five classes", "exclusive or"],
+)
+def test_a_label_against_an_embedding(logits):
+    rng = np.random.default_rng(0)
+    latent, labels, truth = labelled(rng, 5, logits)
+    assert_right(fl.mutual_information(labels, embedded(rng, latent), rng=0), truth)
+
+
+def test_one_telling_column_among_hundreds():
+    rng = np.random.default_rng(0)
+    latent, labels, truth = labelled(rng, 1, lambda u: np.c_[0 * u, 3 * u], 1200)
+    wide = np.c_[rng.normal(size=(1200, 300)), latent]
+    assert_right(fl.mutual_information(wide, labels, rng=0), truth)
+
+
+def test_the_loss_to_variance_is_that_of_a_regression_with_as_many_coefficients():
+    rng = np.random.default_rng(0)
+    latent, labels, _ = labelled(rng, 30, lambda u: u[:, :6] + u[:, 6:].reshape(-1, 6, 4).mean(2))
+    found = fl.mutual_information(
+        latent, labels.astype(str), rng=0, estimator=fl.Density(networks=False)
+    )
+    # Akaike's half a nat per coefficient, over the rows of a fold's fit.
+    assert found.diagnostics["excess_risk"] == pytest.approx(30 * 5 / 2 / 1600, rel=0.35)
+
+
+def test_a_nuisance_that_only_follows_the_label_is_removed_by_it():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=2000)
+    nuisance = labels ^ (rng.random(2000) < 0.1)
+    wide = embedded(rng, rng.normal(size=(2000, 4)) + 2 * labels[:, None])
+    assert fl.mutual_information(wide, nuisance, rng=0).value > 0.25
+    assert fl.mutual_information(wide, nuisance, given=labels, rng=0).value < 0.005
+
+
+@settings(max_examples=8, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@given(st.integers(0, 99), st.integers(2, 12), st.integers(2, 6))
+def test_unrelated_labels_read_zero(seed, n_classes, n_folds):
+    rng = np.random.default_rng(seed)
+    wide, labels = embedded(rng, rng.normal(size=(500, 6))), rng.integers(n_classes, size=500)
+    found = fl.mutual_information(wide, labels, estimator=fl.Density(n_folds=n_folds), rng=seed)
+    assert found.value < 0.02 and found.interval[0] == 0

@@ -20,6 +20,7 @@ import tempfile
 import time
 import warnings
 import zlib
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -44,8 +45,11 @@ class Outcome(NamedTuple):
     value: float
     low: float
     high: float
+    stderr: float
     warned: bool
     seconds: float
+    # For each source of bias, how much it widens the interval's low end and its high end.
+    allowances: dict
 
 
 class Contestant:
@@ -83,11 +87,14 @@ def run_job(job, x, y, z, seed, keywords):
     found = getattr(infoflow, job)(x, y, given=z, rng=seed, n_jobs=1, **keywords)
     value = found.pvalue if job == "independence_test" else found.value
     low, high = getattr(found, "interval", None) or (np.nan, np.nan)
-    return Outcome(value, low, high, bool(found.warnings), time.process_time() - start)
+    seconds, allowances = time.process_time() - start, found.diagnostics.get("allowances", {})
+    return Outcome(
+        value, low, high, getattr(found, "stderr", 0), bool(found.warnings), seconds, allowances
+    )
 
 
 def gather(futures):
-    return Outcome(*np.array([future.result() for future in futures]).T)
+    return Outcome(*map(np.array, zip(*(future.result() for future in futures), strict=True)))
 
 
 def stream(name, seed):
@@ -110,8 +117,9 @@ def score_estimates(suite, contestants, options):
         tasks = [draw(options.rows, rng=stream(name, seed)) for seed in seeds]
         pending[name] = tasks[0].truth, [c.submit("mutual_information", tasks) for c in contestants]
     print(f"{'':38} truth" + " |  error  below  above right cover warn CPU s" * len(contestants))
-    rows = [[] for _ in contestants]
+    rows, needed = [[] for _ in contestants], Counter()
     for name, (truth, futures) in pending.items():
+        needed.update(needed_allowances(truth, [future.result() for future in futures[0]]))
         print(f"{name:38}{abs(truth):6.3f}", end="")
         for kept, found in zip(rows, map(gather, futures), strict=True):
             error = found.value - truth
@@ -132,6 +140,18 @@ def score_estimates(suite, contestants, options):
             f"{np.mean(warned * right):.0%}; CPU s median {np.median(seconds):.2f}, mean "
             f"{seconds.mean():.2f}"
         )
+    print(f"Runs that would not be covered without each allowance: {dict(needed)}")
+
+
+def needed_allowances(truth, outcomes):
+    for found in outcomes:
+        for name, (below, above) in found.allowances.items():
+            # An interval that was cut off at 0 has lost a part of its allowance already.
+            is_below = 0 < found.low <= truth < found.low + below or (
+                found.low == truth == 0 and found.value - below < 2 * found.stderr < found.value
+            )
+            if is_below or found.high - above < truth <= found.high:
+                yield name
 
 
 def weakened(draw, noise, n_rows, *, rng):

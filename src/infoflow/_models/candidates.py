@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
 
 
 class Screens:
-    """Each method takes residuals of unit variance. `level` is a screen's chance of a false find."""
+    """Methods take residuals of unit variance. `level` is a screen's chance of a false find."""
 
     def __init__(self, values: np.ndarray, level: float, n_free: int) -> None:
         """`n_free` features are not lines of the regression from its start."""

@@ -73,7 +73,7 @@ def make_folds(
 def folds_for(
     sample: Sample, n_folds: int, rng: np.random.Generator, apart: np.ndarray | None = None
 ) -> list[Fold]:
-    """Groups are held out whole, and a series in stretches, so that no row is learnt from its neighbours."""
+    """Groups are held out whole, and a series in stretches, or neighbours would give rows away."""
     together, n_rows = None, sample.n_rows
     if sample.groups is not None:
         together = np.unique(sample.groups, return_inverse=True)[1]

@@ -26,7 +26,7 @@ from infoflow._models.warp import Warp, apply_warps
 
 # Fit, then add the terms that the scores ask for, this many times.
 _REFITS = 3
-# The precision of a prior on unit-variance terms, at its weakest: it keeps separable classes finite.
+# The precision of a prior on unit-variance terms, at its weakest. Separable classes need it.
 _WEAKEST_PRIOR = 1e-3
 
 

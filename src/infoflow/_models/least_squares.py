@@ -46,7 +46,7 @@ class Regression:
 
 
 class Extension(NamedTuple):
-    """What a term would add to a span: its new axes are `whitening @ (design − overlaps @ axes)`."""
+    """What a term would add to a span. Its axes are `whitening @ (design − overlaps @ axes)`."""
 
     term: Term
     design: np.ndarray

@@ -67,7 +67,7 @@ class Stepwise:
         return self.span.rank > first_rank
 
     def step(self, outputs: np.ndarray) -> bool:
-        """One round, between which a model that is not least squares refits and gives new scores."""
+        """One round. Between rounds, a model that is not least squares refits for new scores."""
         screens, self._n_rounds = self._screens, self._n_rounds + 1
         if screens is None or not len(outputs) or self._n_rounds > _MOST_ROUNDS:
             return False
@@ -132,7 +132,7 @@ class Stepwise:
         return [max([best, *tuned], key=lambda trial: (trial.margin > 0, trial.bic))]
 
     def _admit(self, trials: list[_Trial], residuals: np.ndarray) -> bool:
-        """Best first, by BIC. One that is far weaker, or that overlaps a better one, waits a round."""
+        """Best first, by BIC. One that overlaps a better one waits a round."""
         trials = sorted((t for t in trials if t.margin > 0), key=lambda trial: -trial.bic)
         first_rank = self.span.rank
         for first_score in trials:

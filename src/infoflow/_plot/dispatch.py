@@ -61,7 +61,7 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
     kind = next(iter(kinds)) if kind is None else kind
     require_choice("kind", kind, kinds)
     module, function = kinds[kind].split(":")
-    draw = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+    draw = getattr(importlib.import_module(f"{__package__}.{module}"), function)
 
     from infoflow._plot.style import canvas
 

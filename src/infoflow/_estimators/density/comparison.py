@@ -36,7 +36,7 @@ class Comparison:
     def fit(
         cls, direction: Direction, learner: ConditionalLearner, folds: Sequence[Fold], run: Run
     ) -> Self:
-        """Each model is the better of `learner` and, where that took curves, lines with a network."""
+        """Where `learner` takes curves, lines with a network are tried too, and the better kept."""
         problems = direction.problems([learner, learner])
         fits = cross_fit(problems, folds, run, _LABEL)
         learners = []

@@ -8,18 +8,17 @@ import numpy as np
 from scipy.special import ndtri
 
 from infoflow._estimators.ceiling import ceiling
+from infoflow._estimators.density import diagnosis
 from infoflow._estimators.density.comparison import Comparison, width
-from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
 from infoflow._estimators.protocol import Z_95, RawEstimate, standard_error
 from infoflow._inputs import Sample
-from infoflow._inputs.column import listed
 from infoflow._inputs.scaling import uniform_ranks
 from infoflow._models.adjustment import Adjustment
 from infoflow._models.misfit import shared_misfit
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
 from infoflow._runtime import Run
 
-# Allowances for bias. `benchmarks/scoreboard.py --variants` turns off each in turn.
+# Allowances for bias. `benchmarks/scoreboard.py` gives the coverage without each in turn.
 # The share of the correction for excess risk that may be wrong, where a model is not linear.
 _EXCESS_RISK_ERROR = 1.5
 # The share of the value that such a model may miss unseen.
@@ -37,9 +36,7 @@ _CODING_LOSS = 0.2
 _SHARP_CURVE, _SHARP_LINE = 3.0, 7.0
 # Nats by which the model with the source must trail the one without it to have failed.
 _FAILED = 0.2
-_LEAST_UNEXPLAINED = 0.03
-_FEWEST_ROWS_PER_COLUMN, _MISFIT_ROWS = 5, 10_000
-_MOST_LEVELS_OF_A_STATE = 50
+_MISFIT_ROWS = 10_000
 
 
 def best_estimate(found: Mapping[str, RawEstimate], sample: Sample) -> RawEstimate:
@@ -53,28 +50,25 @@ def best_estimate(found: Mapping[str, RawEstimate], sample: Sample) -> RawEstima
             basis = name
     best = found[basis]
     assert best.interval is not None
-    (low, high), notes = best.interval, [*best.warnings, *_scarcity(sample)]
+    (low, high), notes = best.interval, [*best.warnings, *diagnosis.too_few_rows(sample)]
+    allowances = best.diagnostics.get("allowances", {})
     if basis == "codes":
         high += _CODING_LOSS * abs(best.value)
-    if (
-        any(
-            own.alternatives.get("held_out", 0) + 3 * (own.stderr or 0) < -_FAILED
-            for own in found.values()
-        )
-        and low <= 0
-    ):
-        high = math.inf
-        notes.insert(
-            0,
-            "The fit failed: the models predict held-out rows worse with the other side than without it. The value is not evidence of independence. Use more rows, or fewer columns.",
-        )
+        allowances = allowances | {"coding loss": (0.0, _CODING_LOSS * abs(best.value))}
+    if low <= 0 and any(map(_has_failed, found.values())):
+        high, notes = math.inf, [diagnosis.FAILED, *notes]
     values = {name: own.value for name, own in found.items()}
     return replace(
         best,
         interval=(low, high),
         warnings=tuple(notes),
-        diagnostics=best.diagnostics | {"basis": basis, "candidates": values},
+        diagnostics=best.diagnostics
+        | {"basis": basis, "candidates": values, "allowances": allowances},
     )
+
+
+def _has_failed(estimate: RawEstimate) -> bool:
+    return estimate.alternatives.get("held_out", 0) + 3 * (estimate.stderr or 0) < -_FAILED
 
 
 def from_bound(gains: np.ndarray, sample: Sample) -> RawEstimate:
@@ -91,72 +85,54 @@ def from_bound(gains: np.ndarray, sample: Sample) -> RawEstimate:
 
 
 def nothing_left(sample: Sample, adjustment: Adjustment) -> RawEstimate:
-    notes = [
-        f"Column {part.column.name!r} is a function of the conditions; it adds nothing."
-        for part in (*adjustment.x, *adjustment.y)
-        if not part.residuals.any()
-    ]
-    zeros = np.zeros(sample.n_rows)
+    zeros, notes = np.zeros(sample.n_rows), diagnosis.determined_columns(adjustment)
     return RawEstimate(
         value=0.0, stderr=0.0, interval=(0.0, 0.0), pointwise=zeros, warnings=tuple(notes)
     )
 
 
 def summarise(
-    sample: Sample,
-    adjustment: Adjustment,
-    comparison: Comparison,
-    run: Run,
+    sample: Sample, adjustment: Adjustment, comparison: Comparison, run: Run
 ) -> RawEstimate:
     informed, without = comparison.informed, comparison.without
-    widths = width(adjustment.x), width(adjustment.y)
+    n_pairs = min(width(adjustment.x), width(adjustment.y))
     gains = np.empty(sample.n_rows)
     gains[informed.rows] = comparison.gains
     held_out, learning = float(gains.mean()), informed.excess_risk - without.excess_risk
-    adjusting = _adjustment_loss(adjustment, comparison, (held_out + learning) / min(widths)) * min(
-        widths
-    )
+    adjusting = n_pairs * _adjustment_loss(adjustment, comparison, (held_out + learning) / n_pairs)
     value = held_out + learning + adjusting
     # The second part is the spread of a chi-square, which rules near independence.
     stderr = math.hypot(
         standard_error(gains, sample.serial), math.sqrt(abs(learning) / sample.n_rows)
     )
 
-    is_linear = comparison.is_linear and adjustment.is_linear
-    below, above = adjusting, 2 * adjusting
-    if not is_linear:
-        below += max(abs(learning), without.excess_risk) / 2
-        above += _EXCESS_RISK_ERROR * max(informed.excess_risk, 0) + _APPROXIMATION_ERROR * abs(
-            value
-        )
-
-    warnings, per_column = _swamped(adjustment), value / min(widths)
+    # For each source of bias, how far below and above the value it may put the truth.
     misfit = _misfit_share(sample, adjustment, run) * max(value, 0)
-    below += misfit
+    allowances = {"adjustment": (adjusting, 2 * adjusting), "misfit": (misfit, 0.0)}
+    is_linear = comparison.is_linear and adjustment.is_linear
+    if not is_linear:
+        allowances["excess risk"] = (
+            max(abs(learning), without.excess_risk) / 2,
+            _EXCESS_RISK_ERROR * max(informed.excess_risk, 0),
+        )
+        allowances["approximation"] = 0.0, _APPROXIMATION_ERROR * abs(value)
+    shortfall = sum(above for _, above in allowances.values())
+    allowances["detection limit"] = 0.0, max(_floor(sample) - Z_95 * stderr, 0.0)
+    below, above = np.sum(list(allowances.values()), axis=0)
+
+    warnings = diagnosis.determined_columns(adjustment)
     if misfit > max(0.3 * value, 0.005):
-        warnings.append(
-            f"The conditions ({listed(sample.z)}) act on {listed(sample.x)} and {listed(sample.y)} in more "
-            f"detail than {sample.n_rows:,} rows can fit. What is missed looks like information, "
-            "so the value may be too high."
-        )
-    if per_column > (_SHARP_LINE if is_linear else _SHARP_CURVE) and ceiling(sample)[1] == math.inf:
+        warnings.append(diagnosis.misfit_conditions(sample))
+    is_sharp = value / n_pairs > (_SHARP_LINE if is_linear else _SHARP_CURVE)
+    if is_sharp and ceiling(sample)[1] == math.inf:
         above = above if is_linear else math.inf
-        warnings.append(
-            "The relation is nearly deterministic. The value depends on the last traces of noise, "
-            "and if there are none the information is unbounded."
-        )
-    elif above > 0.1 + 0.1 * abs(value):
-        warnings.append(
-            f"The fit is still improving at {sample.n_rows:,} rows, so the value is probably low "
-            "and would rise with more. The interval allows for that only roughly."
-        )
+        warnings.append(diagnosis.DETERMINISTIC)
+    elif shortfall > 0.1 + 0.1 * abs(value):
+        warnings.append(diagnosis.still_improving(sample))
     return RawEstimate(
         value=value,
         stderr=stderr,
-        interval=(
-            value - math.hypot(Z_95 * stderr, below),
-            value + max(Z_95 * stderr, _floor(sample)) + above,
-        ),
+        interval=(value - Z_95 * stderr - below, value + Z_95 * stderr + above),
         pointwise=gains + (value - held_out),
         alternatives={"held_out": held_out},
         warnings=tuple(warnings),
@@ -167,13 +143,13 @@ def summarise(
             "excess_risk": informed.excess_risk,
             "excess_risk_without": without.excess_risk,
             "marginal_gain": comparison.marginal_gain,
-            "adjustment_loss": adjusting,
-            "misfit": misfit,
+            "allowances": allowances,
         },
     )
 
 
 def _floor(sample: Sample) -> float:
+    """Among a hundred pairs or more, the search's threshold hardly grows with their number."""
     return _DETECTION_LIMIT * min(math.sqrt(len(sample.x) * len(sample.y)), 10) / sample.n_rows
 
 
@@ -214,39 +190,3 @@ def _adjustment_loss(adjustment: Adjustment, comparison: Comparison, per_column:
         share = total / min(width(adjustment.x), width(adjustment.y))
         loss += _PERTURBATION_SHARE * math.log1p(2 * share) / 2
     return loss
-
-
-def _swamped(adjustment: Adjustment) -> list[str]:
-    if adjustment.is_linear:
-        return []
-    shares = {
-        part.column.name: float(np.std(part.values - part.location) / np.std(part.values))
-        for part in (*adjustment.x, *adjustment.y)
-        if part.is_continuous
-    }
-    return [
-        f"Column {name!r} is nearly a function of the conditions, which leave {left:.1%} of its "
-        "spread. That may be error of the fit, and then the true value is 0 or unknown."
-        for name, left in shares.items()
-        if left < _LEAST_UNEXPLAINED
-    ]
-
-
-def _scarcity(sample: Sample) -> list[str]:
-    n_rows = sample.n_rows
-    if all(
-        c.nominal or c.n_levels <= min(_MOST_LEVELS_OF_A_STATE, n_rows / 4) for c in sample.columns
-    ):
-        lone = lone_share(sample)
-        if lone > 4 * MOST_LONE_ROWS:
-            return [
-                f"There are too few rows per state to count: {lone:.0%} of the rows are alone in "
-                "theirs. The value rests on a model, which may miss effects of rare combinations."
-            ]
-    width = sum(c.n_levels - 1 if c.nominal else 1 for c in sample.columns)
-    if n_rows < _FEWEST_ROWS_PER_COLUMN * width:
-        return [
-            f"There are only {n_rows:,} rows for {width:,} columns and categories, so only strong, "
-            "simple relations can show. The value may be far off."
-        ]
-    return []

@@ -49,7 +49,7 @@ class FeatureSets:
 def describe_sides(
     adjustment: Adjustment, search: Stepwise, rng: np.random.Generator
 ) -> tuple[FeatureSets, FeatureSets]:
-    """X's and Y's, not yet cleaned. The span of `search` grows until it also fits the leading ones' means."""
+    """X's and Y's, not yet cleaned. The span of `search` grows to fit the leading ones' means."""
     sides = [_draft(side, rng) for side in (adjustment.x, adjustment.y)]
     conditions, span = adjustment.conditions, search.span
     if len(conditions):

@@ -1,0 +1,69 @@
+"""The default estimator's warnings. docs/pitfalls.md says what to do about each."""
+
+import numpy as np
+
+from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
+from infoflow._inputs import Sample
+from infoflow._inputs.column import listed
+from infoflow._models.adjustment import Adjustment
+
+FAILED = (
+    "The fit failed: the models predict held-out rows worse with the other side than without it. "
+    "The value is not evidence of independence. Use more rows, or fewer columns."
+)
+DETERMINISTIC = (
+    "The relation is nearly deterministic. The value depends on the last traces of noise, and if "
+    "there are none the information is unbounded."
+)
+# The share of a column's spread under which the error of a curved fit is of the same size.
+_LEAST_UNEXPLAINED = 0.03
+_FEWEST_ROWS_PER_COLUMN, _MOST_LEVELS_OF_A_STATE = 5, 50
+
+
+def still_improving(sample: Sample) -> str:
+    return (
+        f"The fit is still improving at {sample.n_rows:,} rows, so the value is probably low and "
+        "would rise with more. The interval allows for that only roughly."
+    )
+
+
+def misfit_conditions(sample: Sample) -> str:
+    return (
+        f"The conditions ({listed(sample.z)}) act on {listed(sample.x)} and {listed(sample.y)} in "
+        f"more detail than {sample.n_rows:,} rows can fit. What is missed looks like information, "
+        "so the value may be too high."
+    )
+
+
+def determined_columns(adjustment: Adjustment) -> list[str]:
+    """Those of which the conditions leave nothing, or no more than a curved fit may miss."""
+    notes = []
+    for part in (*adjustment.x, *adjustment.y):
+        name, left = part.column.name, np.std(part.values - part.location) / np.std(part.values)
+        if not part.residuals.any():
+            notes.append(f"Column {name!r} is a function of the conditions; it adds nothing.")
+        elif part.is_continuous and left < _LEAST_UNEXPLAINED and not adjustment.is_linear:
+            notes.append(
+                f"Column {name!r} is nearly a function of the conditions, which leave {left:.1%} "
+                "of its spread. That may be error of the fit, and then the true value is 0 or "
+                "unknown."
+            )
+    return notes
+
+
+def too_few_rows(sample: Sample) -> list[str]:
+    n_rows, most_levels = sample.n_rows, min(_MOST_LEVELS_OF_A_STATE, sample.n_rows / 4)
+    if all(c.nominal or c.n_levels <= most_levels for c in sample.columns):
+        lone = lone_share(sample)
+        if lone > 4 * MOST_LONE_ROWS:
+            return [
+                f"There are too few rows per state to count: {lone:.0%} of the rows are alone in "
+                "theirs. The value rests on a model, which may miss effects of rare combinations."
+            ]
+    width = sum(c.n_levels - 1 if c.nominal else 1 for c in sample.columns)
+    if n_rows < _FEWEST_ROWS_PER_COLUMN * width:
+        return [
+            f"There are only {n_rows:,} rows for {width:,} columns and categories, so only strong, "
+            "simple relations can show. The value may be far off."
+        ]
+    return []

@@ -17,7 +17,9 @@ from infoflow._runtime import Run
 
 
 def estimate(x, y, estimator, serial=True):
-    sample = replace(read_sample(x, y, None, None, None, "raise"), serial=serial)
+    sample = replace(
+        read_sample(x, y, None, None, None, "raise"), serial=serial, is_serial_known=True
+    )
     return estimate_sample(sample, estimator, Run(0))
 
 

@@ -1,4 +1,4 @@
-"""The level and the power of the default test. Bounds on counts are binomial, at about 0.5%."""
+"""The level and the power of the default test."""
 
 import numpy as np
 import pytest
@@ -40,7 +40,8 @@ def rare_events(rng):
 
 @pytest.mark.parametrize("draw", [curved, shared_spread, rare_events])
 def test_a_common_cause_is_not_a_link(draw):
-    assert np.sum(pvalues(draw, 20) <= 0.05) <= 4
+    """A true level of 20% passes once in 30, and one of 5% fails as seldom."""
+    assert np.sum(pvalues(draw, 60) <= 0.05) <= 6
 
 
 def test_pvalues_are_near_uniform_without_conditions():

@@ -73,8 +73,9 @@ class Adjustment:
     @property
     def smoothing_variance(self) -> float:
         """The part of `error_variance` that is owed to terms which a search chose."""
-        fixed = self.conditions.n_fixed / len(self.folds[0].training)
-        return 0.0 if self.is_linear else max(self.error_variance - fixed, 0.0)
+        if self.is_linear or self.conditions.has_small_levels:  # whose error swamps the rest
+            return 0.0
+        return max(self.error_variance - self.conditions.n_fixed / len(self.folds[0].training), 0.0)
 
     def without_exact(self) -> "Adjustment":
         """Less the columns of which the conditions leave nothing."""

@@ -86,9 +86,13 @@ class Span:
         return self.n_rows - self.rank
 
     @property
+    def level_sizes(self) -> np.ndarray:
+        """For each row, the number of rows in its level."""
+        return self.counts.repeat(self.n_rows) if self.levels is None else self.counts[self.levels]
+
+    @property
     def leverages(self) -> np.ndarray:
-        own_level = self.counts[0] if self.levels is None else self.counts[self.levels]
-        return np.einsum("ki,ki->i", self.axes, self.axes) + 1 / own_level
+        return np.einsum("ki,ki->i", self.axes, self.axes) + 1 / self.level_sizes
 
     def residuals(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         centred = self._centre(values, weights)[0]

@@ -24,29 +24,25 @@ class NormalMixture:
         values: Shaped (column, row).
         ends: For one censored column, the interval in which each row's value lies.
         log_slopes: For each row, the log Jacobian of the map from the variable's own units.
-        is_chained: False models each column given the features alone.
     """
 
     values: np.ndarray
     ends: np.ndarray | None
     log_slopes: np.ndarray
-    is_chained: bool = True
 
     @property
     def preceding(self) -> np.ndarray:
         """The columns that later ones are predicted from."""
-        return self.values[: -1 if self.is_chained else 0]
+        return self.values[:-1]
 
     def output_columns(self, n_components: int) -> np.ndarray:
         """The column that each of a network's outputs is about."""
         n_components = min(n_components, max(2, _MOST_COMPONENTS_IN_ALL // len(self.values)))
-        return np.tile(np.arange(len(self.values)) * self.is_chained, 3 * n_components)
+        return np.tile(np.arange(len(self.values)), 3 * n_components)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         ends = None if self.ends is None else take_rows(self.ends, rows)
-        return type(self)(
-            take_rows(self.values, rows), ends, self.log_slopes[rows], self.is_chained
-        )
+        return type(self)(take_rows(self.values, rows), ends, self.log_slopes[rows])
 
     def log_prob(self, outputs: np.ndarray | None = None) -> np.ndarray:
         if outputs is None:

@@ -75,20 +75,26 @@ class LocationScaleLearner:
         location = unweighted = span.fit(values)
         fitted = unweighted(features)
         left, log_scale = values - fitted, np.zeros_like(values)
-        varying = np.median(np.abs(left), axis=1) > 1e-9
+        # A level's mean takes a share of each of its rows' noise, and all of a lone row's.
+        shares = np.sqrt(1 - 1 / span.level_sizes)
+        gaps = np.abs(left[:, shares > 0] if shares.any() else left)
+        varying = np.median(gaps, axis=1) > 1e-9
         varying &= True if self.has_scale is None else self.has_scale
+        stretch = 1 / np.where(shares > 0, shares, np.nan)
 
         scale_search = Stepwise(_with_locations(features, fitted), PREDICTION_LEVEL, rng)
-        current = np.log(1.4 * np.median(np.abs(left[varying]), axis=1, keepdims=True))
-        current = _fisher_scoring(scale_search.span, left[varying], current, 2)
-        while scale_search.step(_scale_scores(left[varying], current)):
-            current = _fisher_scoring(scale_search.span, left[varying], current, _SCORING_STEPS)
+        noise = left[varying] * stretch
+        current = np.log(1.4 * np.median(gaps[varying], axis=1, keepdims=True))
+        current = _fisher_scoring(scale_search.span, noise, current, 2)
+        while scale_search.step(_scale_scores(noise, current)):
+            current = _fisher_scoring(scale_search.span, noise, current, _SCORING_STEPS)
             # Where the scale is small, an unweighted fit's error would be most of the residual.
             log_scale[varying] = current
             weights = np.exp(-2 * log_scale.clip(*_limits(log_scale)))
             location = Regression.stack(list(map(span.fit, values[:, None], weights)))
             left = values - location(features)
-            current = _fisher_scoring(scale_search.span, left[varying], current, 2)
+            noise = left[varying] * stretch
+            current = _fisher_scoring(scale_search.span, noise, current, 2)
             log_scale[varying] = current
 
         # Residuals on the fitted rows are smaller than the noise, by the degrees of freedom spent.
@@ -112,8 +118,9 @@ def _with_locations(features: Features, location: np.ndarray) -> Features:
 
 
 def _scale_scores(left: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
+    """0 where a row's noise is NaN, as it is unknown."""
     squares = np.square(left / np.exp(log_scale.clip(-100, 100)))
-    return (_T_DEGREES + 1) * squares / (_T_DEGREES + squares) - 1
+    return np.nan_to_num((_T_DEGREES + 1) * squares / (_T_DEGREES + squares) - 1)
 
 
 def _fisher_scoring(

@@ -68,12 +68,6 @@ class Network:
     def log_prob(self, features: Features, likelihood: Likelihood) -> np.ndarray:
         return self._log_prob(_inputs(features.values, likelihood.preceding), likelihood)
 
-    def outputs(self, features: Features) -> np.ndarray:
-        """Of a network that reads the features alone."""
-        inputs = _inputs(features.values)
-        chunks = np.array_split(inputs, 1 + features.n_rows // _CHUNK_ROWS, axis=1)
-        return np.hstack([self.forward(chunk)[0] for chunk in chunks])
-
     def _log_prob(self, inputs: np.ndarray, likelihood: Likelihood) -> np.ndarray:
         chunks = (slice(row, row + _CHUNK_ROWS) for row in range(0, inputs.shape[1], _CHUNK_ROWS))
         return np.concatenate(

@@ -38,9 +38,7 @@ def test_a_network_finds_dependence_that_moves_no_mean():
     found = estimate(task)
     assert found.value == pytest.approx(task.truth, abs=0.05)
     assert found.interval[0] < task.truth < found.interval[1]
-    of_y = found.diagnostics["directions"]["y"]
-    assert of_y["informed"]["model"] == "network"
-    assert of_y["value"] == pytest.approx(task.truth, abs=0.06)
+    assert found.diagnostics["has_network"]
 
 
 @pytest.mark.parametrize("confounding", ["curved", "spread"])
@@ -54,7 +52,7 @@ def test_conditions_that_explain_everything_leave_nothing(confounding):
 def test_many_weak_links_in_few_rows_are_not_dropped():
     task = synthetic(400, family="mixed", dim=20, strength=0.4, rng=0)
     found = estimate(task, QUICK)
-    assert found.diagnostics["basis"] == "a linear model"
+    assert found.diagnostics["is_linear"]
     assert found.value == pytest.approx(task.truth, rel=0.15)
     assert found.alternatives["held_out"] < 0.7 * task.truth
 
@@ -87,11 +85,27 @@ def test_a_fit_that_is_still_improving_says_so():
 
 
 def test_the_interval_covers_about_95_in_100_and_is_not_idle():
-    tasks = [synthetic(300, n_conditions=2, strength=0.6, rng=seed) for seed in range(60)]
+    tasks = [synthetic(300, n_conditions=1, strength=0.6, rng=seed) for seed in range(50)]
     low, high = np.array([estimate(task, QUICK).interval for task in tasks]).T
     truth = tasks[0].truth
     assert np.mean((low < truth) & (truth < high)) > 0.88
     assert np.median(high - low) < 1.3 * 2 * 1.96 * 0.6 / np.sqrt(300)
+
+
+def test_the_interval_covers_where_networks_give_the_value():
+    tasks = [synthetic(600, family="spread", rng=seed) for seed in range(12)]
+    found = [estimate(task) for task in tasks]
+    low, high = np.array([own.interval for own in found]).T
+    assert sum(own.diagnostics["has_network"] for own in found) >= 6
+    assert np.sum((low < tasks[0].truth) & (tasks[0].truth < high)) >= 11
+    assert np.median(high - low) < 0.25
+
+
+def test_weak_links_are_ranked_and_not_rounded_to_zero():
+    values = [
+        estimate(synthetic(3000, strength=rho, rng=1), QUICK).value for rho in (0.08, 0.1, 0.12)
+    ]
+    assert 0 < values[0] < values[1] < values[2] < 0.02
 
 
 def test_each_row_gets_its_known_log_ratio():

@@ -14,7 +14,7 @@ from infoflow._models.cross_fitting import Fold, Problem, choose, cross_fit
 from infoflow._runtime import Run
 
 # Held-out rows on which the target and its scale are chosen. The other folds fit the choice alone.
-_PILOT_ROWS = 1000
+_PILOT_ROWS, _SCALE_FOLDS = 1000, 2
 # A side with more columns than this, and than four times the other's, is never the target: it
 # would cost far more to model, and be modelled less well.
 _NARROW = 8
@@ -88,7 +88,7 @@ def best_comparison(adjustment: Adjustment, learner: ConditionalLearner, run: Ru
     pilots, rest = folds[:n_pilots], folds[n_pilots:]
     widest = max(_NARROW, 4 * min(width(x), width(y)))
     directions = [
-        _on_better_scale(source, target, adjustment, pilots, run.part("scale", 0, 0))
+        _on_better_scale(source, target, adjustment, pilots[:_SCALE_FOLDS], run.part("scale", 0, 0))
         for source, target in ((x, y), (y, x))
         if width(target) <= widest
     ]

@@ -22,7 +22,7 @@ from infoflow._models.variables import (
 _NARROW = 4
 # Two features that correlate more than this are one.
 _SAME = 0.999
-_CHECKED_ROWS = 2000
+_CHECKED_ROWS, _SWAPPED_ROWS = 2000, 4000
 _BLEND_SHARES = (0.0, 0.1, 0.5, 0.9, 0.99)
 
 Fit = CrossFit[ConditionalModel]
@@ -96,9 +96,7 @@ class Direction:
                 places = rng.permutation(len(scores))[: _CHECKED_ROWS // len(informed.folds)]
                 places = places[np.argsort(order[fold.held_out[places]], kind="stable")]
                 rows = fold.held_out[places]
-                swapped = [
-                    self._swapped(model, rows, donors) for donors in _neighbours(rows, n_donors)
-                ]
+                swapped = self._swapped(model, rows, _neighbours(rows, n_donors))
                 ratios.append(np.exp(np.minimum(swapped - scores[places], 50)).mean(axis=0))
             blends = [np.log1p(share * (np.concatenate(ratios) - 1)) for share in _BLEND_SHARES]
             if not choose(blends):
@@ -135,16 +133,21 @@ class Direction:
         return features, response
 
     def _swapped(self, model: ConditionalModel, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        features = self.informed.take(donors)
-        features.values[: len(self.context)] = self.context.take(rows).values
-        return model.log_prob(features, self.response.take(rows))
+        """`donors` and the result are shaped (donor, row)."""
+        scores = []
+        for some in np.array_split(donors, 1 + donors.size // _SWAPPED_ROWS):
+            features, own = self.informed.take(some.ravel()), np.tile(rows, len(some))
+            features.values[: len(self.context)] = self.context.take(own).values
+            scores.append(model.log_prob(features, self.response.take(own)))
+        return np.concatenate(scores).reshape(donors.shape)
 
 
-def _neighbours(rows: np.ndarray, count: int) -> list[np.ndarray]:
+def _neighbours(rows: np.ndarray, count: int) -> np.ndarray:
     """For each row, `count` of the others that are nearest to it in order."""
     count, places = min(count, len(rows) - 1), np.arange(len(rows))
     firsts = np.clip(places - count // 2, 0, len(rows) - 1 - count)
-    return [rows[firsts + step + (firsts + step >= places)] for step in range(count)]
+    others = firsts + np.arange(count)[:, None]
+    return rows[others + (others >= places)]
 
 
 def _context(

@@ -76,7 +76,10 @@ class WideSample:
         known = condition_axes(Bases.of(sample.z, rng) if sample.z else None, sample.n_rows)
         x, y = canonical_codes(self.x, self.y, known, folds)
         if not sample.z:
-            found["contrastive"] = from_bound(contrastive_bound(x, y, folds), sample)
+            found["contrastive"] = bound = from_bound(contrastive_bound(x, y, folds), sample)
+            # Paired codes are related linearly, so densities add nothing until the bound saturates.
+            if len(sample.y) > _NARROW and bound.value < np.log(len(folds[0].held_out)) / 2:
+                return found
         coded = replace(sample, x=_columns("x", x, independent_rows(x, rng)))
         if len(sample.y) > _NARROW:
             coded = replace(coded, y=_columns("y", y, independent_rows(y, rng)))

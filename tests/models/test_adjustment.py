@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 import infoflow as fl
 from infoflow._inputs import read_sample
@@ -32,9 +31,7 @@ def test_a_kinked_spread_along_a_weighted_sum_is_mostly_taken_out():
     assert np.corrcoef(np.log(found.scale[0]), np.log(spread))[0, 1] > 0.93
 
 
-def test_warns_where_shared_size_is_the_only_evidence_and_conditions_set_it():
+def test_a_shared_size_beyond_that_of_the_conditions_is_a_link():
     spread, (u, v), z = kinked(1000)
-    with pytest.warns(fl.EstimationWarning, match="large in the same rows"):
-        fl.independence_test(spread * u, spread * v * u, given=z, rng=0)
-    assert not fl.independence_test(u, v * u, given=z, rng=0).warnings
-    assert not fl.independence_test(spread * u, spread * (0.3 * u + v), given=z, rng=0).warnings
+    assert fl.independence_test(spread * u, spread * v * u, given=z, rng=0).pvalue < 1e-6
+    assert fl.independence_test(spread * u, spread * v, given=z, rng=0).pvalue > 0.05

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from infoflow._inputs import Column
+from infoflow._models.conditional import ConditionalLearner, Responses
+from infoflow._models.likelihoods import NormalMixture, Softmax
+from infoflow._models.network import Network
+from infoflow._models.variables import Continuous, Features, encode_discrete
+
+
+def fit(z, response, n_components):
+    features = Features(z[None], np.ones(1, bool))
+    rng = np.random.default_rng(0)
+    return ConditionalLearner(n_components).fit(features, Responses((response,)), rng)
+
+
+def chances(model, z, response, count):
+    return np.exp(model.log_prob(Features.optional(np.full((1, count), z)), Responses((response,))))
+
+
+@pytest.mark.parametrize("n_components", [0, 5])
+def test_a_density_integrates_to_one_in_the_units_of_its_variable(n_components):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=1500)
+    y = 7 * np.exp(rng.normal(z * rng.choice([-1, 1], 1500), 0.4) / 3)
+    model, grid = fit(z, Continuous(y[None]), n_components), np.linspace(-30, 80, 40_001)
+    assert model.has_network == bool(n_components)
+    for at in (-1.0, 0.3):
+        density = chances(model, at, Continuous(grid[None]), len(grid))
+        assert np.trapezoid(density, grid) == pytest.approx(1, abs=0.005)
+
+
+@pytest.mark.parametrize("nominal", [False, True])
+def test_the_chances_of_a_count_sum_to_one_and_match_its_law(nominal):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=3000)
+    column = Column("count", rng.binomial(3, 1 / (1 + np.exp(-z))) * 1.0, nominal=nominal)
+    response, firsts = encode_discrete(column), np.unique(column.codes, return_index=True)[1]
+    found = chances(fit(z, response, 0), 0.0, response.take(firsts), 4)
+    assert found.sum() == pytest.approx(1, abs=1e-5)
+    assert found == pytest.approx(np.array([1, 3, 3, 1]) / 8, abs=0.025)
+
+
+def likelihoods(rng):
+    values = rng.normal(size=(3, 20))
+    return {
+        "continuous": NormalMixture(values, None, np.zeros(20)),
+        "censored": NormalMixture(values[:1], values[0] + [[-0.3], [0.4]], np.zeros(20)),
+        "nominal": Softmax(values, rng.integers(3, size=20)),
+    }
+
+
+def network_for(likelihood, rng):
+    network = Network.create(2, likelihood.output_columns(3), rng)
+    weights = [mask * rng.normal(0, 0.15, mask.shape) for mask in network.masks]
+    inputs = np.vstack([rng.normal(size=(2, 20)), likelihood.preceding, np.ones(20)])
+    return Network(weights, network.masks), inputs
+
+
+@pytest.mark.parametrize("kind", ["continuous", "censored", "nominal"])
+def test_gradients_equal_finite_differences(kind):
+    rng = np.random.default_rng(0)
+    likelihood = likelihoods(rng)[kind]
+    network, inputs = network_for(likelihood, rng)
+    outputs, backward = network.forward(inputs)
+    gradients = backward(likelihood.gradient(outputs))
+    for weight, mask, gradient in zip(network.weights, network.masks, gradients, strict=True):
+        step, heights = 1e-6 * mask * rng.normal(size=mask.shape), []
+        for move in (step, -2 * step):
+            weight += move
+            heights.append(likelihood.log_prob(network.forward(inputs)[0]).sum())
+        weight += step
+        assert (heights[0] - heights[1]) / 2 == pytest.approx(np.sum(gradient * step), rel=1e-3)
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_no_output_reads_its_own_column_or_a_later_one(column):
+    rng = np.random.default_rng(0)
+    likelihood = likelihoods(rng)["continuous"]
+    network, inputs = network_for(likelihood, rng)
+    before = network.forward(inputs)[0]
+    inputs[2 + column] += 1
+    moved = (network.forward(inputs)[0] != before).any(axis=1)
+    assert np.array_equal(moved, likelihood.output_columns(3) > column)

@@ -252,8 +252,9 @@ class Screens:
 
     def _ridge(self, features: tuple[int, ...], weights: np.ndarray) -> Ridge:
         index = np.sort(weights @ self.values[list(features), :: 1 + self.n_rows // 2000])
-        spread, outer = index.std() + 1e-12, len(index) // 100
-        low, high = index[outer] / spread, index[-1 - outer] / spread + 1e-9
+        # Rare indicators can make the index constant on most rows, or on all.
+        spread, outer = max(index.std(), 1e-3 * np.linalg.norm(weights), 1e-12), len(index) // 100
+        low, high = index[outer] / spread, index[-1 - outer] / spread + 1e-6
         return Ridge(features, weights / spread, Curve((0,), low, high, _RIDGE_KNOTS))
 
     def _pursue(

@@ -114,6 +114,7 @@ VARIANTS = {
     "no-radial": without("_models.stepwise.Stepwise._admit_radial", False),
     "no-robust-test": without("_models.stepwise._robust_statistic", float("inf")),
     "no-rotated-residuals": partial(patch, "_models.stepwise._MOST_ROTATED", 0),
+    "no-forest": partial(patch, "_models.forest._MOST_COLUMNS", 0),
     "no-warps": without_warps,
     "no-networks": without("_models.network.train_network", None),
     "no-group-lasso": without("_models.network._shrink_inputs", None),

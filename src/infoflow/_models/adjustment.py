@@ -4,6 +4,7 @@ I(X;Y|Z) is unchanged when X and Y are shifted and stretched by any functions of
 left is far easier to model, to test, or to swap between rows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from infoflow._inputs import Column, Sample
 from infoflow._inputs.scaling import normal_scores, standardise
 from infoflow._models.cross_fitting import Fold, Problem, cross_fit, folds_for, make_folds
+from infoflow._models.forest import ForestLearner, WithForest
 from infoflow._models.location_scale import LocationScale, LocationScaleLearner, choose_warps
 from infoflow._models.regressor import RegressorLearner
 from infoflow._models.stepwise import Stepwise
@@ -63,7 +65,7 @@ class Adjustment:
     y: list[Adjusted]
     conditions: Features
     folds: list[Fold]
-    models: list[LocationScale]
+    models: Sequence[LocationScale | WithForest]
     error_variance: float
 
     @property
@@ -90,7 +92,7 @@ def adjust(sample: Sample, n_folds: int, run: Run, regressor: Any = None) -> Adj
         return encoded.adjustment(
             np.zeros_like(encoded.values), np.ones_like(encoded.values), [], 0.0
         )
-    learner = LocationScaleLearner(has_scale=encoded.has_scale)
+    learner = ForestLearner(LocationScaleLearner(has_scale=encoded.has_scale))
     problem = Problem(learner, encoded.conditions, Continuous(encoded.values))
     (fit,) = cross_fit([problem], encoded.folds, run, "Adjusting for the conditions")
     error_variance = max(2 * fit.excess_risk / len(encoded.values), 0.0)
@@ -145,7 +147,7 @@ class _Encoded:
         self,
         location: np.ndarray,
         scale: np.ndarray,
-        models: list[LocationScale],
+        models: Sequence[LocationScale | WithForest],
         error_variance: float,
     ) -> Adjustment:
         is_exact = np.std(self.values - location, axis=1, keepdims=True) < _ROUNDING

@@ -37,9 +37,7 @@ class LocationScale:
         return location, np.exp(log_scale.clip(*self.limits))
 
     def log_prob(self, features: Features, response: Continuous) -> np.ndarray:
-        location, scale = self.location_scale(features)
-        log_slopes = -np.log(scale).sum(axis=0)
-        return NormalMixture((response.values - location) / scale, None, log_slopes).log_prob()
+        return log_prob(response, *self.location_scale(features))
 
     @property
     def is_linear(self) -> bool:
@@ -103,6 +101,12 @@ class LocationScaleLearner:
         log_scale += np.log(variances + 1e-24) / 2
         fit = scale_search.span.fit(log_scale)
         return LocationScale(unweighted, location, fit, _limits(log_scale)), search
+
+
+def log_prob(response: Continuous, location: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Of independent normal columns."""
+    log_slopes = -np.log(scale).sum(axis=0)
+    return NormalMixture((response.values - location) / scale, None, log_slopes).log_prob()
 
 
 def _limits(log_scale: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._models.likelihoods import NormalMixture
+from infoflow._models.location_scale import log_prob
 from infoflow._models.variables import Continuous, Features
 
 
@@ -36,10 +36,7 @@ class RegressorModel:
         return location, np.broadcast_to(self.scale, location.shape)
 
     def log_prob(self, features: Features, response: Continuous) -> np.ndarray:
-        location, scale = self.location_scale(features)
-        return NormalMixture(
-            (response.values - location) / scale, None, -np.log(scale).sum(axis=0)
-        ).log_prob()
+        return log_prob(response, *self.location_scale(features))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from reproduce.experiments import EXPERIMENTS, run_experiment
 from reproduce.job import Job
 from reproduce.store import Refusal, Store
 
-_LISTING = "\b\n" + "\n".join(f"{name:20}{it.__doc__}" for name, it in EXPERIMENTS.items())
+_LISTING = "\b\n" + "\n".join(f"{name:20}{run.__doc__}" for name, run in EXPERIMENTS.items())
 
 
 @click.command(epilog=_LISTING)
@@ -25,6 +25,7 @@ _LISTING = "\b\n" + "\n".join(f"{name:20}{it.__doc__}" for name, it in EXPERIMEN
     type=click.IntRange(min=0),
     help="Stop at this many trials of the published classifiers. 0 runs the default alone.",
 )
+@click.option("--sparse", is_flag=True, help="Fewer draws and grid points in figures 6 to 9.")
 @click.option(
     "--n-jobs", type=click.IntRange(min=1), default=1, help="Trials of figures 2 to 9 at a time."
 )
@@ -37,6 +38,7 @@ def main(
     out: Path | None,
     seed: int,
     trials: int | None,
+    sparse: bool,
     n_jobs: int,
     data: Path | None,
     columns: str,
@@ -46,7 +48,7 @@ def main(
     settings = {"size": size, "seed": seed, "infoflow": fl.__version__}
     try:
         store = Store(out or Path("build", "reproduce", size), settings)
-        job = Job(store, size, seed, trials, n_jobs, data, columns.split(","), groups)
+        job = Job(store, size, seed, trials, n_jobs, data, columns.split(","), groups, sparse)
         for name in names:
             # Each point records its warnings; hundreds of them would bury the progress.
             with warnings.catch_warnings(action="ignore", category=fl.EstimationWarning):

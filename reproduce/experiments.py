@@ -47,7 +47,7 @@ def run_experiment(name: str, job: Job) -> list[Path]:
     write_json(
         summary,
         {"experiment": name, "size": job.size, "seed": job.seed, "most_trials": job.most_trials}
-        | {"cpu_seconds": sum(job.store.cpu_seconds.values())}
+        | {"sparse": job.sparse, "cpu_seconds": sum(job.store.cpu_seconds.values())}
         | {"summary": outcome.summary, "rows": outcome.rows},
     )
     pictures = {folder / f"{stem}.png": figure for stem, figure in outcome.figures.items()}

@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Job:
-    """The command's options. `most_trials` and `n_jobs` change no point's numbers."""
+    """The command's options. `most_trials`, `n_jobs` and `sparse` change no point's numbers."""
 
     store: Store
     size: str = "quick"
@@ -26,9 +26,13 @@ class Job:
     data: Path | None = None
     columns: Sequence[str] = ()
     groups: str | None = None
+    sparse: bool = False
 
     def sized(self, *, quick: Choice, paper: Choice) -> Choice:
         return quick if self.size == "quick" else paper
+
+    def grid(self, whole: Sequence[Choice], *, sparse: Sequence[Choice]) -> Sequence[Choice]:
+        return sparse if self.sparse else whole
 
     def trials(self, wanted: int) -> int:
         return wanted if self.most_trials is None else min(wanted, self.most_trials)

@@ -37,31 +37,34 @@ def fixed_ratio(job: Job) -> list[Case]:
 
 
 def zero(job: Job) -> list[Case]:
-    draws = range(job.sized(quick=3, paper=10))
+    draws = job.grid(range(job.sized(quick=3, paper=10)), sparse=range(3))
     chains = [Chain(_usual_n(job), 3, "x;z|y", draw=draw) for draw in draws]
     return list(product(chains, [published(), published(10), mi_diff(150), mi_diff(), DEFAULT]))
 
 
 def dimension(job: Job) -> list[Case]:
     sizes = job.sized(quick=(2000, 4000), paper=(200_000, 1_000_000))
-    return [
-        (Chain(n, dim, sigma_y=3.0), method)
-        for n, tau in zip(sizes, (3e-5, 1e-6), strict=True)
-        for dim in (1, 5, 15, 25)
-        for method in (published(tau=tau), Method("default", tau=tau), AUTO)
-    ]
+    cases = []
+    # The paper's claim about its larger sample concerns the highest dimension.
+    for n, tau, few in zip(sizes, (3e-5, 1e-6), [(5, 15, 25), (25,)], strict=True):
+        chains = [Chain(n, dim, sigma_y=3.0) for dim in job.grid((1, 5, 15, 25), sparse=few)]
+        ours = job.grid([Method("default", tau=tau), AUTO], sparse=[])
+        cases += product(chains, [published(tau=tau), *ours])
+    return cases
 
 
 def tanh(job: Job) -> list[Case]:
     # Five draws a side are the fewest that can give a p-value under 0.01.
-    draws = range(job.sized(quick=5, paper=10))
+    draws = job.grid(range(job.sized(quick=5, paper=10)), sparse=range(5))
     chains = [Chain(_usual_n(job), 1, tanh=0.05, draw=draw) for draw in draws]
-    return list(product(chains, [published(), published(10), mi_diff(), DEFAULT]))
+    ks = job.grid((2, 10), sparse=(2,))
+    return list(product(chains, [*map(published, ks), mi_diff(), DEFAULT]))
 
 
 def additivity(job: Job) -> list[Case]:
     n = job.sized(quick=4000, paper=200_000)
-    chains = [Chain(n, 5, part, rho=rho) for rho in (0.0, 0.2, 0.4) for part in PARTS]
+    correlations = job.grid((0.0, 0.2, 0.4), sparse=(0.0, 0.4))
+    chains = [Chain(n, 5, part, rho=rho) for rho in correlations for part in PARTS]
     return list(product(chains, [published(), DEFAULT]))
 
 

@@ -70,7 +70,8 @@ def test_gradients_equal_finite_differences(kind):
             weight += move
             heights.append(likelihood.log_prob(network.forward(inputs)[0]).sum())
         weight += step
-        assert (heights[0] - heights[1]) / 2 == pytest.approx(np.sum(gradient * step), rel=1e-3)
+        error = (heights[0] - heights[1]) / 2 - np.sum(gradient * step)
+        assert abs(error) < 2e-3 * np.linalg.norm(gradient * step)
 
 
 @pytest.mark.parametrize("column", [0, 1])

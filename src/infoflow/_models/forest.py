@@ -124,23 +124,31 @@ class ForestLearner:
         sizes, directions = np.linalg.eigh(residuals @ residuals.T / n_rows)
         whitening = (directions / np.sqrt(sizes.clip(0) + 1e-6)).T
         axes, outputs = whitening / scale.mean(axis=1), whitening @ residuals
-        inputs = np.vstack([features.values, axes @ location])
-        spreads = features.values.var(axis=1) + 1e-12  # a rare category is seldom worth a split
-        chances = np.r_[
-            (1 - _PREDICTION_SHARE) * spreads / spreads.sum(),
-            np.full(len(axes), _PREDICTION_SHARE / len(axes)),
-        ]
-        is_out = rng.permuted(
-            np.tile(np.arange(n_rows) >= min(n_rows // 2, _MOST_ROWS_PER_TREE), (_N_TREES, 1)),
-            axis=1,
-        )
-        rows = np.nonzero(~is_out)[1].reshape(_N_TREES, -1)
-        forest = Forest.fit(inputs, outputs, rows, chances, rng)
-        predicted = (forest.by_tree(inputs) * is_out).sum(axis=1) / is_out.sum(axis=0).clip(1)
-        products = predicted * outputs
-        is_clear = products.mean(axis=1) > 3 * products.std(axis=1) / math.sqrt(n_rows)
-        if not is_clear.any():
+        forest, _, weights = out_of_bag(features.values, axes @ location, outputs, rng)
+        if not weights.any():
             return regression
-        weights = is_clear * products.sum(axis=1) / (np.square(predicted).sum(axis=1) + 1e-12)
         leaves = np.linalg.solve(whitening, weights[:, None] * forest.leaves)
         return WithForest(regression, axes, replace(forest, leaves=leaves))
+
+
+def out_of_bag(
+    values: np.ndarray, locations: np.ndarray, outputs: np.ndarray, rng: np.random.Generator
+) -> tuple[Forest, np.ndarray, np.ndarray]:
+    """A forest, and each row's prediction by the trees that did not see it.
+
+    Also each output's slope on those predictions, or 0 where that is not clearly positive.
+    """
+    inputs, n_rows = np.vstack([values, locations]), values.shape[1]
+    spreads = values.var(axis=1) + 1e-12  # a rare category is seldom worth a split
+    chances = np.r_[
+        (1 - _PREDICTION_SHARE) * spreads / spreads.sum(),
+        np.full(len(locations), _PREDICTION_SHARE / len(locations)),
+    ]
+    is_out = np.arange(n_rows) >= min(n_rows // 2, _MOST_ROWS_PER_TREE)
+    is_out = rng.permuted(np.tile(is_out, (_N_TREES, 1)), axis=1)
+    forest = Forest.fit(inputs, outputs, np.nonzero(~is_out)[1].reshape(_N_TREES, -1), chances, rng)
+    predicted = (forest.by_tree(inputs) * is_out).sum(axis=1) / is_out.sum(axis=0).clip(1)
+    products = predicted * outputs
+    is_clear = products.mean(axis=1) > 3 * products.std(axis=1) / math.sqrt(n_rows)
+    slopes = products.sum(axis=1) / (np.square(predicted).sum(axis=1) + 1e-12)
+    return forest, predicted, is_clear * slopes

@@ -63,4 +63,4 @@ def test_mistakes_are_named():
     with pytest.raises(fl.InputError, match="not list"):
         fl.plot([HISTORY])
     with pytest.raises(fl.InputError, match="no training trace"):
-        draw(fl.Estimate(value=1, estimator="ksg", n_samples=9, seed=0))
+        draw(fl.Estimate(value=1, estimator="ksg", n_samples=9, seed=0), kind="trace")

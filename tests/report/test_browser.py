@@ -77,7 +77,7 @@ def seen(tmp_path_factory):
 
 def test_the_page_loads_whole_with_no_error_and_no_request(seen):
     assert seen["problems"] == []
-    assert len(seen["images"]) == 4 + 1 + 2 and all(seen["images"])
+    assert len(seen["images"]) == 4 + 1 + 1 + 2 and all(seen["images"])
     assert not any(it["drawsNaN"] for one in seen["explorers"] for it in one["steps"])
 
 
@@ -90,7 +90,7 @@ def test_the_slider_moves_each_layer_to_its_place_on_the_plane(seen):
     marks = np.array([it["plane"] for it in history["steps"]])
     read = np.interp(marks[..., 0], [tick["x"] for tick in ticks], range(5))
     assert read == pytest.approx(np.array([[4, 3], [3, 2], [2, 1]]))
-    assert (np.diff(marks[..., 1], axis=0) < -50).all()  # I(Y;T) rises
+    assert (np.diff(marks[..., 1], axis=0) < -25).all()  # I(Y;T) rises
     assert [it["rows"][1][3] for it in history["steps"]] == ["3.000", "2.000", "1.000"]
 
 
@@ -124,4 +124,4 @@ def test_hostile_text_stays_text(seen):
     assert seen["title"] == shown["rows"][0][0] == HOSTILE
     assert shown["legend"][0] == f"layer {HOSTILE}" and shown["losses"] == f"{HOSTILE} 0.5"
     assert [text.count(HOSTILE) for text in seen["sections"][3:]] == [6, 1, 5]
-    assert seen["scripts"] == 3 + 1 + 2  # the explorers' data, the page's own, and the test's
+    assert seen["scripts"] == 3 + 2 + 2  # the explorers' data, the page's own, and the test's

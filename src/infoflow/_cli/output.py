@@ -8,6 +8,7 @@ from typing import TypeVar
 import click
 
 from infoflow._results import Estimate, Result, Unit
+from infoflow._results.wording import format_amount
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 
@@ -48,17 +49,17 @@ def warn_once(message: str) -> None:
 
 
 def describe_estimate(quantity: str, estimate: Estimate) -> str:
-    lines = [f"{quantity} = {estimate.value:z.4f} {estimate.unit}"]
+    lines = [f"{quantity} = {format_amount(estimate.value)} {estimate.unit}"]
     if estimate.is_lower_estimate:
         lines[0] += " (a lower estimate)"
     if estimate.is_lower_estimate and estimate.interval is not None:
-        lines.append(f"One-sided 95% interval: at least {estimate.interval[0]:z.4f}")
+        lines.append(f"One-sided 95% interval: at least {format_amount(estimate.interval[0])}")
     elif estimate.interval is not None:
-        lines.append("95% interval: {:z.4f} to {:z.4f}".format(*estimate.interval))
+        lines.append("95% interval: " + " to ".join(map(format_amount, estimate.interval)))
     elif estimate.stderr is not None:
-        lines.append(f"Standard error: {estimate.stderr:.4f} (sampling noise only)")
+        lines.append(f"Standard error: {format_amount(estimate.stderr)} (sampling noise only)")
     if estimate.alternatives:
-        figures = (f"{name} {value:z.4f}" for name, value in estimate.alternatives.items())
+        figures = (f"{name} {format_amount(own)}" for name, own in estimate.alternatives.items())
         lines.append(f"From the same fit: {', '.join(figures)}")
     lines.append(
         f"Estimator: {estimate.estimator}; rows: {estimate.n_samples:,}; seed: {estimate.seed}"

@@ -11,6 +11,7 @@ from infoflow._cli.table import Table, table_file
 from infoflow._independence import independence_test
 from infoflow._inputs import NanPolicy, Serial
 from infoflow._results import IndependenceResult, Unit
+from infoflow._results.wording import format_amount
 from infoflow._runtime import Progress, TaskExecutor
 
 
@@ -87,7 +88,7 @@ def _describe(question: str, result: IndependenceResult) -> str:
     lines = [
         f"{subject} {'between' if threshold else 'of'} {question}: p = {result.pvalue:.3g}",
         f"At the 5% level, {outcomes[found]}.",
-        f"Statistic: {result.statistic:z.4f} {result.unit}",
+        f"Statistic: {format_amount(result.statistic)} {result.unit}",
         f"Null: {result.null}" + (f" ({n_resamples:,} resamples)" if n_resamples else ""),
         f"Estimator: {result.estimator}; rows: {result.n_samples:,}; seed: {result.seed}",
     ]

@@ -9,6 +9,7 @@ from infoflow._inputs.sample import (
     NanPolicy,
     Sample,
     read_matrix,
+    read_numbers,
     read_points,
     read_sample,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "fold",
     "joint_states",
     "read_matrix",
+    "read_numbers",
     "read_points",
     "read_sample",
     "read_variable",

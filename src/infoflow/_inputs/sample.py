@@ -89,11 +89,15 @@ def read_sample(
 
 def read_matrix(source: Any, role: str) -> np.ndarray:
     """Finite float64 values with one row per sample."""
+    return np.column_stack([column.values for column in read_numbers(source, role)])
+
+
+def read_numbers(source: Any, role: str) -> Variable:
     columns = _read_complete(source, role)
     for column in columns:
         if column.is_text:
             raise InputError(f"column {column.name!r} holds text, and {role} must be numbers")
-    return np.column_stack([column.values for column in columns])
+    return columns
 
 
 def read_points(source: Any, role: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Pictures of results. Matplotlib loads on the first call."""
 
 import importlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from infoflow._errors import InputError, require_choice
@@ -14,7 +15,7 @@ from infoflow._results import (
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
 _PICTURES: dict[type[Result], dict[str, str]] = {
-    Estimate: {"trace": "trace:draw_trace"},
+    Estimate: {"interval": "estimate_plots:draw_interval", "trace": "estimate_plots:draw_trace"},
     IndependenceResult: {
         "test": "independence_plots:draw_test",
         "null": "independence_plots:draw_null",
@@ -32,7 +33,12 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
 }
 
 
-def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
+def plot(
+    result: Result | Sequence[Estimate] | Mapping[Any, Estimate],
+    *,
+    kind: str | None = None,
+    ax: Any = None,
+) -> Any:
     """Draw a result on the Matplotlib axes `ax`, or in a new figure, and return the axes.
 
     For an `InformationFlow`, `kind` is one of:
@@ -48,23 +54,63 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
     For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
     the p-value of each kind of dependence. The default, "test", is the first of them that applies.
 
-    For an `Estimate` from a trained estimator, "trace" shows its held-out figures by epoch.
-    """
-    kinds = _PICTURES.get(type(result))
-    if kinds is None:
-        names = " or ".join(cls.__name__ for cls in _PICTURES)
-        raise InputError(f"plot takes an {names}, not {type(result).__name__}")
-    if kind is None and isinstance(result, InformationFlow):
-        from infoflow._plot.flow_plots import default_kind
+    For an `Estimate`, "interval" shows its value and interval. One from a trained estimator also
+    has "trace", its held-out figures by epoch, which is then the default. A list of estimates, or
+    a mapping from labels to estimates, gives a row for each, in the unit of the first.
 
-        kind = default_kind(result)
-    kind = next(iter(kinds)) if kind is None else kind
+    Returns:
+        The axes.
+
+    Example:
+        >>> import infoflow as fl
+        >>> chain = fl.datasets.gaussian_chain(500, dim=1, rng=0)
+        >>> names = "gaussian", "ksg"
+        >>> found = [fl.mutual_information(chain.x, chain.z, estimator=name) for name in names]
+        >>> fl.plot(found).get_title()
+        'I(x[0]; y[0])'
+    """
+    kinds = _kinds_for(result)
+    kind = _default_kind(result, kinds) if kind is None else kind
     require_choice("kind", kind, kinds)
     module, function = kinds[kind].split(":")
     draw = getattr(importlib.import_module(f"{__package__}.{module}"), function)
 
+    from infoflow._plot.fonts import make_legible
     from infoflow._plot.style import canvas
 
-    with canvas(ax) as axes:
+    with canvas(ax, _figure_size(result, kind)) as axes:
         draw(result, axes)
+        make_legible(axes)
     return axes
+
+
+def _kinds_for(result: Any) -> dict[str, str]:
+    if isinstance(result, list | tuple | Mapping):
+        members = result.values() if isinstance(result, Mapping) else result
+        others = [type(member).__name__ for member in members if not isinstance(member, Estimate)]
+        if others or not result:
+            raise InputError(
+                f"plot takes one result, or several estimates, not {type(result).__name__} of "
+                f"{others[0] if others else 'nothing'}. Join the steps of a history with concat."
+            )
+        return {"interval": "estimate_plots:draw_intervals"}
+    if type(result) not in _PICTURES:
+        names = ", ".join(cls.__name__ for cls in _PICTURES)
+        raise InputError(f"plot takes a result ({names}), not {type(result).__name__}")
+    return _PICTURES[type(result)]
+
+
+def _default_kind(result: Any, kinds: Mapping[str, str]) -> str:
+    if isinstance(result, InformationFlow):
+        from infoflow._plot.flow_plots import default_kind
+
+        return default_kind(result)
+    return "trace" if isinstance(result, Estimate) and result.trace else next(iter(kinds))
+
+
+def _figure_size(result: Any, kind: str) -> tuple[float, float] | None:
+    if kind == "interval":
+        from infoflow._plot.estimate_plots import interval_height
+
+        return 7.2, interval_height(result)
+    return None

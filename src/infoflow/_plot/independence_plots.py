@@ -23,7 +23,9 @@ def draw_null(result: IndependenceResult, ax: Axes) -> None:
     ax.hist(draws, bins=int(np.clip(np.sqrt(len(draws)) * 1.5, 5, 50)), color="0.7")
     line = ax.axvline(result.statistic, color="tab:red", linewidth=2)
     ax.set(xlabel=f"Statistic ({result.unit})", ylabel="Resamples")
-    add_title(ax, f"p = {result.pvalue:.3g}\n{result.null}")
+    ax.locator_params(axis="x", nbins=6)
+    ax.ticklabel_format(axis="x", scilimits=(-3, 5))
+    _add_title(result, ax)
     add_legend(ax, [(ax.patches[-1], "under independence"), (line, "observed")])
 
 
@@ -41,5 +43,9 @@ def draw_components(result: IndependenceResult, ax: Axes) -> None:
         xlim=(0, 1.18 * max(lengths.max(), 2)),
         ylim=(len(pvalues) - 1 + margin, -margin),
     )
-    add_title(ax, f"p = {result.pvalue:.3g}\n{result.null}")
+    _add_title(result, ax)
     add_legend(ax, [(line, f"p = {_LEVEL}")])
+
+
+def _add_title(result: IndependenceResult, ax: Axes) -> None:
+    add_title(ax, f"{result._question()}\np = {result.pvalue:.3g} ({result.null})")

@@ -1,12 +1,15 @@
 """What every picture shares."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
 
 from infoflow._errors import InputError
 
@@ -14,7 +17,7 @@ _MOST_IN_A_COLUMN = 16
 
 
 @contextmanager
-def canvas(ax: Any) -> Iterator[Axes]:
+def canvas(ax: Any, size: tuple[float, float] | None = None) -> Iterator[Axes]:
     """The user's axes, or new ones that are closed again if drawing fails."""
     if ax is not None:
         if not isinstance(ax, Axes):
@@ -23,7 +26,7 @@ def canvas(ax: Any) -> Iterator[Axes]:
         return
     from matplotlib import pyplot
 
-    figure, axes = pyplot.subplots(figsize=(7.2, 4.4), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=size or (7.2, 4.4), layout="constrained")
     try:
         yield axes
     except BaseException:
@@ -38,7 +41,16 @@ def colours(count: int) -> list[Any]:
 
 
 def add_title(ax: Axes, text: str) -> None:
-    ax.set_title(text, parse_math=False, usetex=False)
+    ax.set_title(wrapped(text, 52), parse_math=False, usetex=False)
+
+
+def wrapped(text: str, width: int) -> str:
+    """Letters of East Asian scripts take about twice the room."""
+    lines = []
+    for line in text.split("\n"):
+        room = sum(1 + (east_asian_width(letter) in "WF") for letter in line)
+        lines += textwrap.wrap(line, max(width * len(line) // max(room, 1), 1))
+    return "\n".join(lines)
 
 
 def add_legend(
@@ -48,7 +60,8 @@ def add_legend(
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
     n_columns = 1 + (len(entries) - 1) // _MOST_IN_A_COLUMN
     if below:
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15)}
+        under = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)  # in inches
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
         n_columns = min(len(entries), max(1, 70 // (8 + max(len(name) for _, name in entries))))
     handles = [handle for handle, _ in entries]
     legend = ax.legend(

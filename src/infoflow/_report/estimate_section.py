@@ -1,13 +1,11 @@
 """An `Estimate` in words."""
 
-import math
-from functools import partial
-
-from matplotlib.axes import Axes
-
-from infoflow._report.pictures import draw_picture, plot_pictures
-from infoflow._report.section import Picture, ReportTable, Section, amount, counted, span
+from infoflow._plot.estimate_plots import interval_height
+from infoflow._report.pictures import plot_pictures
+from infoflow._report.section import ReportTable, Section, amount, counted, span
 from infoflow._results import Estimate
+
+_VALUE_PICTURE = {"interval": "The estimate, and its interval if it has one"}
 
 
 def estimate_section(estimate: Estimate) -> Section:
@@ -18,14 +16,16 @@ def estimate_section(estimate: Estimate) -> Section:
         if estimate.interval:
             interval += f" (at least {amount(estimate.interval[0])}, with 95% confidence)"
     trace = plot_pictures(estimate, {"trace": "Held-out figures by epoch of training"})
+    value = plot_pictures(estimate, _VALUE_PICTURE, height=interval_height(estimate))
+    named = f"{subject.lower()} {estimate._formula()}" if estimate.variables else subject.lower()
     return Section(
         subject=subject,
-        answer=f"The {subject.lower()} is {amount(estimate.value)} {estimate.unit}{interval}.",
+        answer=f"The {named} is {amount(estimate.value)} {estimate.unit}{interval}.",
         notes=[meaning, _reading(estimate)],
         tables=[
             ReportTable(f"Figures, in {estimate.unit}", ("Figure", "Value"), _figures(estimate))
         ],
-        pictures=_interval_picture(estimate) + trace,
+        pictures=value + trace,
     )
 
 
@@ -70,21 +70,3 @@ def _figures(estimate: Estimate) -> list[tuple[str, str]]:
         rows.append(("Analytic bounds", span(*estimate.bounds)))
     others = estimate.alternatives.items()
     return rows + [(f"From the same fit: {name}", amount(value)) for name, value in others]
-
-
-def _interval_picture(estimate: Estimate) -> list[Picture]:
-    if estimate.interval is None or not all(map(math.isfinite, estimate.interval)):
-        return []
-    return [draw_picture("The estimate and its interval", partial(_draw_interval, estimate), 1.5)]
-
-
-def _draw_interval(estimate: Estimate, ax: Axes) -> None:
-    if estimate.bounds is not None:
-        ax.plot(estimate.bounds, [0, 0], "|-", color="0.6", markersize=14, label="analytic bounds")
-    ax.plot(estimate.interval or (), [0, 0], lw=7, solid_capstyle="butt", label="95% interval")
-    ax.plot(estimate.value, 0, "|", color="0.1", markersize=18, mew=1.5, label="estimate")
-    if not _is_entropy(estimate):
-        ax.axvline(0, color="0.4", linestyle=":", label="independence")
-    ax.set(xlabel=estimate.unit, yticks=[])
-    ax.spines[["left", "right", "top"]].set_visible(False)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, markerscale=0.6)

@@ -1,6 +1,7 @@
 """The data behind the slider: one frame per step, holding each layer's figures and clusters."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,17 +18,19 @@ _NAMES = {"i_x": "I(X;T)", "i_y": "I(Y;T)", "binned_entropy": "H(Bin(T))"}
 def explorer_data(flow: InformationFlow) -> dict[str, Any]:
     """Plain JSON values. A layer that a step lacks is None in that step's frame."""
     across, up = _plane_axes(flow)
-    places = {step: place for place, step in enumerate(flow.steps)}
+    visits = {name: _visits(flow, name) for name in flow.layers}
+    places = {visit: place for place, visit in enumerate(sorted(set().union(*visits.values())))}
     frames: list[dict[str, Any]] = [
-        {"step": f"{step:,}", "losses": "", "layers": [None] * len(flow.layers)} for step in places
+        {"step": _step_name(*visit), "losses": "", "layers": [None] * len(flow.layers)}
+        for visit in places
     ]
     layers = []
     for column, name in enumerate(flow.layers):
         records = [record for record in flow.records if record.layer == name]
         view, clusters = _cluster_views(records)
         layers.append({"name": name, **view})
-        for record, seen in zip(records, clusters, strict=True):
-            place = places[record.step or 0]
+        for record, seen, visit in zip(records, clusters, visits[name], strict=True):
+            place = places[visit]
             x = [place + 1] * 3 if across is None else _with_bounds(record, across)
             marks = {"x": x, "y": _with_bounds(record, up), "cells": _cells(record)}
             frames[place]["layers"][column] = marks | seen
@@ -40,6 +43,20 @@ def explorer_data(flow: InformationFlow) -> dict[str, Any]:
         "layers": layers,
         "frames": frames,
     }
+
+
+def _visits(flow: InformationFlow, layer: str) -> list[tuple[int, int]]:
+    """Each record's step, and how often the layer has been measured at that step so far."""
+    counts: Counter[int] = Counter()
+    visits = []
+    for step in (record.step or 0 for record in flow.records if record.layer == layer):
+        counts[step] += 1
+        visits.append((step, counts[step]))
+    return visits
+
+
+def _step_name(step: int, count: int) -> str:
+    return f"{step:,}" + f" (measurement {count})" * (count > 1)
 
 
 def _plane_axes(flow: InformationFlow) -> tuple[str | None, str]:
@@ -55,7 +72,7 @@ def _with_bounds(record: LayerRecord, name: str) -> list[float] | None:
     if not math.isfinite(value):
         return None
     ends = (getattr(record, f"{name}_{end}", value) for end in ("low", "high"))
-    return [round(end if math.isfinite(end) else value, 5) for end in (value, *ends)]
+    return [float(f"{end if math.isfinite(end) else value:.6g}") for end in (value, *ends)]
 
 
 def _cells(record: LayerRecord) -> list[str]:
@@ -80,12 +97,14 @@ def _cluster_views(records: Sequence[LayerRecord]) -> tuple[dict[str, Any], list
     width = np.where(width > 0, 1.08 * width, 1)
     low = (low + high - width) / 2
     axis = "Unit" if n_units == 2 else "Principal component"
+    farthest = max(float(record.clusters.distance_edges[-1]) for record in records) or 1.0
     view = {
+        "farthest": farthest,
         "ranges": np.column_stack([low, low + width]).tolist(),
         "axes": ["Output", "Class"] if n_units == 1 else [f"{axis} 1", f"{axis} 2"],
     }
     return view, [
-        _clusters(record, np.rint((cloud - low) / width * _GRID))
+        _clusters(record, np.rint((cloud - low) / width * _GRID), farthest)
         for record, cloud in zip(records, clouds, strict=True)
     ]
 
@@ -107,12 +126,18 @@ def _steady_clouds(records: Sequence[LayerRecord]) -> list[np.ndarray]:
     return clouds
 
 
-def _clusters(record: LayerRecord, on_grid: np.ndarray) -> dict[str, Any]:
+def _clusters(record: LayerRecord, on_grid: np.ndarray, farthest: float) -> dict[str, Any]:
     clusters = record.clusters
     return {
         "points": on_grid.astype(int).tolist(),
         "classes": [int(kind) for kind in clusters.classes],
-        "farthest": float(clusters.distance_edges[-1]),
-        "within": [int(count) for count in clusters.within_class],
-        "between": [int(count) for count in clusters.between_class],
+        "within": _shares(clusters.within_class, clusters.distance_edges, farthest),
+        "between": _shares(clusters.between_class, clusters.distance_edges, farthest),
     }
+
+
+def _shares(counts: Sequence[int], edges: Sequence[float], farthest: float) -> list[float]:
+    """In equal bins up to `farthest`, which all steps share. A step's own bin is spread evenly."""
+    inner = np.linspace(0, farthest, len(counts) + 1)[1:-1]
+    below = np.interp(inner, edges, np.cumsum([0, *counts]))
+    return np.round(np.diff([0, *below, sum(counts)]) / max(sum(counts), 1), 4).tolist()

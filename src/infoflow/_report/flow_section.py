@@ -52,7 +52,8 @@ def _place(record: LayerRecord) -> str:
 
 def _change(noisy: list[LayerRecord], unit: str) -> list[str]:
     """A fall is called compression only where the bounds at its two ends do not overlap."""
-    *earlier, last = (record for record in noisy if record.layer == noisy[-1].layer)
+    last = noisy[-1]
+    earlier = [own for own in noisy if own.layer == last.layer and own.step != last.step]
     if not earlier:
         return []
     peak = max(earlier, key=lambda record: record.i_x)

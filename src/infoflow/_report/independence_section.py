@@ -15,6 +15,8 @@ def independence_section(test: IndependenceResult) -> Section:
     outcome = f"{'rejected' if test.pvalue <= _LEVEL else 'not rejected'} at the {_LEVEL:.0%} level"
     threshold = test.settings.get("threshold")
     null = f"Information of at most {threshold:g} nats" if threshold else "Independence"
+    if test.variables:
+        null += f" {'between' if threshold else 'of'} {test._question()}"
     return Section(
         subject="Threshold test" if threshold else "Independence test",
         answer=f"{null} is {outcome} (p-value {chance(test.pvalue)}).",

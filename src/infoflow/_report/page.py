@@ -21,6 +21,7 @@ from infoflow._results import (
     InformationGraph,
     Result,
 )
+from infoflow._results.wording import join_names
 from infoflow._version import __version__
 
 _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
@@ -58,8 +59,14 @@ def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
         "section": section,
         "unit": result.unit,
         "warnings": result.warnings,
+        "variables": _variables(result),
         "settings": _settings(result),
     }
+
+
+def _variables(result: Result) -> ReportTable:
+    rows = [(role, join_names(names, None)) for role, names in result.variables.items() if names]
+    return ReportTable("Variables", ("Role", "Names"), rows)
 
 
 def _settings(result: Result) -> ReportTable:

@@ -1,4 +1,8 @@
-"""Plots as images inside the page. They are PNG, so no name in them can be read as markup."""
+"""Plots as SVG images inside the page.
+
+The reader's browser sets their text, in any script that it has a font for. Matplotlib escapes that
+text, and a browser runs and fetches nothing for an SVG in an <img>.
+"""
 
 import base64
 import io
@@ -15,30 +19,38 @@ from infoflow._plot import plot
 from infoflow._report.section import Picture
 from infoflow._results import Result
 
-_DOTS_PER_INCH = 140
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "infoflow", "font.size": 11, "axes.titlesize": 12}
+_WIDTH, _HEIGHT = 6.4, 4.2
 
 
-def plot_pictures(result: Result, descriptions: Mapping[str, str]) -> list[Picture]:
+def plot_pictures(
+    result: Result, descriptions: Mapping[str, str], width: float = _WIDTH, height: float = _HEIGHT
+) -> list[Picture]:
     """One for each kind of plot in `descriptions` that this result has the figures for."""
     pictures = []
     for kind, description in descriptions.items():
         try:
-            pictures.append(draw_picture(description, partial(_plot_on, result, kind)))
+            pictures.append(
+                draw_picture(description, partial(_plot_on, result, kind), height, width)
+            )
         except InputError:
             continue
     return pictures
 
 
-def draw_picture(description: str, draw: Callable[[Axes], None], height: float = 4.2) -> Picture:
+def draw_picture(
+    description: str, draw: Callable[[Axes], None], height: float = _HEIGHT, width: float = _WIDTH
+) -> Picture:
     """Without pyplot, so that no window opens and the user's figures are left alone."""
-    image = io.BytesIO()
-    with matplotlib.style.context("default"), warnings.catch_warnings():
-        # The tables beside a picture spell out any name that it has no glyphs or room for.
+    image = io.StringIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser has the glyphs, and the tables spell out any name that there is no room for.
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        figure = Figure(figsize=(6.4, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained")
         draw(figure.subplots())
-        figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
-    return Picture(description, base64.b64encode(image.getvalue()).decode())
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    encoded = base64.b64encode(image.getvalue().encode()).decode()
+    return Picture(description, encoded, is_wide=width > 1.2 * _WIDTH)
 
 
 def _plot_on(result: Result, kind: str, ax: Axes) -> None:

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from infoflow._results.wording import counted as counted
+from infoflow._results.wording import format_amount
+
 MISSING = "–"
 
 
@@ -18,7 +21,8 @@ class ReportTable:
 @dataclass(frozen=True)
 class Picture:
     description: str
-    png_base64: str
+    svg_base64: str
+    is_wide: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +38,7 @@ class Section:
 
 
 def amount(value: float, digits: int = 4) -> str:
-    return MISSING if math.isnan(value) else f"{value:z.{digits}f}"
+    return MISSING if math.isnan(value) else format_amount(value, digits)
 
 
 def span(low: float, high: float, digits: int = 4) -> str:
@@ -46,7 +50,3 @@ def span(low: float, high: float, digits: int = 4) -> str:
 def chance(pvalue: float) -> str:
     """A p-value of zero has only underflowed."""
     return "< 1e-300" if pvalue < 1e-300 else f"{pvalue:.3g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

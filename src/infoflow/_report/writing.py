@@ -20,12 +20,12 @@ def report(
 ) -> None:
     """Write results as one HTML file that needs no network and no other file.
 
-    Each result gets its answer in words, its intervals, warnings, plots, settings and seed. A
-    training history gets a slider that moves through the information plane and the clusters.
+    Each result gets its answer in words, its intervals, warnings, plots, variables, settings, seed
+    and methods. A training history gets a slider that moves through the information plane and the
+    clusters.
 
     Args:
-        results: One result, several, or a mapping from headings to results. A result does not
-            know its variables' names, so a heading is the place for them.
+        results: One result, several, or a mapping from headings to results.
         path: The file to write. An earlier page is replaced only when the new one is whole.
         title: The page's title.
 

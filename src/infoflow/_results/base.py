@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from infoflow._errors import EstimationWarning, require_choice
 from infoflow._results.plain import to_plain, write_atomically
+from infoflow._results.wording import join_names
 from infoflow._version import __version__
 
 # Version 2 only adds kinds, and fields that have defaults, so version 1 needs no migration.
@@ -74,6 +75,13 @@ class Result(ABC):
     @abstractmethod
     def _scaled(self, factor: float) -> dict[str, Any]:
         """Each field that is an amount of information, times `factor`."""
+
+    def _names(self, role: str) -> str:
+        """The columns in one role, or the role itself where they were not kept."""
+        return join_names(self.variables.get(role) or (role,))
+
+    def _given(self, opening: str = " given ") -> str:
+        return opening + self._names("given") if self.variables.get("given") else ""
 
     def _coerce(self, **values: Any) -> None:
         for name, value in values.items():

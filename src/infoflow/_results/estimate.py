@@ -8,6 +8,20 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.plain import frozen_array
+from infoflow._results.wording import format_amount, format_range
+
+# How each quantity is written, by the roles of its variables.
+_FORMULAS = {
+    "mutual information": "I({x}; {y}{given})",
+    "directed information": "I({source} → {target}{given})",
+    "information storage": "I({x}; its past)",
+    "entropy": "H({x}{given})",
+    "smoothed entropy": "h({x} + noise)",
+    "divergence": "KL({p} ‖ {q})",
+    "total correlation": "TC({x}{given})",
+}
+_PART_FORMULA = "{quantity} ({first}; {second} about {target}{given})"
+_ROLES = ("x", "y", "source", "target", "p", "q", "first", "second")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -59,11 +73,12 @@ class Estimate(Result):
         return self.value
 
     def __repr__(self) -> str:
-        parts = [f"{self.value:z.4f} {self.unit}"] + ["a lower estimate"] * self.is_lower_estimate
+        parts = [f"{self._formula()} = {format_amount(self.value)} {self.unit}"]
+        parts += ["a lower estimate"] * self.is_lower_estimate
         if self.interval is not None:
-            parts.append("{} [{:z.4f}, {:z.4f}]".format(self._interval_name, *self.interval))
+            parts.append(f"{self._interval_name} {format_range(self.interval)}")
         if self.bounds is not None:
-            parts.append("bounds [{:z.4f}, {:z.4f}]".format(*self.bounds))
+            parts.append(f"bounds {format_range(self.bounds)}")
         parts += [f"estimator={self.estimator!r}", f"n_samples={self.n_samples}"]
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
         return f"Estimate({', '.join(parts)}){notes}"
@@ -71,6 +86,24 @@ class Estimate(Result):
     @property
     def _interval_name(self) -> str:
         return "one-sided " * self.is_lower_estimate + "95% interval"
+
+    @property
+    def _quantity(self) -> str:
+        if self.estimator == "mixture":
+            return "smoothed entropy"
+        if self.settings.get("measure") == "storage":
+            return "information storage"
+        usual = "directed information" if "lags" in self.settings else "mutual information"
+        return str(self.settings.get("quantity", usual))
+
+    @property
+    def _is_entropy(self) -> bool:
+        return self._quantity.endswith("entropy")
+
+    def _formula(self) -> str:
+        names = {role: self._names(role) for role in _ROLES}
+        formula = _FORMULAS.get(self._quantity, _PART_FORMULA)
+        return formula.format(**names, given=self._given(" | "), quantity=self._quantity)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         def scale(amount: Any) -> Any:

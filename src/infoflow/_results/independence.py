@@ -8,6 +8,7 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.plain import frozen_array
+from infoflow._results.wording import format_amount
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -47,10 +48,17 @@ class IndependenceResult(Result):
     def __repr__(self) -> str:
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
         return (
-            f"IndependenceResult(pvalue={self.pvalue:.3g}, statistic={self.statistic:z.4f} "
-            f"{self.unit}, null={self.null!r}, estimator={self.estimator!r}, "
-            f"n_samples={self.n_samples}){notes}"
+            f"IndependenceResult({self._question()}: pvalue={self.pvalue:.3g}, "
+            f"statistic={format_amount(self.statistic)} {self.unit}, null={self.null!r}, "
+            f"estimator={self.estimator!r}, n_samples={self.n_samples}){notes}"
         )
+
+    def _question(self) -> str:
+        sides = (
+            f"({self._names(role)})" if ", " in self._names(role) else self._names(role)
+            for role in ("x", "y")
+        )
+        return " and ".join(sides) + self._given()
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         resampled = self.null_distribution

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError, require_count, require_positive
-from infoflow._inputs import read_matrix
+from infoflow._inputs import read_numbers
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import WANTED_STDERR, is_at_ceiling, one_progress_bar
@@ -46,7 +46,8 @@ def smoothed_entropy(
     if n_draws is not None:
         require_count("n_draws", n_draws)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    centres = in_widths(read_matrix(x, "x"), float(sigma))
+    columns = read_numbers(x, "x")
+    centres = in_widths(np.column_stack([column.values for column in columns]), float(sigma))
 
     # These load Numba.
     from infoflow._kernels.mixture import ERROR_BOUND, Mixture
@@ -73,6 +74,7 @@ def smoothed_entropy(
         estimator="mixture",
         n_samples=n_rows,
         seed=run.seed,
+        variables={"x": tuple(column.name for column in columns)},
         settings={"sigma": float(sigma), "n_draws": n_draws},
         warnings=_warnings(information, n_rows, stderr if n_draws is None else 0),
         diagnostics={"noise_entropy": base, "information": information, "draws": drawn.n_drawn},

@@ -1,5 +1,5 @@
 // Axes and marks in SVG. Text enters the page only through textContent, never as markup.
-const AREA = { left: 52, right: 330, top: 10, bottom: 288 };
+const LETTER = 7; // pixels that a digit takes at most
 const PALETTE = [
   "#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd",
   "#8c564b", "#e377c2", "#7f7f7f", "#bcbd22", "#17becf",
@@ -23,40 +23,63 @@ function addElement(parent, tag, text = "") {
   return parent.appendChild(element);
 }
 
-function ticksOf({ range: [low, high], whole }) {
-  const rough = (high - low) / 6;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const round = [1, 2, 5, 10].map((factor) => factor * power).find((size) => size >= rough);
-  const gap = whole ? Math.max(round, 1) : round;
-  const first = Math.ceil(low / gap);
-  const length = Math.floor(high / gap) - first + 1;
-  return Array.from({ length }, (_, place) => Number(((first + place) * gap).toPrecision(12)));
+// Round values, as many as have room. Where they differ only in late digits, they are written as
+// distances from `origin`.
+function ticksOf({ range: [low, high], whole }, length, roomFor) {
+  const power = 10 ** Math.floor(Math.log10(high - low) - 1);
+  const origin = Math.abs(low) > 1e4 * power ? Number((Math.round(low / power / 10) * power * 10).toPrecision(15)) : 0;
+  let ticks = [];
+  for (const factor of [2, 5, 10, 20, 50, 100]) {
+    const gap = whole ? Math.max(factor * power, 1) : factor * power;
+    const first = Math.ceil((low - origin) / gap);
+    const count = Math.floor((high - origin) / gap) - first + 1;
+    if (count < 1) break;
+    ticks = Array.from({ length: count }, (_, place) => {
+      const value = Number(((first + place) * gap).toPrecision(12));
+      const text = value && (gap < 1e-3 || gap >= 1e4) ? value.toExponential() : String(value);
+      return { value: origin + value, text: text.replace("e+", "e").replaceAll("-", "−") };
+    });
+    const widest = Math.max(...ticks.map(({ text }) => text.length));
+    if (count <= 7 && (length * gap) / (high - low) >= roomFor(widest)) break;
+  }
+  return { ticks, origin };
 }
 
 function scaleOf([low, high], from, to) {
   return (value) => from + ((value - low) / (high - low)) * (to - from);
 }
 
-// Clears the figure, draws its axes, and returns the maps from values to positions.
+// Clears the figure and draws its axes at the size that it has, so that text never shrinks.
+// Returns the area inside them, and the maps from values to positions.
 function startChart(figure, across, up) {
   const svg = figure.querySelector("svg");
-  const { left, right, top, bottom } = AREA;
+  const [width, height] = [svg.clientWidth || 340, svg.clientHeight || 300];
+  const [top, bottom, right] = [8, height - 36, width - 8];
+  const rows = ticksOf(up, bottom - top, () => 22);
+  const left = 22 + LETTER * Math.max(1, ...rows.ticks.map(({ text }) => text.length));
+  const columns = ticksOf(across, right - left, (letters) => 1.4 * LETTER * letters + 6);
   const [x, y] = [scaleOf(across.range, left, right), scaleOf(up.range, bottom, top)];
   const [centred, stroke] = [{ "text-anchor": "middle" }, "#e8ebef"];
+  const inside = (middle, text) => Math.min(middle, width - (LETTER * text.length) / 2);
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   svg.replaceChildren();
-  for (const tick of ticksOf(across)) {
-    addMark(svg, "line", { x1: x(tick), x2: x(tick), y1: top, y2: bottom, stroke });
-    addMark(svg, "text", { x: x(tick), y: bottom + 16, ...centred }, tick);
+  for (const { value, text } of columns.ticks) {
+    addMark(svg, "line", { x1: x(value), x2: x(value), y1: top, y2: bottom, stroke });
+    addMark(svg, "text", { x: inside(x(value), text), y: bottom + 17, ...centred }, text);
   }
-  for (const tick of ticksOf(up)) {
-    addMark(svg, "line", { x1: left, x2: right, y1: y(tick), y2: y(tick), stroke });
-    addMark(svg, "text", { x: left - 5, y: y(tick) + 4, "text-anchor": "end" }, tick);
+  for (const { value, text } of rows.ticks) {
+    addMark(svg, "line", { x1: left, x2: right, y1: y(value), y2: y(value), stroke });
+    addMark(svg, "text", { x: left - 4, y: y(value) + 3, "text-anchor": "end" }, text);
   }
   addMark(svg, "path", { d: `M${left} ${top}V${bottom}H${right}`, fill: "none", stroke: "#8c959f" });
-  addMark(svg, "text", { x: (left + right) / 2, y: bottom + 35, ...centred }, across.label);
-  const transform = `translate(12 ${(top + bottom) / 2}) rotate(-90)`;
+  addMark(svg, "text", { x: inside((left + right) / 2, across.label), y: height - 4, ...centred }, across.label);
+  const transform = `translate(11 ${Math.max((top + bottom) / 2, (LETTER * up.label.length) / 2)}) rotate(-90)`;
   addMark(svg, "text", { transform, ...centred }, up.label);
-  return { svg, x, y };
+  figure.querySelector(".origins").textContent = [[across, columns], [up, rows]]
+    .filter(([, { origin }]) => origin)
+    .map(([{ label }, { origin }]) => `${label} is measured from ${String(origin).replaceAll("-", "−")}.`)
+    .join(" ");
+  return { svg, x, y, area: { left, right, top, bottom } };
 }
 
 function showLegend(figure, entries) {
@@ -64,7 +87,7 @@ function showLegend(figure, entries) {
   legend.replaceChildren();
   for (const [name, colour] of entries.length <= MOST_NAMED ? entries : []) {
     const entry = addElement(legend, "span");
-    addElement(entry, "i").style.background = colour;
+    addElement(entry, "i").style.color = colour;
     entry.append(name);
   }
 }

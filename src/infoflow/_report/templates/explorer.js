@@ -18,7 +18,7 @@ function drawPlane(figure, data, place, chosen) {
   data.layers.forEach((layer, column) => {
     const [stroke, path] = [colourOf(column), data.frames.map((frame) => frame.layers[column])];
     const trace = (records, opacity) => {
-      const points = records.filter(isOnPlane).map((it) => `${x(it.x[0])},${y(it.y[0])}`).join(" ");
+      const points = records.filter(isOnPlane).map((own) => `${x(own.x[0])},${y(own.y[0])}`).join(" ");
       addMark(svg, "polyline", { points, stroke, opacity, fill: "none", "stroke-width": 1.5 });
     };
     trace(path, 0.15);
@@ -42,9 +42,9 @@ function drawClusters(figure, layer, record, grid) {
   const [across, up] = layer.axes.map((label, axis) => (
     { label, range: layer.ranges[axis], whole: label === "Class" }
   ));
-  const { svg } = startChart(figure, across, up);
-  const x = scaleOf([0, grid], AREA.left, AREA.right);
-  const y = scaleOf([0, grid], AREA.bottom, AREA.top);
+  const { svg, area } = startChart(figure, across, up);
+  const x = scaleOf([0, grid], area.left, area.right);
+  const y = scaleOf([0, grid], area.bottom, area.top);
   record?.points.forEach(([first, second], row) => {
     const fill = colourOf(record.classes[row]);
     addMark(svg, "circle", { cx: x(first), cy: y(second), r: 2.6, fill, opacity: 0.6 });
@@ -53,28 +53,23 @@ function drawClusters(figure, layer, record, grid) {
   showLegend(figure, classes.length > 1 ? classes.map((it) => [`class ${it}`, colourOf(it)]) : []);
 }
 
-function sharesOf(counts) {
-  const total = counts.reduce((sum, count) => sum + count, 0);
-  return counts.map((count) => count / (total || 1));
-}
-
 function distanceGroups(record) {
   if (!record) return [];
-  if (!record.between.some(Boolean)) return [["all pairs", sharesOf(record.within), "#59636e"]];
+  if (!record.between.some(Boolean)) return [["all pairs", record.within, "#59636e"]];
   return [
-    ["within a class", sharesOf(record.within), "#0f8b8d"],
-    ["between classes", sharesOf(record.between), "#a23b72"],
+    ["within a class", record.within, "#0f8b8d"],
+    ["between classes", record.between, "#a23b72"],
   ];
 }
 
 function drawDistances(figure, record, farthest) {
   const groups = distanceGroups(record);
   const tallest = greatest(groups.flatMap(([, shares]) => shares)) || 1;
-  const across = { range: [0, farthest || 1], label: "Distance" };
+  const across = { range: [0, farthest], label: "Distance" };
   const up = { range: [0, 1.05 * tallest], label: "Share of pairs" };
   const { svg, x, y } = startChart(figure, across, up);
   for (const [, shares, fill] of groups) {
-    const width = record.farthest / shares.length;
+    const width = farthest / shares.length;
     const stairs = shares.map((share, bin) => `V${y(share)}H${x((bin + 1) * width)}`).join("");
     addMark(svg, "path", { d: `M${x(0)} ${y(0)}${stairs}V${y(0)}Z`, fill, opacity: 0.55 });
   }
@@ -124,19 +119,20 @@ function startExplorer(root) {
   const draw = () => {
     const [place, column] = [slider.valueAsNumber, choice.selectedIndex];
     const frame = data.frames[place];
-    const farthest = greatest(data.frames.map((it) => it.layers[column]?.farthest ?? 0));
     find("output").textContent = `Step ${frame.step}`;
     slider.setAttribute("aria-valuetext", `Step ${frame.step}`);
     drawPlane(find(".plane"), data, place, column);
     drawClusters(find(".clusters"), data.layers[column], frame.layers[column], data.grid);
-    drawDistances(find(".distances"), frame.layers[column], farthest);
+    drawDistances(find(".distances"), frame.layers[column], data.layers[column].farthest);
     fillTable(find("table"), frame);
   };
   slider.addEventListener("input", draw);
   choice.addEventListener("change", draw);
   connectPlayButton(find("button"), slider, draw);
-  draw();
+  addEventListener("resize", draw);
+  matchMedia("print").addEventListener("change", draw);
   find(".live").hidden = false;
+  draw();
 }
 
 document.querySelectorAll(".explorer").forEach(startExplorer);

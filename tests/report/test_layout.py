@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -150,13 +151,14 @@ def test_ticks_are_true_inside_the_chart_and_apart(browser, show, screen, low, h
         const upright = all(".clusters line").filter((line) => line.x1.baseVal.value === line.x2.baseVal.value);
         return [faults, upright.map((line) => [line.x1.baseVal.value, line.nextSibling.textContent]),
           all(".clusters circle").map((dot) => dot.cx.baseVal.value),
-          all(".clusters .origins")[0].innerText];""",  # noqa: E501
+          all(".clusters .scales")[0].innerText];""",  # noqa: E501
     )
     assert faults == []
-    origin = float(note.replace("−", "-").split()[5].rstrip(".")) if note else 0
+    scale = re.match(r"Unit 1 = axis(?: × (\S+?))?(?: ([+-] \S+))?;", note.replace("−", "-"))
+    unit, origin = float(scale[1] or 1), float((scale[2] or "0").replace(" ", ""))
     for place, text in ticks:
         drawn = low + (place - points[0]) / (points[1] - points[0]) * (high - low)
-        assert abs(origin + float(text.replace("−", "-")) - drawn) < 0.01 * (high - low)
+        assert abs(origin + unit * float(text.replace("−", "-")) - drawn) < 0.01 * (high - low)
     assert len(ticks) >= 2
 
 

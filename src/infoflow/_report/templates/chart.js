@@ -23,26 +23,38 @@ function addElement(parent, tag, text = "") {
   return parent.appendChild(element);
 }
 
-// Round values, as many as have room. Where they differ only in late digits, they are written as
-// distances from `origin`.
+function numberText(value) {
+  const text = Math.abs(value) < 1e-3 && value ? value.toExponential() : String(value);
+  return text.replaceAll("-", "−");
+}
+
+// Round values, as many as have room. They stay short: tiny and huge ones are written in a `unit`,
+// and those that differ only in late digits as distances from an `origin`.
 function ticksOf({ range: [low, high], whole }, length, roomFor) {
-  const power = 10 ** Math.floor(Math.log10(high - low) - 1);
-  const origin = Math.abs(low) > 1e4 * power ? Number((Math.round(low / power / 10) * power * 10).toPrecision(15)) : 0;
+  const digit = Math.floor(Math.log10(high - low));
+  const power = Number(`1e${digit}`);
+  const rounded = (value) => Number(value.toPrecision(14));
+  const origin = Math.abs(low) > 50 * power ? rounded(Math.round(low / power) * power) : 0;
+  const unit = digit < -1 || digit > 2 ? power : 1;
   let ticks = [];
-  for (const factor of [2, 5, 10, 20, 50, 100]) {
+  for (const factor of [0.2, 0.5, 1, 2, 5]) {
     const gap = whole ? Math.max(factor * power, 1) : factor * power;
     const first = Math.ceil((low - origin) / gap);
     const count = Math.floor((high - origin) / gap) - first + 1;
-    if (count < 1) break;
-    ticks = Array.from({ length: count }, (_, place) => {
-      const value = Number(((first + place) * gap).toPrecision(12));
-      const text = value && (gap < 1e-3 || gap >= 1e4) ? value.toExponential() : String(value);
-      return { value: origin + value, text: text.replace("e+", "e").replaceAll("-", "−") };
-    });
+    if (count < 2 && ticks.length > 1) return { ticks: [ticks[0], ticks.at(-1)], origin, unit };
+    ticks = Array.from({ length: count }, (_, place) => (first + place) * gap)
+      .map((value) => ({ value: origin + value, text: numberText(rounded(value / unit)) }));
     const widest = Math.max(...ticks.map(({ text }) => text.length));
     if (count <= 7 && (length * gap) / (high - low) >= roomFor(widest)) break;
   }
-  return { ticks, origin };
+  return { ticks, origin, unit };
+}
+
+function scaleNote({ label }, { origin, unit }) {
+  const parts = [];
+  if (unit !== 1) parts.push(`× ${unit.toExponential().replace("+", "").replace("-", "−")}`);
+  if (origin) parts.push(`${origin < 0 ? "−" : "+"} ${numberText(Math.abs(origin))}`);
+  return parts.length ? [`${label} = axis ${parts.join(" ")}`] : [];
 }
 
 function scaleOf([low, high], from, to) {
@@ -56,8 +68,8 @@ function startChart(figure, across, up) {
   const [width, height] = [svg.clientWidth || 340, svg.clientHeight || 300];
   const [top, bottom, right] = [8, height - 36, width - 8];
   const rows = ticksOf(up, bottom - top, () => 22);
-  const left = 22 + LETTER * Math.max(1, ...rows.ticks.map(({ text }) => text.length));
-  const columns = ticksOf(across, right - left, (letters) => 1.4 * LETTER * letters + 6);
+  const left = 20 + LETTER * Math.max(4, ...rows.ticks.map(({ text }) => text.length));
+  const columns = ticksOf(across, right - left, (letters) => LETTER * letters + 12);
   const [x, y] = [scaleOf(across.range, left, right), scaleOf(up.range, bottom, top)];
   const [centred, stroke] = [{ "text-anchor": "middle" }, "#e8ebef"];
   const inside = (middle, text) => Math.min(middle, width - (LETTER * text.length) / 2);
@@ -65,20 +77,17 @@ function startChart(figure, across, up) {
   svg.replaceChildren();
   for (const { value, text } of columns.ticks) {
     addMark(svg, "line", { x1: x(value), x2: x(value), y1: top, y2: bottom, stroke });
-    addMark(svg, "text", { x: inside(x(value), text), y: bottom + 17, ...centred }, text);
+    addMark(svg, "text", { x: inside(x(value), text), y: bottom + 18, ...centred }, text);
   }
   for (const { value, text } of rows.ticks) {
     addMark(svg, "line", { x1: left, x2: right, y1: y(value), y2: y(value), stroke });
     addMark(svg, "text", { x: left - 4, y: y(value) + 3, "text-anchor": "end" }, text);
   }
   addMark(svg, "path", { d: `M${left} ${top}V${bottom}H${right}`, fill: "none", stroke: "#8c959f" });
-  addMark(svg, "text", { x: inside((left + right) / 2, across.label), y: height - 4, ...centred }, across.label);
+  addMark(svg, "text", { x: inside((left + right) / 2, across.label), y: height - 3, ...centred }, across.label);
   const transform = `translate(11 ${Math.max((top + bottom) / 2, (LETTER * up.label.length) / 2)}) rotate(-90)`;
   addMark(svg, "text", { transform, ...centred }, up.label);
-  figure.querySelector(".origins").textContent = [[across, columns], [up, rows]]
-    .filter(([, { origin }]) => origin)
-    .map(([{ label }, { origin }]) => `${label} is measured from ${String(origin).replaceAll("-", "−")}.`)
-    .join(" ");
+  figure.querySelector(".scales").textContent = [...scaleNote(across, columns), ...scaleNote(up, rows)].join("; ");
   return { svg, x, y, area: { left, right, top, bottom } };
 }
 

@@ -44,7 +44,7 @@ def chunked_cdist(table: torch.Tensor, queries: np.ndarray, cells: int) -> np.nd
     points = torch.tensor(queries, dtype=table.dtype, device=table.device)
     chunks = points.split(max(1, cells // len(table)))
     terms = (torch.cdist(chunk, table).square_().mul_(-0.5) for chunk in chunks)
-    return torch.cat([it.logsumexp(dim=1) for it in terms]).cpu().numpy()
+    return torch.cat([term.logsumexp(dim=1) for term in terms]).cpu().numpy()
 
 
 def mixture_paths(n_centres: int, n_queries: int, device: str) -> dict[str, Callable[[], Any]]:
@@ -54,7 +54,9 @@ def mixture_paths(n_centres: int, n_queries: int, device: str) -> dict[str, Call
     queries = centres[sources] + rng.standard_normal((n_queries, N_COLUMNS))
     mixture, run = Mixture(centres), Run.start(0, -1, "cpu", None, False)
     floors = mixture.log_terms(queries, sources)
-    scaled, points = ((memory_layout.SCALE * it).astype(np.float32) for it in (centres, queries))
+    scaled, points = (
+        (memory_layout.SCALE * cloud).astype(np.float32) for cloud in (centres, queries)
+    )
     tiled = DeviceTable(scaled, np.empty((n_centres, 0, 0)), None, device)
     table = torch.tensor(centres, dtype=torch.float32, device=device)
     return {

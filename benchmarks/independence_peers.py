@@ -8,7 +8,7 @@ import infoflow
 
 
 def _matrices(*sides):
-    return [np.asarray(it, dtype=float).reshape(len(it), -1) for it in sides]
+    return [np.asarray(side, dtype=float).reshape(len(side), -1) for side in sides]
 
 
 def ours(x, y, z, seed, estimator="auto", n_resamples=None):

@@ -26,7 +26,8 @@ __all__ = [
 ]
 
 _DEFAULTS: dict[str, Estimator] = {
-    it._name: it for it in (Density(), Classifier(), MIDiff(), KSG(), Gaussian(), Discrete())
+    default._name: default
+    for default in (Density(), Classifier(), MIDiff(), KSG(), Gaussian(), Discrete())
 }
 ESTIMATOR_NAMES = ("auto", *_DEFAULTS)
 

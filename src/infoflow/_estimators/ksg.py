@@ -95,7 +95,9 @@ class KSG(Estimator):
         placed = run.threads_only().map(lambda column, _: self._place(column), columns, "Scaling")
         # A power of two changes no digit, and keeps any unit within the kernels' range.
         spread, exponent = np.frexp(max(map(np.ptp, placed), default=1.0))
-        numeric = {c: np.ldexp(it, -exponent) for c, it in zip(columns, placed, strict=True)}
+        numeric = {
+            c: np.ldexp(values, -exponent) for c, values in zip(columns, placed, strict=True)
+        }
         gap = _CATEGORY_GAP * spread
 
         def axes(column: Column) -> list[np.ndarray]:

@@ -27,7 +27,7 @@ def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> RawTestR
         refuse_id(column)
     x, y, z = (joint_states(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
     serial = is_serial(sample, _surprises(sample.x, z), _surprises(sample.y, z))
-    xz, yz = (np.unique(z * (it.max() + 1) + it, return_inverse=True)[1] for it in (x, y))
+    xz, yz = (np.unique(z * (side.max() + 1) + side, return_inverse=True)[1] for side in (x, y))
     # Permuting within strata changes no count but those of (x, y, z).
     fixed = _concentration(z) - _concentration(xz) - _concentration(yz)
     task = partial(_resample, x, yz * (x.max() + 1), Strata(z), serial)
@@ -52,7 +52,11 @@ def sparsity_warnings(sample: Sample) -> tuple[str, ...]:
 
 def _surprises(variable: Variable, strata: np.ndarray) -> np.ndarray:
     """Flags for the commonest values of each column, less their mean in the row's stratum."""
-    flags = [it.codes == code for it in variable for code in np.argsort(-it.counts)[:_MOST_FLAGS]]
+    flags = [
+        column.codes == code
+        for column in variable
+        for code in np.argsort(-column.counts)[:_MOST_FLAGS]
+    ]
     sizes = np.bincount(strata)
     return np.array([flag - (np.bincount(strata, flag) / sizes)[strata] for flag in flags])
 

@@ -22,14 +22,14 @@ def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) 
     surrogates = Surrogates.of(sample, run.child("null"))
     sample = surrogates.sample
     (x, y, z), _ = ksg._coordinates(sample, np.arange(sample.n_rows), run)
-    widths = [(it.n_levels - 1).bit_length() if it.nominal else 1 for it in sample.x]
+    widths = [(column.n_levels - 1).bit_length() if column.nominal else 1 for column in sample.x]
     axes, rng = np.split(x, np.cumsum(widths)[:-1], axis=1), run.generator("resamples")
 
     def version(index: int) -> np.ndarray:
         if index == 0:
             return x
         return np.hstack(
-            [it[rows] for it, rows in zip(axes, surrogates.draw_rows(rng), strict=True)]
+            [axis[rows] for axis, rows in zip(axes, surrogates.draw_rows(rng), strict=True)]
         )
 
     total = 1 + (n_resamples or _DEFAULT_RESAMPLES)

@@ -122,7 +122,9 @@ def _read_complete(source: Any, role: str) -> Variable:
 
 
 def _require_same_index(sources: Mapping[str, Any], data: Any = None) -> None:
-    indexed = [it for role, source in sources.items() for it in indexes_of(source, role, data)]
+    indexed = [
+        index for role, source in sources.items() for index in indexes_of(source, role, data)
+    ]
     for role, index in indexed[1:]:
         first_role, first = indexed[0]
         if len(index) == len(first) and not index.equals(first):

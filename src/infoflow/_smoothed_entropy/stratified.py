@@ -81,7 +81,7 @@ def _controlled(batches: list[Draws], n_strata: int) -> np.ndarray:
     """(draws, strata, scores): the scores, less their regression on the controls."""
     scores, controls = (
         np.concatenate(parts).reshape(-1, n_strata, parts[0].shape[1])
-        for parts in ([it.scores for it in batches], [it.controls for it in batches])
+        for parts in ([batch.scores for batch in batches], [batch.controls for batch in batches])
     )
     if len(scores) * n_strata < _FEWEST_TO_FIT:
         return scores

@@ -60,7 +60,10 @@ class Contrast:
 
 
 def _as_given(variable: Variable, n_rows: int) -> np.ndarray:
-    return stack([it.indicators() * 1.0 if it.nominal else it.values for it in variable], n_rows)
+    return stack(
+        [column.indicators() * 1.0 if column.nominal else column.values for column in variable],
+        n_rows,
+    )
 
 
 class _Reduced(NamedTuple):

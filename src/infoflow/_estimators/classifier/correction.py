@@ -68,7 +68,10 @@ class TrialData:
         places = rng.integers(len(pairs.rows), size=(count, max(n_joint, n_product)))
         rows, product = pairs.rows[places], places[:, :n_product]
         donors = pairs.donors[product, rng.integers(pairs.donors.shape[1], size=product.shape)]
-        sides = (np.hstack([rows[:, :n_joint], it]).ravel() for it in (rows[:, :n_product], donors))
+        sides = (
+            np.hstack([rows[:, :n_joint], product]).ravel()
+            for product in (rows[:, :n_product], donors)
+        )
         return self.contrast.inputs(*sides)
 
     @cached_property
@@ -82,10 +85,10 @@ class TrialData:
 
 def correct(learners: Sequence[TrialData], options: Options, run: Run) -> list[LogRatio]:
     """The networks train as one batch and stop together. A start stays unless its own is better."""
-    rng, n_rows = run.generator("training"), min(len(it.fitting.rows) for it in learners)
+    rng, n_rows = run.generator("training"), min(len(learner.fitting.rows) for learner in learners)
     size = min(options.batch_size or n_rows, n_rows)
     n_product, steps = max(1, round(options.product_ratio * size)), 0
-    n_inputs = max(len(it.start.to_a) + it.start.rank for it in learners)
+    n_inputs = max(len(learner.start.to_a) + learner.start.rank for learner in learners)
     networks = Networks.create(len(learners), (n_inputs, *options.hidden, 1), rng, run.device)
     batches = _batches(learners, networks, size, n_product, rng)
     signs = as_tensor(np.repeat([-1, 1], [size, n_product]), run.device)
@@ -98,13 +101,18 @@ def correct(learners: Sequence[TrialData], options: Options, run: Run) -> list[L
         return softplus(prior.addcmul(signs, guess + networks(tamed))).mean()
 
     def held_out_gain(networks: Networks) -> np.ndarray:
-        gains = (it.check(networks.member(i), steps * size) for i, it in enumerate(learners))
+        gains = (
+            learner.check(networks.member(i), steps * size) for i, learner in enumerate(learners)
+        )
         return np.concatenate(list(gains))
 
     max_steps = math.ceil(options.epochs * max(n_rows / size, 4))
     schedule = Schedule(max_steps, _CHECK_STEPS, options.learning_rate, first_patience=8)
     best = train(networks, batch_loss, held_out_gain, schedule, run).networks
-    return [it.choose(best.member(i)) if best else it.start for i, it in enumerate(learners)]
+    return [
+        learner.choose(best.member(i)) if best else learner.start
+        for i, learner in enumerate(learners)
+    ]
 
 
 def _highest_credible(joint: np.ndarray) -> float:
@@ -122,8 +130,8 @@ def _batches(
     """Several are made at once: small NumPy calls would keep other threads from the GIL."""
     count = max(1, _PREPARED_ROWS // (n_joint + n_product))
     while True:
-        inputs = [it.draw(count, n_joint, n_product, rng) for it in learners]
-        yield from _prepare([it.start for it in learners], inputs, networks, count)
+        inputs = [learner.draw(count, n_joint, n_product, rng) for learner in learners]
+        yield from _prepare([learner.start for learner in learners], inputs, networks, count)
 
 
 def _prepare(
@@ -138,5 +146,5 @@ def _prepare(
         np.concatenate([rows.T, start.surprises(rows).T, guess / 4], out=own)
     # Tails are reined in, and values of ordinary size left nearly as they are.
     tamed = 3 * np.arcsinh(features / 3)
-    parts = (as_tensor(it, str(first.device)) for it in (guesses, tamed))
+    parts = (as_tensor(array, str(first.device)) for array in (guesses, tamed))
     return zip(*(part.tensor_split(n_chunks, dim=2) for part in parts), strict=True)

@@ -48,4 +48,6 @@ def score_rows(
     contrast: Contrast, log_ratio: LogRatio, rows: np.ndarray, donors: np.ndarray
 ) -> np.ndarray:
     chunks = (slice(start, start + _CHUNK_ROWS) for start in range(0, len(rows), _CHUNK_ROWS))
-    return np.concatenate([log_ratio(contrast.inputs(rows[it], donors[it])) for it in chunks])
+    return np.concatenate(
+        [log_ratio(contrast.inputs(rows[chunk], donors[chunk])) for chunk in chunks]
+    )

@@ -32,7 +32,9 @@ def published_trial(
     labels = as_tensor(np.arange(len(inputs)) < len(training), run.device)
     odds = Odds(options.tau, len(inputs) / len(training) - 1)
     layers = _create_layers((inputs.shape[1], *options.hidden, 1), rng, run.device)
-    optimiser = torch.optim.Adam([it for layer in layers for it in layer], options.learning_rate)
+    optimiser = torch.optim.Adam(
+        [weight for layer in layers for weight in layer], options.learning_rate
+    )
 
     trace, check_every = [], math.ceil(options.epochs / _CHECKPOINTS)
     for epoch in range(1, options.epochs + 1):

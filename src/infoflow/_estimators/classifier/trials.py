@@ -67,7 +67,9 @@ def _run_tuned(
     halves = [rows for draw in draws for rows in draw]
     pairing = run.part(label, 0, 0.2).threads_only()
     pairs = pairing.map(partial(Pairs.within, contrast, k), halves, "Pairing")
-    splits = [Split(pairs[it ^ 1], pairs[it], halves[it]) for it in range(options.n_trials)]
+    splits = [
+        Split(pairs[trial ^ 1], pairs[trial], halves[trial]) for trial in range(options.n_trials)
+    ]
     # One small network leaves a card idle, whereas on the CPU each trial can have its own core.
     size = 1 if run.device == "cpu" else _TRIALS_IN_A_BATCH
     batches = [splits[first : first + size] for first in range(0, len(splits), size)]

@@ -34,8 +34,8 @@ def tuned_trials(
         _begin(contrast, split.training, odds, trace)
         for split, trace in zip(splits, traces, strict=True)
     ]
-    learned: list[LogRatio] = [it.start for it in learners]
-    if all(len(it.fitting.rows) >= _FEWEST_ROWS_FOR_NETWORK for it in learners):
+    learned: list[LogRatio] = [learner.start for learner in learners]
+    if all(len(learner.fitting.rows) >= _FEWEST_ROWS_FOR_NETWORK for learner in learners):
         learned = correct(learners, options, run.part("network", 0, 0.9))
     return list(map(partial(_score, odds), learners, learned, splits, traces))
 

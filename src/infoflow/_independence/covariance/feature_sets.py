@@ -64,7 +64,9 @@ def describe_sides(
                 span.add(span.extension(Curve((0,), -2.3, 2.3, 8), scores[None]))
         offered = Features.optional(np.vstack([conditions.values, fits]))
         wider = Stepwise(offered, UNDERSMOOTHING_LEVEL, rng, span)
-        wider.grow(np.vstack([part for side in sides for part in (side.linear, side.even[:4])]))
+        # The last smooth features follow skew and tails, which Z may set on both sides alike.
+        leading = [(side.linear, side.even[:4], side.smooth[-2:]) for side in sides]
+        wider.grow(np.vstack([part for parts in leading for part in parts]))
         search.ran_out |= wider.ran_out
     return sides[0], sides[1]
 

@@ -203,7 +203,7 @@ def _shares(term: Term) -> np.ndarray:
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
-    return values / (values.std(axis=1, keepdims=True) + 1e-100)
+    return values / (np.sqrt(np.square(values).mean(axis=1, keepdims=True)) + 1e-100)
 
 
 def _robust_statistic(axes: np.ndarray, residual: np.ndarray, leverages: np.ndarray) -> float:

@@ -1,8 +1,13 @@
-"""The tests being compared, each as (x, y, z, seed) -> p-value, on one thread."""
+"""Rejections at 5% by the default test and its peers, on true nulls and on weakened links.
 
+A peer's power counts only where it holds its level, which the first rows show.
+"""
+
+import argparse
 import warnings
 
 import numpy as np
+from scoreboard import stream, test_cases
 
 import infoflow
 
@@ -40,3 +45,26 @@ def rcit(x, y, z, seed):
 
 
 PEERS = {"cmiknn": cmiknn, "kci": kci, "rcit": rcit}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--rows", type=int, default=400)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=["kci", "rcit"])
+    parser.add_argument("--tasks", default="", help="a pattern for the names of tasks")
+    options = parser.parse_args()
+    tests = {"infoflow": ours} | {name: PEERS[name] for name in options.peers}
+    nulls = {k: draw for k, draw in test_cases("level", options).items() if k.endswith("_null")}
+    print(f"{'':18}" + "".join(f"{name:>10}" for name in tests))
+    for name, draw in (nulls | test_cases("power", options)).items():
+        tasks = [draw(options.rows, rng=stream(name, seed)) for seed in range(options.runs)]
+        shares = (
+            np.mean([test(task.x, task.y, task.z, seed) <= 0.05 for seed, task in enumerate(tasks)])
+            for test in tests.values()
+        )
+        print(f"{name:18}" + "".join(f"{share:10.0%}" for share in shares), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Versions of the defaults with one part turned off or exchanged, for `scoreboard.py --variants`.
+"""Other estimators, and the defaults with one part turned off, for `scoreboard.py --variants`.
 
 Each function patches the worker's own copy of the package. It may return keywords for the calls.
 """
@@ -107,7 +107,17 @@ def with_regressor(make, is_alone):
     }
 
 
+def with_estimator(name, **options):
+    import infoflow
+
+    return {"mutual_information": {"estimator": getattr(infoflow, name)(**options)}}
+
+
 VARIANTS = {
+    "gaussian": partial(with_estimator, "Gaussian"),
+    # The formula that tigramite, infomeasure and ennemi share.
+    "ksg": partial(with_estimator, "KSG", scale=False),
+    "classifier": partial(with_estimator, "Classifier"),
     "no-interactions": without("_models.candidates.Screens.interactions", ()),
     "no-ridges": without("_models.candidates.Screens.ridges", ()),
     "no-pursuit": without("_models.candidates.Screens.pursuit", ()),

@@ -20,6 +20,15 @@ class Discrete(Estimator):
     """Counts the states that occur, with Grassberger's (1988) correction for small counts.
 
     Every distinct value of a column is a category.
+
+    References:
+        Grassberger (1988), Finite sample corrections to entropy and dimension estimates.
+
+    Example:
+        >>> import infoflow as fl
+        >>> coin = ["heads", "tails"] * 500
+        >>> round(fl.mutual_information(coin, coin, estimator=Discrete()).to("bits").value, 2)
+        1.0
     """
 
     _name = "discrete"

@@ -25,6 +25,17 @@ class Gaussian(Estimator):
 
     Args:
         copula: Fit the normal scores of the ranks, so that no monotone change of a column matters.
+
+    References:
+        Ince et al. (2017), A statistical framework for neuroimaging data analysis based on mutual
+        information estimated via a Gaussian copula.
+
+    Example:
+        >>> import infoflow as fl
+        >>> task, estimator = fl.datasets.synthetic(2000, rng=0), Gaussian(copula=False)
+        >>> found = fl.mutual_information(task.x, task.y, estimator=estimator, rng=0)
+        >>> abs(found.value - task.truth) < 0.05
+        True
     """
 
     _name = "gaussian"

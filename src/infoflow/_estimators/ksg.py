@@ -34,6 +34,17 @@ class KSG(Estimator):
         k: Neighbours. More lower the variance and raise the bias.
         scale: Replace each numeric column by the normal scores of its ranks. With False,
             distances are taken in the values as given.
+
+    References:
+        Kraskov, Stögbauer and Grassberger (2004), Estimating mutual information. Frenzel and Pompe
+        (2007), Partial mutual information for coupling analysis of multivariate time series.
+
+    Example:
+        >>> import infoflow as fl
+        >>> task, estimator = fl.datasets.synthetic(2000, rng=0), KSG(k=10)
+        >>> found = fl.mutual_information(task.x, task.y, estimator=estimator, rng=0)
+        >>> abs(found.value - task.truth) < 0.05
+        True
     """
 
     _name = "ksg"

@@ -18,6 +18,17 @@ class MIDiff(Options):
 
     It needs no neighbours, but the errors of two terms enter it. The options are those of
     `Classifier`, less `k`. The tuned schedule applies the same identity to residuals.
+
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> import infoflow as fl
+        >>> task, estimator = fl.datasets.synthetic(2000, rng=0), MIDiff(n_trials=2)
+        >>> found = fl.mutual_information(task.x, task.y, estimator=estimator, rng=0)
+        >>> abs(found.value - task.truth) < 0.05
+        True
     """
 
     _name = "midiff"

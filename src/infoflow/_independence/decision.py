@@ -87,18 +87,26 @@ def independence_test(
             makes its estimate the statistic.
         rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
+    Returns:
+        An `IndependenceResult`, with a `pvalue`, a `statistic` and the name of its `null`.
+
     Raises:
         InputError: The data or an argument cannot be used.
 
     Warns:
         EstimationWarning: The data may not support the p-value. The result keeps each message.
 
-    >>> from infoflow import datasets
-    >>> chain = datasets.gaussian_chain(1000, dim=1, rng=0)
-    >>> independence_test(chain.x, chain.z, rng=0).pvalue < 1e-10
-    True
-    >>> independence_test(chain.x, chain.z, given=chain.y, rng=0).pvalue > 0.05
-    True
+    References:
+        Shah and Peters (2020), The hardness of conditional independence testing and the generalised
+        covariance measure. Liu and Xie (2020), Cauchy combination test.
+
+    Example:
+        >>> from infoflow import datasets
+        >>> chain = datasets.gaussian_chain(1000, dim=1, rng=0)
+        >>> independence_test(chain.x, chain.z, rng=0).pvalue < 1e-10
+        True
+        >>> independence_test(chain.x, chain.z, given=chain.y, rng=0).pvalue > 0.05
+        True
     """
     named = resolve_estimator(estimator)
     require_regressor(regressor)

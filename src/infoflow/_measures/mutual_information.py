@@ -81,17 +81,25 @@ def mutual_information(
         executor: A `concurrent.futures.Executor` to train on in place of local threads.
         progress: Whether to show a bar; "auto" does so for long work that someone is watching.
 
+    Returns:
+        An `Estimate`, with a `value`, a 95% `interval` and any `warnings`.
+
     Raises:
         InputError: The data or an argument cannot be used.
 
     Warns:
         EstimationWarning: The data may not support the number. The result keeps each message.
 
-    >>> from infoflow import datasets
-    >>> chain = datasets.gaussian_chain(5000, dim=1, rng=0)
-    >>> found = mutual_information(chain.x, chain.y, given=chain.z, rng=0)
-    >>> round(chain.truth, 1), round(found.value, 1)
-    (1.5, 1.5)
+    References:
+        Chernozhukov et al. (2018), Double/debiased machine learning for treatment and structural
+        parameters, for the cross-fitting. The result's `methods()` cites all that was run.
+
+    Example:
+        >>> from infoflow import datasets
+        >>> chain = datasets.gaussian_chain(5000, dim=1, rng=0)
+        >>> found = mutual_information(chain.x, chain.y, given=chain.z, rng=0)
+        >>> round(chain.truth, 1), round(found.value, 1)
+        (1.5, 1.5)
     """
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)

@@ -28,9 +28,14 @@ def isolated_knn(
     Returns:
         Two arrays `(i, j)` of m·k indices: the product batch is `x[j], y[i], z[i]`.
 
-    >>> i, j = isolated_knn([0.0, 0.1, 5.0, 5.1], k=1, m=1, rng=0)
-    >>> abs(int(i[0] - j[0]))
-    1
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> i, j = isolated_knn([0.0, 0.1, 5.0, 5.1], k=1, m=1, rng=0)
+        >>> abs(int(i[0] - j[0]))
+        1
     """
     points = read_points(z, "z")
     require_count("k", k)

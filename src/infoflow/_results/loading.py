@@ -18,7 +18,19 @@ _CLASSES: dict[str, type[Result]] = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read the result that `save`, or a command's `--json`, wrote to `path`."""
+    """Read the result that `save`, or a command's `--json`, wrote to `path`.
+
+    Returns:
+        A result of the class that was saved. Files of every earlier release open too.
+
+    Example:
+        >>> import tempfile, infoflow as fl
+        >>> found = fl.mutual_information(list("aabb"), list("ccdd"), estimator="discrete")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     found.save(f"{folder}/found.json")
+        ...     load(f"{folder}/found.json") == found
+        True
+    """
     try:
         stored = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:

@@ -60,9 +60,13 @@ def autoregressive_network(
             with the target's last value.
         rng: A seed or a NumPy Generator. One seed gives the same graph for every `n`.
 
-    >>> network = autoregressive_network(100, n_series=4, n_links=3, rng=0)
-    >>> network.data.shape, int(network.adjacency.sum()), int((network.rates > 0).sum())
-    ((100, 4), 3, 3)
+    Returns:
+        A `GraphTask` with the series and their true links.
+
+    Example:
+        >>> network = autoregressive_network(100, n_series=4, n_links=3, rng=0)
+        >>> network.data.shape, int(network.adjacency.sum()), int((network.rates > 0).sum())
+        ((100, 4), 3, 3)
     """
     require_count("n", n)
     require_count("n_series", n_series, 2)

@@ -37,8 +37,16 @@ def gaussian_chain(
         tanh: Replace X by tanh(`tanh`·X), which leaves the truth as it is. The paper uses 0.05.
         rng: A seed or a NumPy Generator. One seed gives the same chain for every `quantity`.
 
-    >>> round(gaussian_chain(100, dim=5, rng=0).truth, 3)
-    7.592
+    Returns:
+        A `Task` with the rows and their true information.
+
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> round(gaussian_chain(100, dim=5, rng=0).truth, 3)
+        7.592
     """
     require_count("n", n)
     require_count("dim", dim)

@@ -39,8 +39,12 @@ def synthetic(
             few), "spread" (it sets their scale too), "shape" (their skew and tails) or
             "categorical" (Z holds text labels).
 
-    >>> round(synthetic(100, family="spiral", dim=2, n_conditions=3).truth, 3)
-    0.827
+    Returns:
+        A `Task` with the rows and their true information.
+
+    Example:
+        >>> round(synthetic(100, family="spiral", dim=2, n_conditions=3).truth, 3)
+        0.827
     """
     require_choice("family", family, (*FAMILIES, *READINGS))
     require_choice("confounding", confounding, _CONFOUNDINGS)

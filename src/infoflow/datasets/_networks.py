@@ -48,7 +48,18 @@ class OneNeuronTask(NetworkTask):
 
 
 def one_neuron() -> OneNeuronTask:
-    """X is −3, −1, 1 or 3, and only 3 has the label 1 (Goldfeld et al., 2019)."""
+    """X is −3, −1, 1 or 3, and only 3 has the label 1 (Goldfeld et al., 2019).
+
+    Returns:
+        A task with `inputs` and `labels`.
+
+    References:
+        Goldfeld et al. (2019), Estimating information flow in deep neural networks, ICML.
+
+    Example:
+        >>> one_neuron().labels.tolist()
+        [0, 0, 0, 1]
+    """
     inputs = np.array([[-3], [-1], [1], [3]], dtype=np.float32)
     return OneNeuronTask(inputs, np.array([0, 0, 0, 1], dtype=np.int64))
 
@@ -58,6 +69,17 @@ def twelve_bit() -> NetworkTask:
 
     The bits sit on the vertices of an icosahedron, and a label does not change when the pattern
     is rotated. The order of the bits is this package's own.
+
+    Returns:
+        A task with `inputs` and `labels`.
+
+    References:
+        Shwartz-Ziv and Tishby (2017), Opening the black box of deep neural networks via
+        information.
+
+    Example:
+        >>> twelve_bit().inputs.shape
+        (4096, 12)
     """
     bits = (np.arange(4096)[:, None] >> np.arange(11, -1, -1)) & 1
     vertices = _icosahedron()

@@ -70,9 +70,10 @@ def suite(name: str) -> dict[str, Callable[..., Task]]:
         For each task's name, a function `(n=None, *, rng=None)` that draws a `Task`. Without `n`
         it has its usual number of rows.
 
-    >>> task = suite("sixteen")["sign_flip"](500, rng=0)
-    >>> task.z.shape, round(task.truth, 3)
-    ((500, 5), 0.511)
+    Example:
+        >>> task = suite("sixteen")["sign_flip"](500, rng=0)
+        >>> task.z.shape, round(task.truth, 3)
+        ((500, 5), 0.511)
     """
     zeros = {key: generate for key, generate in SIXTEEN.items() if key.endswith("_null")}
     suites = {

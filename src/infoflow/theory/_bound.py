@@ -46,10 +46,14 @@ def samples_needed(bound: Callable[[int], Bound], *, at_most: float) -> int:
         bound: Takes a sample size and returns a `Bound`.
         at_most: The value wanted, not its logarithm.
 
-    >>> from infoflow.theory import entropy_risk
-    >>> size = samples_needed(lambda n: entropy_risk(n, dim=1, sigma=1), at_most=0.01)
-    >>> f"{size:.1e}"
-    '2.6e+06'
+    Returns:
+        A whole number of rows.
+
+    Example:
+        >>> from infoflow.theory import entropy_risk
+        >>> size = samples_needed(lambda n: entropy_risk(n, dim=1, sigma=1), at_most=0.01)
+        >>> f"{size:.1e}"
+        '2.6e+06'
     """
     require_positive("at_most", at_most)
     if not callable(bound) or not isinstance(bound(2), Bound):

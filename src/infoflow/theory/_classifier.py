@@ -31,8 +31,13 @@ class ClassifierBounds:
         density_range: Bounds (α, β) on both p(x, y, z) and p(x|z) p(y, z).
         volume: The volume of their support, λ.
 
-    >>> ClassifierBounds(dim=3, tau=1e-3).delta(7, 1e6, epsilon=0.05)
-    Bound(0.002858)
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> ClassifierBounds(dim=3, tau=1e-3).delta(7, 1e6, epsilon=0.05)
+        Bound(0.002858)
     """
 
     dim: int

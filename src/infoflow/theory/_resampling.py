@@ -18,8 +18,16 @@ def neighbour_schedule(n: float, *, epsilon0: float = 0.25) -> tuple[int, int]:
     Both are n^(1/2 + epsilon0), rounded, and at most n / 2. The product batch then has
     n^(1 + 2 epsilon0) rows, far more than the estimators use.
 
-    >>> neighbour_schedule(10_000)
-    (1000, 1000)
+    Returns:
+        The neighbours for each isolated row, and the number of isolated rows.
+
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> neighbour_schedule(10_000)
+        (1000, 1000)
     """
     n = read_count("n", n, 2)
     require_positive("epsilon0", epsilon0, below=0.5)
@@ -52,8 +60,16 @@ def resampling_failure(
         k: Neighbours per isolated row; by default from `neighbour_schedule`.
         m: Isolated rows, from k to n − k; by default k.
 
-    >>> resampling_failure(1e8, error=0.06, g_range=(0, 1), dim=1)
-    Bound(0.00129)
+    Returns:
+        A `Bound` on a probability.
+
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> resampling_failure(1e8, error=0.06, g_range=(0, 1), dim=1)
+        Bound(0.00129)
     """
     require_positive("error", error)
     low, high = read_range("g_range", g_range)

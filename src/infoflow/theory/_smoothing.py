@@ -19,10 +19,18 @@ def entropy_risk(n: float, *, dim: int, sigma: float) -> Bound:
     This is equation 52 as its ε tends to 0, for rows in [−1, 1]^dim. It is proved for large n,
     and leaves out the Monte Carlo error.
 
-    >>> entropy_risk(1e9, dim=3, sigma=1)
-    Bound(0.003685)
-    >>> entropy_risk(4096, dim=3, sigma=0.005)
-    Bound(7.734e+07, vacuous)
+    Returns:
+        An upper `Bound`, in nats.
+
+    References:
+        Goldfeld, Greenewald and Polyanskiy (2018), Estimating differential entropy under Gaussian
+        convolutions.
+
+    Example:
+        >>> entropy_risk(1e9, dim=3, sigma=1)
+        Bound(0.003685)
+        >>> entropy_risk(4096, dim=3, sigma=0.005)
+        Bound(7.734e+07, vacuous)
     """
     n, dim, sigma = read_count("n", n, 2), read_count("dim", dim), _read_sigma(sigma)
     log_risk = log_sum(_log_risk_near_cube(n, dim, sigma), _log_risk_in_tails(n, dim, sigma))
@@ -34,6 +42,16 @@ def information_risk(n: float, *, dim: int, sigma: float) -> Bound:
 
     It is for n inputs drawn from a population, n noisy passes of each, and a layer of `dim` units
     with outputs in [−1, 1].
+
+    Returns:
+        An upper `Bound`, in nats.
+
+    References:
+        Goldfeld et al. (2019), Estimating information flow in deep neural networks, ICML.
+
+    Example:
+        >>> information_risk(4096, dim=3, sigma=0.005).vacuous
+        True
     """
     log_entropies = LN2 + entropy_risk(n, dim=dim, sigma=sigma).log_value
     log_capacity = _log_capacity(int(dim), float(sigma))
@@ -46,6 +64,17 @@ def monte_carlo_mse(n: float, *, dim: int, sigma: float, n_draws: int = 1) -> Bo
 
     The centres lie in [−1, 1]^dim, and each gets `n_draws` draws. The constant is the proof's
     4 + sigma²; the theorem prints 2 + sigma².
+
+    Returns:
+        An upper `Bound`, in squared nats.
+
+    References:
+        Goldfeld, Greenewald and Polyanskiy (2018), Estimating differential entropy under Gaussian
+        convolutions.
+
+    Example:
+        >>> monte_carlo_mse(1000, dim=1, sigma=1)
+        Bound(0.01)
     """
     n_total = read_count("n", n) * read_count("n_draws", n_draws)
     dim, sigma = read_count("dim", dim), _read_sigma(sigma)
@@ -64,8 +93,16 @@ def worst_case_bias(n: float, *, dim: int, sigma: float, epsilon: float = 0.01) 
         epsilon: The chance that noise hides which point of the proof's grid was drawn. Every value
             gives a valid bound.
 
-    >>> worst_case_bias(4096, dim=10, sigma=0.1)
-    Bound(2.502)
+    Returns:
+        A lower `Bound`, in nats.
+
+    References:
+        Goldfeld, Greenewald and Polyanskiy (2018), Estimating differential entropy under Gaussian
+        convolutions.
+
+    Example:
+        >>> worst_case_bias(4096, dim=10, sigma=0.1)
+        Bound(2.502)
     """
     n, dim, sigma = read_count("n", n), read_count("dim", dim), _read_sigma(sigma)
     require_positive("epsilon", epsilon, below=1)

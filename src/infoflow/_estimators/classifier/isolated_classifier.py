@@ -36,6 +36,17 @@ class Classifier(Options):
             for it.
         schedule: "tuned" swaps residuals, starts from a Gaussian log ratio and stops early.
             "published" does none of that; see `as_published`.
+
+    References:
+        Molavipour, Bassi and Skoglund (2020), Neural estimators for conditional mutual information
+        using nearest neighbors sampling, arXiv 2006.07225.
+
+    Example:
+        >>> import infoflow as fl
+        >>> task, estimator = fl.datasets.synthetic(2000, rng=0), Classifier(n_trials=2)
+        >>> found = fl.mutual_information(task.x, task.y, estimator=estimator, rng=0)
+        >>> abs(found.value - task.truth) < 0.05
+        True
     """
 
     _name = "classifier"

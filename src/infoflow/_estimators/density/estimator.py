@@ -46,6 +46,13 @@ class Density(Estimator):
     References:
         Chernozhukov et al. (2018), Double/debiased machine learning for treatment and structural
         parameters. Bishop (1994), Mixture density networks.
+
+    Example:
+        >>> import infoflow as fl
+        >>> task, estimator = fl.datasets.synthetic(2000, rng=0), Density(networks=False)
+        >>> found = fl.mutual_information(task.x, task.y, estimator=estimator, rng=0)
+        >>> abs(found.value - task.truth) < 0.05
+        True
     """
 
     _name = "density"

@@ -32,5 +32,6 @@ def threshold_test(
         null_distribution=None,
         components={},
         warnings=tuple(dict.fromkeys(at_zero.warnings + estimate.warnings)),
-        diagnostics=at_zero.diagnostics | {"stderr": error, "independence_pvalue": at_zero.pvalue},
+        diagnostics=at_zero.diagnostics
+        | {"estimator": estimator._name, "stderr": error, "independence_pvalue": at_zero.pvalue},
     )

@@ -73,6 +73,10 @@ class Adjustment:
         return all(model.is_linear for model in self.models)
 
     @property
+    def has_forest(self) -> bool:
+        return any(isinstance(model, WithForest) for model in self.models)
+
+    @property
     def smoothing_variance(self) -> float:
         """The part of `error_variance` that is owed to terms which a search chose."""
         if self.is_linear or self.conditions.has_small_levels:  # whose error swamps the rest

@@ -21,6 +21,7 @@ from infoflow._results import (
     InformationGraph,
     Result,
 )
+from infoflow._results.methods.citations import cited_in
 from infoflow._results.wording import join_names
 from infoflow._version import __version__
 
@@ -50,7 +51,7 @@ def render_page(title: str, named: Sequence[tuple[str | None, Result]]) -> str:
 def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
     describe = next(section for cls, section in _SECTIONS.items() if isinstance(result, cls))
     try:
-        section = describe(result)
+        section, methods = describe(result), result._methods_paragraph()
     except (LookupError, TypeError, ValueError) as error:  # `load` cannot check inside settings
         name = place if heading is None else repr(heading)
         raise InputError(f"result {name} is damaged and cannot be shown: {error!r}") from error
@@ -59,6 +60,8 @@ def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
         "section": section,
         "unit": result.unit,
         "warnings": result.warnings,
+        "methods": methods,
+        "references": cited_in(methods),
         "variables": _variables(result),
         "settings": _settings(result),
     }

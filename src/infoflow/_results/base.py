@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 from infoflow._errors import EstimationWarning, require_choice
+from infoflow._results.methods.citations import cited_in
 from infoflow._results.plain import to_plain, write_atomically
-from infoflow._results.wording import join_names
+from infoflow._results.wording import MOST_NAMES, counted, join_names
 from infoflow._version import __version__
 
 # Version 2 only adds kinds, and fields that have defaults, so version 1 needs no migration.
@@ -26,6 +27,7 @@ class Result(ABC):
     """Subclasses coerce their fields in `__post_init__`, which also rebuilds a loaded result."""
 
     _kind: ClassVar[str]
+    _version = __version__  # of the release that computed it, which `load` restores
 
     estimator: str
     n_samples: int
@@ -54,14 +56,16 @@ class Result(ABC):
     def to(self, unit: Unit) -> Self:
         """The same result in "nats" or "bits". Diagnostics stay in nats."""
         require_choice("unit", unit, _NATS_PER)
-        return replace(self, unit=unit, **self._scaled(_NATS_PER[self.unit] / _NATS_PER[unit]))
+        scaled = replace(self, unit=unit, **self._scaled(_NATS_PER[self.unit] / _NATS_PER[unit]))
+        scaled._coerce(_version=self._version)
+        return scaled
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as values that strict JSON can hold."""
         header = {
             "kind": self._kind,
             "format_version": FORMAT_VERSION,
-            "infoflow_version": __version__,
+            "infoflow_version": self._version,
         }
         return header | {f.name: to_plain(getattr(self, f.name)) for f in fields(self)}
 
@@ -69,19 +73,52 @@ class Result(ABC):
         """Write JSON that `infoflow.load` reads back."""
         write_atomically(path, json.dumps(self.to_dict(), allow_nan=False) + "\n")
 
+    def methods(self) -> str:
+        """Describe what this call ran, for the methods section of a paper.
+
+        Returns:
+            One paragraph. After a blank line follows each work that it cites, one to a line.
+
+        Example:
+            >>> import infoflow as fl
+            >>> coin = ["heads", "tails"] * 500
+            >>> paragraph, works = fl.mutual_information(coin, coin).methods().split("\\n\\n")
+            >>> "Grassberger (1988)" in paragraph, works[:22]
+            (True, 'Grassberger, P. (1988)')
+        """
+        paragraph = self._methods_paragraph()
+        return "\n".join([paragraph, "", *cited_in(paragraph)]).strip()
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Result) and self.to_dict() == other.to_dict()
+        any_release = {"infoflow_version": None}
+        return (
+            isinstance(other, Result)
+            and self.to_dict() | any_release == other.to_dict() | any_release
+        )
 
     @abstractmethod
     def _scaled(self, factor: float) -> dict[str, Any]:
         """Each field that is an amount of information, times `factor`."""
 
-    def _names(self, role: str) -> str:
-        """The columns in one role, or the role itself where they were not kept."""
-        return join_names(self.variables.get(role) or (role,))
+    def _methods(self) -> list[str]:
+        """Sentences on what was run, citing the works in `methods.citations` by their keys."""
+        return [f"We used the estimator {self.estimator!r} on {counted(self.n_samples, 'row')}."]
 
-    def _given(self, opening: str = " given ") -> str:
-        return opening + self._names("given") if self.variables.get("given") else ""
+    def _methods_paragraph(self) -> str:
+        sentences = self._methods()
+        if n_omitted := self.diagnostics.get("n_omitted"):
+            sentences.append(f"We omitted {counted(n_omitted, 'row')} with missing values.")
+        if self.warnings:
+            sentences.append(f"The run gave {counted(len(self.warnings), 'warning')}.")
+        seed = "" if self.seed is None else f", with seed {self.seed}"
+        return " ".join([*sentences, f"The software was infoflow {self._version}{seed}."])
+
+    def _names(self, role: str, most: int | None = MOST_NAMES) -> str:
+        """The columns in one role, or the role itself where they were not kept."""
+        return join_names(self.variables.get(role) or (role,), most)
+
+    def _given(self, opening: str = " given ", most: int | None = MOST_NAMES) -> str:
+        return opening + self._names("given", most) if self.variables.get("given") else ""
 
     def _coerce(self, **values: Any) -> None:
         for name, value in values.items():

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from infoflow._results.base import Result
+from infoflow._results.methods.of_estimates import estimate_sentences
 from infoflow._results.plain import frozen_array
-from infoflow._results.wording import format_amount, format_range
+from infoflow._results.wording import MOST_NAMES, format_amount, format_range
 
 # How each quantity is written, by the roles of its variables.
 _FORMULAS = {
@@ -100,10 +101,13 @@ class Estimate(Result):
     def _is_entropy(self) -> bool:
         return self._quantity.endswith("entropy")
 
-    def _formula(self) -> str:
-        names = {role: self._names(role) for role in _ROLES}
+    def _formula(self, most: int | None = MOST_NAMES) -> str:
+        names = {role: self._names(role, most) for role in _ROLES}
         formula = _FORMULAS.get(self._quantity, _PART_FORMULA)
-        return formula.format(**names, given=self._given(" | "), quantity=self._quantity)
+        return formula.format(**names, given=self._given(" | ", most), quantity=self._quantity)
+
+    def _methods(self) -> list[str]:
+        return estimate_sentences(self)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         def scale(amount: Any) -> Any:

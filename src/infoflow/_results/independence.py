@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from infoflow._results.base import Result
+from infoflow._results.methods.of_tests import independence_sentences
 from infoflow._results.plain import frozen_array
-from infoflow._results.wording import format_amount
+from infoflow._results.wording import MOST_NAMES, format_amount
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -53,12 +54,13 @@ class IndependenceResult(Result):
             f"estimator={self.estimator!r}, n_samples={self.n_samples}){notes}"
         )
 
-    def _question(self) -> str:
-        sides = (
-            f"({self._names(role)})" if ", " in self._names(role) else self._names(role)
-            for role in ("x", "y")
-        )
-        return " and ".join(sides) + self._given()
+    def _question(self, most: int | None = MOST_NAMES) -> str:
+        names = (self._names(role, most) for role in ("x", "y"))
+        sides = (f"({side})" if ", " in side else side for side in names)
+        return " and ".join(sides) + self._given(most=most)
+
+    def _methods(self) -> list[str]:
+        return independence_sentences(self)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         resampled = self.null_distribution

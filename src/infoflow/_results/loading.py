@@ -56,6 +56,8 @@ def from_dict(stored: Any, path: object) -> Any:
     if kind not in _CLASSES:
         raise InputError(f"{path} holds a result of unknown kind {kind!r} (infoflow {writer})")
     try:
-        return _CLASSES[kind](**stored)
+        result = _CLASSES[kind](**stored)
     except (TypeError, ValueError, AttributeError, KeyError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
+    result._coerce(_version=str(writer))
+    return result

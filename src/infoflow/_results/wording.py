@@ -7,7 +7,7 @@ from collections.abc import Sequence
 # Below this an amount is only the rounding error of a zero.
 _ROUNDING = 1e-12
 _HUGE = 1e9
-_MOST_NAMES = 8
+MOST_NAMES = 8
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -31,7 +31,7 @@ def printable(text: str) -> str:
     return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def join_names(names: Sequence[str], most: int | None = _MOST_NAMES) -> str:
+def join_names(names: Sequence[str], most: int | None = MOST_NAMES) -> str:
     """The columns of an array, "x[0]" to "x[9]", are written "x[0:10]"."""
     stem = re.sub(r"\[0\]\Z", "", names[0]) if names else ""
     if len(names) > 1 and all(name == f"{stem}[{place}]" for place, name in enumerate(names)):

@@ -140,6 +140,7 @@ def summarise(
             "target": "y" if comparison.direction.target is adjustment.y else "x",
             "is_linear": is_linear,
             "has_network": comparison.has_network,
+            "has_forest": adjustment.has_forest,
             "excess_risk": informed.excess_risk,
             "excess_risk_without": without.excess_risk,
             "marginal_gain": comparison.marginal_gain,

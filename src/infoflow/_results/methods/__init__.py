@@ -1,0 +1,1 @@
+"""The sentences of `Result.methods`, written from what a result has recorded."""

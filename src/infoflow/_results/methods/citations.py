@@ -1,0 +1,83 @@
+"""The works that a methods paragraph may cite. docs/methods/bibliography.md lists them all."""
+
+import re
+
+# Each key is written in a sentence as "Bishop 1994" or as "Bishop (1994)".
+REFERENCES = {
+    "Akaike 1973": "Akaike, H. (1973). Information theory and an extension of the maximum "
+    "likelihood principle. Second International Symposium on Information Theory, 267–281.",
+    "Barrett 2015": "Barrett, A. B. (2015). Exploration of synergistic and redundant information "
+    "sharing in static and dynamical Gaussian systems. Physical Review E 91, 052802.",
+    "Bartlett 1935": "Bartlett, M. S. (1935). Some aspects of the time-correlation problem in "
+    "regard to tests of significance. Journal of the Royal Statistical Society 98(3), 536–543.",
+    "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
+    "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
+    "Statistical Society B 57(1), 289–300.",
+    "Bishop 1994": "Bishop, C. M. (1994). Mixture density networks. Report NCRG/94/004, Aston "
+    "University.",
+    "Chernozhukov et al. 2018": "Chernozhukov, V. et al. (2018). Double/debiased machine learning "
+    "for treatment and structural parameters. The Econometrics Journal 21(1), C1–C68.",
+    "Frenzel and Pompe 2007": "Frenzel, S. and Pompe, B. (2007). Partial mutual information for "
+    "coupling analysis of multivariate time series. Physical Review Letters 99, 204101.",
+    "Geurts et al. 2006": "Geurts, P., Ernst, D. and Wehenkel, L. (2006). Extremely randomized "
+    "trees. Machine Learning 63(1), 3–42.",
+    "Goldfeld et al. 2019": "Goldfeld, Z. et al. (2019). Estimating information flow in deep "
+    "neural networks. International Conference on Machine Learning, PMLR 97, 2299–2308.",
+    "Grassberger 1988": "Grassberger, P. (1988). Finite sample corrections to entropy and "
+    "dimension estimates. Physics Letters A 128, 369–373.",
+    "Holm 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics 6(2), 65–70.",
+    "Ince et al. 2017": "Ince, R. A. A. et al. (2017). A statistical framework for neuroimaging "
+    "data analysis based on mutual information estimated via a Gaussian copula. Human Brain "
+    "Mapping 38(3), 1541–1573.",
+    "Kolchinsky and Tracey 2017": "Kolchinsky, A. and Tracey, B. D. (2017). Estimating mixture "
+    "entropy with pairwise distances. Entropy 19(7), 361.",
+    "Kraskov et al. 2004": "Kraskov, A., Stögbauer, H. and Grassberger, P. (2004). Estimating "
+    "mutual information. Physical Review E 69, 066138.",
+    "Liang and Zeger 1986": "Liang, K.-Y. and Zeger, S. L. (1986). Longitudinal data analysis "
+    "using generalized linear models. Biometrika 73(1), 13–22.",
+    "Liu and Xie 2020": "Liu, Y. and Xie, J. (2020). Cauchy combination test: a powerful test "
+    "with analytic p-value calculation under arbitrary dependency structures. Journal of the "
+    "American Statistical Association 115(529), 393–402.",
+    "Lizier et al. 2012": "Lizier, J. T., Prokopenko, M. and Zomaya, A. Y. (2012). Local measures "
+    "of information storage in complex distributed computation. Information Sciences 208, 39–54.",
+    "Massey 1990": "Massey, J. L. (1990). Causality, feedback and directed information. "
+    "International Symposium on Information Theory and its Applications, 303–305.",
+    "Molavipour et al. 2020": "Molavipour, S., Bassi, G. and Skoglund, M. (2020). Neural "
+    "estimators for conditional mutual information using nearest neighbors sampling. "
+    "arXiv:2006.07225.",
+    "Mukherjee et al. 2019": "Mukherjee, S., Asnani, H. and Kannan, S. (2019). CCMI: classifier "
+    "based conditional mutual information estimation. Uncertainty in Artificial Intelligence.",
+    "Ney et al. 1994": "Ney, H., Essen, U. and Kneser, R. (1994). On structuring probabilistic "
+    "dependences in stochastic language modelling. Computer Speech and Language 8(1), 1–38.",
+    "Nguyen et al. 2010": "Nguyen, X., Wainwright, M. J. and Jordan, M. I. (2010). Estimating "
+    "divergence functionals and the likelihood ratio by convex risk minimization. IEEE "
+    "Transactions on Information Theory 56(11), 5847–5861.",
+    "Runge 2018": "Runge, J. (2018). Conditional independence testing based on a nearest-neighbor "
+    "estimator of conditional mutual information. Artificial Intelligence and Statistics, PMLR "
+    "84, 938–947.",
+    "Schreiber 2000": "Schreiber, T. (2000). Measuring information transfer. Physical Review "
+    "Letters 85(2), 461–464.",
+    "Shah and Peters 2020": "Shah, R. D. and Peters, J. (2020). The hardness of conditional "
+    "independence testing and the generalised covariance measure. Annals of Statistics 48(3), "
+    "1514–1538.",
+    "Simes 1986": "Simes, R. J. (1986). An improved Bonferroni procedure for multiple tests of "
+    "significance. Biometrika 73(3), 751–754.",
+    "van den Oord et al. 2018": "van den Oord, A., Li, Y. and Vinyals, O. (2018). Representation "
+    "learning with contrastive predictive coding. arXiv:1807.03748.",
+    "Vasicek 1976": "Vasicek, O. (1976). A test for normality based on sample entropy. Journal of "
+    "the Royal Statistical Society B 38(1), 54–59.",
+    "Vinod 1976": "Vinod, H. D. (1976). Canonical ridge and econometrics of joint production. "
+    "Journal of Econometrics 4(2), 147–166.",
+    "Watanabe 1960": "Watanabe, S. (1960). Information theoretical analysis of multivariate "
+    "correlation. IBM Journal of Research and Development 4(1), 66–82.",
+    "Williams and Beer 2010": "Williams, P. L. and Beer, R. D. (2010). Nonnegative decomposition "
+    "of multivariate information. arXiv:1004.2515.",
+    "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5(2), 241–259.",
+}
+
+
+def cited_in(paragraph: str) -> list[str]:
+    """The full reference of each work that `paragraph` cites, by author."""
+    text = re.sub(r" \((?=\d{4}\))", " ", paragraph)
+    return sorted((work for key, work in REFERENCES.items() if key in text), key=str.casefold)

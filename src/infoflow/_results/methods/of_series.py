@@ -1,0 +1,33 @@
+"""How rows were built from series. Any result that has lags may use this."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def lag_sentences(settings: Mapping[str, Any]) -> list[str]:
+    if "lags" not in settings:
+        return []
+    lags = _lags(settings.get("lags_used") or range(1, settings["lags"] + 1))
+    present = " and the present of the source and of any conditions"
+    sentence = f"It used {lags}{present * bool(settings.get('instantaneous'))}"
+    if "target_lags" in settings:
+        sentence += f", with {_lags(settings['target_lags'])} of the target"
+    if "lags_chosen_by" in settings:
+        sentence += (
+            f"; they were chosen from the same data, among delays of up to "
+            f"{settings.get('lags_searched', settings['lags'])} steps"
+        )
+    sentences = [sentence + "."]
+    if removed := settings.get("adjust_for"):
+        names = {"trend": "a cubic trend", "groups": "each group's level"}
+        parts = [names.get(part) or f"a cycle of {part} steps" for part in removed]
+        sentences.append(f"Every series was first adjusted for {' and '.join(parts)}.")
+    return sentences
+
+
+def _lags(lags: Sequence[int]) -> str:
+    if len(lags) < 2:
+        return f"lag {lags[0]}" if lags else "no lags"
+    if len(lags) > 2 and lags[-1] - lags[0] == len(lags) - 1:
+        return f"lags {lags[0]} to {lags[-1]}"
+    return f"lags {', '.join(map(str, lags[:-1]))} and {lags[-1]}"

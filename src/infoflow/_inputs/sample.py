@@ -57,34 +57,58 @@ def read_sample(
     nan_policy: NanPolicy,
     groups: Any = None,
 ) -> Sample:
-    require_choice("nan_policy", nan_policy, ("raise", "omit"))
-    sources = {"x": x, "y": y, "given": given}
-    _require_same_index(sources | {"groups": groups}, data)
-    variables = {
-        role: read_variable(source, role, data, flatten=True) for role, source in sources.items()
-    }
-    for role in ("x", "y"):
-        if not variables[role]:
-            raise InputError(f"{role} is empty")
-    variables = _apply_kinds(variables, discrete)
+    variables = read_roles({"x": x, "y": y, "given": given}, data, discrete, groups)
     sample = Sample(variables["x"], variables["y"], variables["given"], _common_length(variables))
     labels = read_variable(groups, "groups", data)
     if labels:
         _common_length({"x": sample.x, "groups": labels})
         sample = replace(sample, groups=joint_states(labels, sample.n_rows))
 
-    gaps = np.zeros(sample.n_rows, dtype=bool)
     for column in sample.columns:
         _refuse_unusable(column)
-    for column in sample.columns + labels:
+    rows = complete_rows(sample.columns + labels, nan_policy)
+    if len(rows) == sample.n_rows:
+        return sample
+    return replace(sample.take(rows), n_omitted=sample.n_rows - len(rows))
+
+
+def read_roles(
+    sources: Mapping[str, Any], data: Any, discrete: DiscreteSpec, groups: Any = None
+) -> dict[str, Variable]:
+    """Each argument's columns, with their kinds and their gaps. Only "given" may be empty."""
+    _require_same_index({**sources, "groups": groups}, data)
+    variables = {
+        role: read_variable(source, role, data, flatten=True) for role, source in sources.items()
+    }
+    for role, variable in variables.items():
+        if not variable and role != "given":
+            raise InputError(f"{role} is empty")
+    return _apply_kinds(variables, discrete)
+
+
+def read_complete_roles(
+    sources: Mapping[str, Any], data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy
+) -> tuple[dict[str, Variable], int]:
+    """The same on the rows that have no gap, and the number of rows omitted."""
+    variables = read_roles(sources, data, discrete)
+    n_rows, columns = _common_length(variables), sum(variables.values(), ())
+    for column in columns:
+        _refuse_unusable(column)
+    rows = complete_rows(columns, nan_policy)
+    kept = {role: tuple(c.take(rows) for c in variable) for role, variable in variables.items()}
+    return kept, n_rows - len(rows)
+
+
+def complete_rows(columns: Variable, nan_policy: NanPolicy) -> np.ndarray:
+    require_choice("nan_policy", nan_policy, ("raise", "omit"))
+    gaps = np.zeros(len(columns[0].values), dtype=bool)
+    for column in columns:
         if nan_policy == "raise":
             _refuse_missing(
                 column, " To drop such rows, use nan_policy='omit' (--nan-policy omit)."
             )
         gaps |= np.isnan(column.values)
-    if not gaps.any():
-        return sample
-    return replace(sample.take(np.flatnonzero(~gaps)), n_omitted=int(gaps.sum()))
+    return np.flatnonzero(~gaps)
 
 
 def read_matrix(source: Any, role: str) -> np.ndarray:

@@ -1,25 +1,10 @@
-"""P-values adjusted for the number of tests."""
+"""What the correction for the number of links asks of tests that resample."""
 
 import math
-from typing import Literal
 
-import numpy as np
+from infoflow._independence.multiplicity import CORRECTIONS, Correction, adjust
 
-Correction = Literal["bh", "holm", "none"]
-CORRECTIONS = ("bh", "holm", "none")
-
-
-def adjust(pvalues: np.ndarray, correction: Correction) -> np.ndarray:
-    """Benjamini and Hochberg's step-up rule, or Holm's step-down rule."""
-    if correction == "bh":
-        from scipy.stats import false_discovery_control  # slow to load
-
-        return false_discovery_control(pvalues)
-    if correction == "none":
-        return pvalues
-    order = np.argsort(pvalues)
-    rising = np.maximum.accumulate(pvalues[order] * np.arange(len(pvalues), 0, -1))
-    return np.minimum(rising, 1)[np.argsort(order)]
+__all__ = ["CORRECTIONS", "Correction", "adjust", "fewest_resamples", "resolution_warnings"]
 
 
 def fewest_resamples(n_links: int, alpha: float, correction: Correction) -> int:

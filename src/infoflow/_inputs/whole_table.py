@@ -1,0 +1,56 @@
+"""Every column of a table as it comes, where one that cannot be read must not stop the rest."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from infoflow._errors import InputError
+from infoflow._inputs.column import Variable
+from infoflow._inputs.reading import _is_table, _open_table, _read_column, read_variable
+from infoflow._inputs.sample import (
+    DiscreteSpec,
+    _apply_kinds,
+    _common_length,
+    _refuse_unusable,
+    _require_same_index,
+)
+
+
+def read_whole_table(
+    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec
+) -> tuple[dict[str, Variable], dict[str, str]]:
+    """The variable of each role, and of "columns"; and why any column could not be read.
+
+    `columns` holds labels, or is None for all. It never yields a column that has another role.
+    The labels of a 2-D array are its positions.
+    """
+    if not _is_table(data):
+        data = {i: replace(c, name=str(i)) for i, c in enumerate(read_variable(data, "data"))}
+    _require_same_index({"data": data, **roles}, data)
+    variables = {role: read_variable(source, role, data) for role, source in roles.items()}
+    labels, column_at = _open_table(data)
+    taken = {c.name for variable in variables.values() for c in variable}
+    found, unreadable = [], {}
+    if columns is not None:
+        is_one = isinstance(columns, str | int | np.integer)
+        found = list(read_variable([columns] if is_one else list(columns), "columns", data))
+    for place, name in enumerate(map(str, labels if columns is None else ())):
+        try:
+            found += [_read_column(column_at(place), name)] if name not in taken else []
+        except InputError as error:
+            unreadable[name] = str(error)
+    variables["columns"] = tuple(column for column in found if column.name not in taken)
+    names = [column.name for column in variables["columns"]]
+    if len(set(names)) < len(names):
+        name = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{names.count(name)} columns are named {name!r}; rename all but one")
+    if not names:
+        raise InputError(next(iter(unreadable.values()), "there is no column to measure"))
+    _common_length({"columns": variables["columns"]} | variables)
+    variables = _apply_kinds(variables, discrete)
+    for role in roles:
+        for column in variables[role]:
+            _refuse_unusable(column)
+    return variables, unreadable

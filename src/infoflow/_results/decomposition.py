@@ -1,0 +1,83 @@
+"""What two sources tell about a target, in four parts."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from infoflow._results.base import Result
+from infoflow._results.estimate import Estimate
+
+_HEADER = ("kind", "format_version", "infoflow_version")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Decomposition(Result):
+    """A partial information decomposition. The four parts add up to `total`.
+
+    Attributes:
+        redundant: What either source tells alone.
+        unique: What only the first tells, and what only the second does.
+        synergy: What only both together tell.
+        total: What both together tell in all.
+    """
+
+    _kind = "decomposition"
+
+    redundant: Estimate
+    unique: tuple[Estimate, Estimate]
+    synergy: Estimate
+    total: Estimate
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        first, second = map(_as_estimate, self.unique)
+        parts = {name: _as_estimate(getattr(self, name)) for name in ("redundant", "synergy", "total")}
+        self._coerce(unique=(first, second), **parts)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each part and for the total: part, value, low, high."""
+        import pandas
+
+        rows = [
+            (name, part.value, *(part.interval or (None, None))) for name, part in self._parts.items()
+        ]
+        return pandas.DataFrame(rows, columns=["part", "value", "low", "high"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, as values that strict JSON can hold."""
+        stored = super().to_dict()
+        parts = {name: stored[name].to_dict() for name in ("redundant", "synergy", "total")}
+        return stored | parts | {"unique": [part.to_dict() for part in self.unique]}
+
+    def __repr__(self) -> str:
+        lines = [f"Decomposition(estimator={self.estimator!r}, n_samples={self.n_samples})"]
+        for name, part in self._parts.items():
+            interval = " [{:z.4f}, {:z.4f}]".format(*part.interval) if part.interval else ""
+            lines.append(f"  {name}: {part.value:z.4f} {self.unit}{interval}")
+        return "\n".join([*lines, *(f"  warning: {message}" for message in self.warnings)])
+
+    @property
+    def _parts(self) -> dict[str, Estimate]:
+        first, second = self.unique
+        return {
+            "redundant": self.redundant,
+            "unique to first": first,
+            "unique to second": second,
+            "synergy": self.synergy,
+            "total": self.total,
+        }
+
+    def to(self, unit: Any) -> "Decomposition":
+        """The same result in "nats" or "bits". Diagnostics stay in nats."""
+        return super().to(unit)
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        redundant, first, second, synergy, total = (
+            replace(part, **part._scaled(factor)) for part in self._parts.values()
+        )
+        return {"redundant": redundant, "unique": (first, second), "synergy": synergy, "total": total}
+
+
+def _as_estimate(part: Any) -> Estimate:
+    if isinstance(part, Estimate):
+        return part
+    return Estimate(**{name: value for name, value in part.items() if name not in _HEADER})

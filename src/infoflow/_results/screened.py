@@ -1,0 +1,214 @@
+"""What a table's columns tell about a target, and about each other."""
+
+import math
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from infoflow._results.base import Result
+from infoflow._results.csv_text import to_csv
+from infoflow._results.plain import frozen_array, write_atomically
+
+_FIGURES = {
+    "value": "values",
+    "low": "lows",
+    "high": "highs",
+    "pvalue": "pvalues",
+    "adjusted_pvalue": "adjusted_pvalues",
+    "n_samples": "row_counts",
+}
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Screened(Result):
+    """The figures that a ranking and a matrix share."""
+
+    values: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    pvalues: np.ndarray
+    adjusted_pvalues: np.ndarray
+    row_counts: np.ndarray
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        arrays = {name: frozen_array(getattr(self, name)) for name in _FIGURES.values()}
+        arrays["row_counts"] = arrays["row_counts"].astype(int)
+        arrays["row_counts"].flags.writeable = False
+        self._coerce(skipped={str(k): str(v) for k, v in self.skipped.items()}, **arrays)
+        if any(array.shape != self._shape for array in arrays.values()):
+            raise ValueError("every array must have an entry for each name")
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """Linfoot's √(1 − exp(−2I)), from 0 to 1: the correlation of a normal pair with that I."""
+        return np.sqrt(-np.expm1(-2 * self.to("nats").values.clip(0)))
+
+    @property
+    def significant(self) -> np.ndarray:
+        """Whether each adjusted p-value is at most `settings["alpha"]`."""
+        return self.adjusted_pvalues <= self.settings["alpha"]
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each column or pair, strongest or first chosen first."""
+        import pandas
+
+        return pandas.DataFrame(self._table())
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows of `to_frame`, with the unit."""
+        table = self._table()
+        rows = ((*row, self.unit) for row in zip(*table.values(), strict=True))
+        write_atomically(path, to_csv([(*table, "unit"), *rows]))
+
+    @property
+    @abstractmethod
+    def _shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def _table(self) -> dict[str, list[Any]]: ...
+
+    def _figures(self, places: Any) -> dict[str, list[Any]]:
+        arrays = _FIGURES | {"coefficient": "coefficients", "significant": "significant"}
+        return {name: getattr(self, array)[places].tolist() for name, array in arrays.items()}
+
+    def _describe(self, heading: str, names: list[str]) -> str:
+        table = self._table()
+        lines = [f"{heading}, estimator={self.estimator!r}, n_samples={self.n_samples})"]
+        lines += [
+            f"  {name}: {table['value'][i]:z.4f} {self.unit} [{table['low'][i]:z.4f}, "
+            f"{table['high'][i]:z.4f}], adjusted p = {table['adjusted_pvalue'][i]:.2g}"
+            for i, name in enumerate(names[:_MOST_SHOWN])
+        ]
+        if len(names) > _MOST_SHOWN:
+            lines.append(f"  and {len(names) - _MOST_SHOWN} more")
+        lines += [f"  skipped {name}: {why}" for name, why in self.skipped.items()][:_MOST_SHOWN]
+        return "\n".join([*lines, *(f"  warning: {message}" for message in self.warnings)])
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        return {name: getattr(self, name) * factor for name in ("values", "lows", "highs")}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Ranking(Screened):
+    """What each column tells about a target. Every array is in the order of `features`.
+
+    Attributes:
+        features: The columns' names, best first; after forward selection, as they were chosen.
+        values: The information of each, given any conditions and any columns chosen before it.
+        lows, highs: The ends of each 95% interval; NaN where the estimator gives none.
+        pvalues, adjusted_pvalues: Against independence, before and after the correction.
+        row_counts: The rows that each value rests on.
+        target_entropy: The entropy of a discrete target, or else NaN.
+        skipped: For each column that was not measured, the reason.
+    """
+
+    _kind = "ranking"
+
+    features: tuple[str, ...]
+    target_entropy: float = math.nan
+
+    def __post_init__(self) -> None:
+        features = tuple(map(str, self.features))
+        self._coerce(features=features, target_entropy=float(self.target_entropy))
+        super().__post_init__()
+
+    @property
+    def selected(self) -> tuple[str, ...]:
+        """The significant features, in order."""
+        return tuple(self.features[place] for place in np.flatnonzero(self.significant))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each value as a share of a discrete target's entropy (Theil's U), or else NaN."""
+        return (self.values / self.target_entropy).clip(0, 1)
+
+    def __repr__(self) -> str:
+        heading = f"Ranking({len(self.features)} columns, {len(self.selected)} significant"
+        return self._describe(heading, list(self.features))
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return (len(self.features),)
+
+    def _table(self) -> dict[str, list[Any]]:
+        shares = {} if math.isnan(self.target_entropy) else {"share": self.shares.tolist()}
+        return {"feature": list(self.features)} | self._figures(slice(None)) | shares
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        return super()._scaled(factor) | {"target_entropy": self.target_entropy * factor}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class InformationMatrix(Screened):
+    """What each pair of columns tell about each other. The square arrays are symmetric.
+
+    Attributes:
+        nodes: The columns' names, in the order of the arrays' rows and columns.
+        values: The information of each pair, given any conditions; 0 on the diagonal.
+        lows, highs: The ends of each 95% interval; NaN where the estimator gives none.
+        pvalues, adjusted_pvalues: Before and after the correction; 1 on the diagonal.
+        row_counts: The rows that each value rests on.
+        entropies: The entropy of each discrete column, and NaN for the others.
+        skipped: For each column that was not measured, the reason.
+    """
+
+    _kind = "matrix"
+
+    nodes: tuple[str, ...]
+    entropies: np.ndarray
+
+    def __post_init__(self) -> None:
+        self._coerce(nodes=tuple(map(str, self.nodes)), entropies=frozen_array(self.entropies))
+        super().__post_init__()
+        if len(self.nodes) < 2 or self.entropies.shape != (len(self.nodes),):
+            raise ValueError("there must be two nodes or more, and an entropy for each")
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """The significant pairs, strongest first."""
+        table = self._table()
+        rows = zip(table["first"], table["second"], table["significant"], strict=True)
+        return [(first, second) for first, second, significant in rows if significant]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """At [i, j], the share of a discrete column j's entropy that i tells (Theil's U)."""
+        return (self.values / self.entropies).clip(0, 1)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.Graph` of every column and the significant pairs; `weight` is the value."""
+        import networkx
+
+        graph, table = networkx.Graph(unit=self.unit), self._table()
+        graph.add_nodes_from(self.nodes)
+        for row in np.flatnonzero(table["significant"]):
+            figures = {name: table[name][row] for name in _FIGURES}
+            graph.add_edge(table["first"][row], table["second"][row], weight=figures["value"], **figures)
+        return graph
+
+    def __repr__(self) -> str:
+        table = self._table()
+        names = list(map(" -- ".join, zip(table["first"], table["second"], strict=True)))
+        heading = f"InformationMatrix({len(self.nodes)} columns, {len(self.edges)} significant pairs"
+        return self._describe(heading, names)
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return (len(self.nodes),) * 2
+
+    def _table(self) -> dict[str, list[Any]]:
+        pairs = list(combinations(range(len(self.nodes)), 2))
+        pairs.sort(key=lambda pair: (-self.values[pair], self.pvalues[pair]))
+        first, second = ([self.nodes[pair[side]] for pair in pairs] for side in (0, 1))
+        return {"first": first, "second": second} | self._figures(tuple(np.transpose(pairs)))
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        return super()._scaled(factor) | {"entropies": self.entropies * factor}

@@ -1,0 +1,127 @@
+"""The front door for which pairs of columns depend on each other."""
+
+import os
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._independence.multiplicity import Correction, adjust
+from infoflow._inputs import DiscreteSpec, NanPolicy, Serial
+from infoflow._results import InformationMatrix, emit_warnings
+from infoflow._runtime import (
+    Progress,
+    Run,
+    Seed,
+    TaskExecutor,
+    require_memory,
+    single_threaded_blas,
+)
+from infoflow._runtime.checkpoint import Checkpoint
+from infoflow._screening.associations import (
+    Associations,
+    decision_settings,
+    discrete_entropy,
+    gathered_warnings,
+)
+from infoflow._screening.usable_columns import read_usable_columns
+
+_BYTES_PER_PAIR, _BYTES_PER_CELL = 1000, 40
+
+
+def pairwise(
+    data: Any,
+    *,
+    columns: Any = None,
+    given: Any = None,
+    alpha: float = 0.05,
+    correction: Correction = "bh",
+    serial: Serial = "auto",
+    checkpoint: str | os.PathLike[str] | None = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "omit",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> InformationMatrix:
+    """The mutual information of every pair of a table's columns, with intervals and p-values.
+
+    Args:
+        data, columns: As in `rank`.
+        given: Conditions for every pair, or "rest" to condition each pair on all other columns,
+            which gives the dependence graph. For a column of that name, pass ["rest"].
+        alpha, correction, serial, checkpoint, estimator, nan_policy: As in `rank`.
+        discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Returns:
+        An `InformationMatrix`, whose arrays are symmetric and in the order of the columns.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Example:
+        >>> import numpy as np
+        >>> a, b, c = np.random.default_rng(0).normal(size=(3, 500)).cumsum(axis=0)
+        >>> len(pairwise({"a": a, "b": b, "c": c}, rng=0).edges)
+        3
+        >>> sorted(pairwise({"a": a, "b": b, "c": c}, given="rest", rng=0).edges)
+        [('a', 'b'), ('b', 'c')]
+
+    References:
+        Linfoot (1957), An informational measure of correlation. Lauritzen (1996), Graphical
+        models.
+    """
+    is_rest = isinstance(given, str) and given == "rest"
+    settings = decision_settings(alpha, correction, serial) | {"given_rest": is_rest}
+    named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
+    roles = {"given": None if is_rest else given}
+    table = read_usable_columns(data, columns, roles, discrete, nan_policy)
+    nodes = tuple(table.columns)
+    require_memory(
+        len(nodes) * (len(nodes) * _BYTES_PER_PAIR // 2 + table.n_rows * _BYTES_PER_CELL),
+        f"all pairs of {len(nodes):,} columns of {table.n_rows:,} rows",
+        "Name fewer columns, use a random subset of the rows, or allow more memory.",
+    )
+    # In the order of their names, so that the order of the table's columns changes no figure.
+    rest = tuple(sorted(nodes)) if is_rest and len(nodes) > 2 else ()
+    associations = Associations(table, named, serial, rest)
+    name, options = associations.estimator_name, {} if named is None else named._settings()
+    identity = {"given_rest": is_rest, "serial": serial, "estimator": name, **options}
+    identity |= table.fingerprint() if checkpoint is not None else {}
+    store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
+
+    pairs = list(combinations(sorted(nodes), 2))
+    with single_threaded_blas():
+        found = associations.measure_all(pairs, store, "Measuring pairs")
+    places = {node: place for place, node in enumerate(nodes)}
+    rows, others = np.array([[places[node] for node in pair] for pair in pairs]).T
+
+    def symmetric(figures: Any, diagonal: float) -> np.ndarray:
+        matrix = np.full((len(nodes), len(nodes)), diagonal)
+        matrix[rows, others] = matrix[others, rows] = figures
+        return matrix
+
+    values, lows, highs, pvalues, row_counts = np.array([own[:5] for own in found]).T
+    matrix = InformationMatrix(
+        nodes=nodes,
+        values=symmetric(values, 0.0),
+        lows=symmetric(lows, 0.0),
+        highs=symmetric(highs, 0.0),
+        pvalues=symmetric(pvalues, 1.0),
+        adjusted_pvalues=symmetric(adjust(pvalues, correction), 1.0),
+        row_counts=symmetric(row_counts, 0),
+        entropies=np.array([discrete_entropy([column]) for column in table.columns.values()]),
+        skipped=table.skipped,
+        variables=table.variables,
+        estimator=name,
+        settings=options | settings,
+        n_samples=table.n_rows,
+        seed=store.run.seed,
+        warnings=table.warnings + gathered_warnings(pairs, found),
+    )
+    emit_warnings(matrix)
+    return matrix

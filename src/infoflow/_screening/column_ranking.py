@@ -1,0 +1,138 @@
+"""The front door for which columns matter for a target."""
+
+import os
+from typing import Any, Literal
+
+import numpy as np
+
+from infoflow._errors import InputError, require_choice, require_count
+from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._independence.multiplicity import Correction, adjust
+from infoflow._inputs import DiscreteSpec, NanPolicy, Serial
+from infoflow._results import Ranking, emit_warnings
+from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
+from infoflow._runtime.checkpoint import Checkpoint
+from infoflow._screening.associations import (
+    Associations,
+    decision_settings,
+    discrete_entropy,
+    gathered_warnings,
+)
+from infoflow._screening.forward_selection import select_forward
+from infoflow._screening.usable_columns import read_usable_columns
+
+Method = Literal["marginal", "forward"]
+METHODS = ("marginal", "forward")
+
+
+def rank(
+    data: Any,
+    *,
+    target: Any,
+    columns: Any = None,
+    given: Any = None,
+    method: Method = "marginal",
+    max_features: int | None = None,
+    alpha: float = 0.05,
+    correction: Correction = "bh",
+    serial: Serial = "auto",
+    checkpoint: str | os.PathLike[str] | None = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "omit",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> Ranking:
+    """How much each column of a table tells about a target, best first.
+
+    Text, categories, dates and gaps are taken as they come. IDs and constants are skipped.
+
+    Args:
+        data: A data frame, a mapping from labels to columns, or a 2-D array, whose labels are
+            its positions.
+        target: A label, a list of labels for one vector target, or values with one row per row.
+        columns: The labels to rank; by default all. The target and the conditions never are.
+        given: Conditions, in the forms of `target`. Each value is then what a column adds to them.
+        method: "marginal" measures each column by itself. "forward" adds, one at a time, the
+            column that tells most beyond those chosen, and stops when none is significant.
+        max_features: With "forward", stop after this many.
+        alpha: The level at which a corrected p-value is significant.
+        correction: "bh" limits the share of false discoveries, "holm" the chance of any, and
+            "none" neither. "forward" always multiplies by the number of candidates (Bonferroni).
+        serial: Whether neighbouring rows depend on each other. "auto" looks, pair by pair.
+        checkpoint: A file that keeps finished work, from which the same call carries on.
+        estimator: "auto" is the screening estimator, or with conditions the default test and the
+            default's regressions. Any estimator of `mutual_information` may be named.
+        nan_policy: With "omit", a column's gap drops that row for that column only, and a gap in
+            the target or a condition drops it for all. "raise" refuses any gap.
+        discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Returns:
+        A `Ranking`. With "forward" it holds the chosen columns in the order chosen.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Example:
+        >>> import numpy as np
+        >>> a, b, c = np.random.default_rng(0).normal(size=(3, 1000))
+        >>> found = rank({"a": a, "b": b, "y": b**2 + c}, target="y", rng=0)
+        >>> found.features, found.selected
+        (('b', 'a'), ('b',))
+
+    References:
+        Kraskov, Stögbauer and Grassberger (2004), Estimating mutual information. Ross (2014),
+        Mutual information between discrete and continuous data sets. Benjamini and Hochberg
+        (1995), Controlling the false discovery rate.
+    """
+    require_choice("method", method, METHODS)
+    if max_features is not None:
+        require_count("max_features", max_features)
+        if method != "forward":
+            raise InputError("max_features needs method='forward' (--method forward)")
+    settings = decision_settings(alpha, correction, serial) | {"method": method}
+    named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
+    roles = {"target": target, "given": given}
+    table = read_usable_columns(data, columns, roles, discrete, nan_policy)
+    associations = Associations(table, named, serial)
+    name, options = associations.estimator_name, {} if named is None else named._settings()
+    identity = {"method": method, "serial": serial, "estimator": name, **options}
+    identity |= table.fingerprint() if checkpoint is not None else {}
+    store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
+
+    with single_threaded_blas():
+        if method == "forward":
+            most = min(max_features or len(table.columns), len(table.columns))
+            chosen = select_forward(associations, most, alpha, store)
+            features, found = list(chosen), [own for own, _ in chosen.values()]
+            adjusted = [pvalue for _, pvalue in chosen.values()]
+            settings |= {"correction": "bonferroni", "max_features": max_features}
+            name = "density" if named is None and len(chosen) > 1 else name
+        else:
+            pairs = [(feature,) for feature in table.columns]
+            measured = zip(associations.measure_all(pairs, store, "Ranking"), pairs, strict=True)
+            ordered = sorted(measured, key=lambda own: (-own[0].value, own[0].pvalue, own[1]))
+            features, found = [pair[0] for _, pair in ordered], [own for own, _ in ordered]
+            adjusted = adjust(np.array([own.pvalue for own in found]), correction).tolist()
+    ranking = Ranking(
+        features=tuple(features),
+        values=np.array([own.value for own in found]),
+        lows=np.array([own.low for own in found]),
+        highs=np.array([own.high for own in found]),
+        pvalues=np.array([own.pvalue for own in found]),
+        adjusted_pvalues=np.array(adjusted),
+        row_counts=np.array([own.n_samples for own in found]),
+        target_entropy=discrete_entropy(table.target),
+        skipped=table.skipped,
+        variables=table.variables,
+        estimator=name,
+        settings=options | settings,
+        n_samples=table.n_rows,
+        seed=store.run.seed,
+        warnings=table.warnings + gathered_warnings([(own,) for own in features], found),
+    )
+    emit_warnings(ranking)
+    return ranking

@@ -1,0 +1,138 @@
+"""Which columns and rows of a table can be measured, and why the others cannot."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from infoflow._errors import InputError
+from infoflow._estimators.screening import refuse_id
+from infoflow._inputs import Column, DiscreteSpec, NanPolicy, Sample, Variable
+from infoflow._inputs.column import listed
+from infoflow._inputs.rows import without_repeats
+from infoflow._inputs.sample import complete_rows
+from infoflow._inputs.whole_table import read_whole_table
+from infoflow._measures.mutual_information import omission_notes
+from infoflow._runtime.checkpoint import digest
+
+FEWEST_ROWS = 10
+_NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[\W_])?p?id)|.*[a-z]I[dD]")
+
+
+@dataclass(frozen=True)
+class UsableColumns:
+    """`columns` may have gaps. `target` and `given` have none."""
+
+    columns: Mapping[str, Column]
+    target: Variable
+    given: Variable
+    n_rows: int
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> dict[str, tuple[str, ...]]:
+        roles = {"target": self.target} if self.target else {}
+        return {"columns": tuple(self.columns)} | {
+            role: tuple(column.name for column in variable)
+            for role, variable in (roles | {"given": self.given}).items()
+        }
+
+    def fingerprint(self) -> dict[str, Any]:
+        """For a checkpoint. The order of the columns changes no figure, so it is left out."""
+        columns = [*self.target, *self.given, *map(self.columns.__getitem__, sorted(self.columns))]
+        kinds = np.array([column.nominal for column in columns])
+        names = self.variables | {"columns": sorted(self.columns)}
+        return names | {"data": digest([kinds, *(column.values for column in columns)])}
+
+
+def read_usable_columns(
+    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec, nan_policy: NanPolicy
+) -> UsableColumns:
+    """`roles` holds "given", and perhaps "target". Their gaps drop the row for every column."""
+    variables, skipped = read_whole_table(data, columns, roles, discrete)
+    target, given = variables.get("target", ()), variables["given"]
+    if "target" in roles and not target:
+        raise InputError("target is empty")
+    if both := [column for column in target if column.name in {other.name for other in given}]:
+        raise InputError(f"{listed(both)} cannot be both the target and a condition")
+    n_read = len(variables["columns"][0].values)
+    complete_rows(variables["columns"], nan_policy)
+    rows = complete_rows(target + given, nan_policy) if target + given else np.arange(n_read)
+    notes = omission_notes(n_read - len(rows), len(rows))
+    require_table_rows(len(rows))
+    sample = Sample(variables["columns"], target, given, n_read)
+    sample = sample.take(rows) if len(rows) < n_read else sample
+    for column in sample.y + sample.z:
+        if column.nominal:
+            refuse_id(column)
+    if target and all(column.n_levels == 1 for column in sample.y):
+        raise InputError(f"the target, {listed(target)}, is constant, so there is nothing to tell")
+
+    if infinite := [column for column in sample.x if np.isinf(column.values).any()]:
+        notes += (f"Infinite values in {listed(infinite)} were taken as gaps.",)
+    kept = []
+    for column in sample.x:
+        if column in infinite:
+            column = replace(column, values=np.where(np.isinf(column.values), np.nan, column.values))
+        if reason := reason_to_skip(column, may_be_row_numbers=columns is None):
+            skipped[column.name] = reason
+        else:
+            kept.append(column)
+    if len(kept) < 2 - bool(target):
+        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(skipped.items())[:5])
+        raise InputError(f"too few columns can be measured{f' ({reasons})' if reasons else ''}")
+    sample, repeats = without_repeats(replace(sample, x=tuple(kept)))
+    by_name = {column.name: column for column in sample.x}
+    return UsableColumns(by_name, sample.y, sample.z, sample.n_rows, skipped, notes + repeats)
+
+
+def require_table_rows(n_rows: int) -> None:
+    if n_rows < FEWEST_ROWS:
+        raise InputError(f"too few rows: at least {FEWEST_ROWS} are needed, and there are {n_rows}")
+
+
+def reason_to_skip(column: Column, may_be_row_numbers: bool = False) -> str:
+    if column.doubt:
+        return column.doubt
+    is_present = ~np.isnan(column.values)
+    if is_present.sum() < min(FEWEST_ROWS, len(is_present)):
+        return f"only {is_present.sum()} values"
+    column = column if is_present.all() else column.take(is_present)
+    if column.n_levels == 1:
+        return "constant"
+    if column.nominal:
+        return "looks like an ID" if column.tied_share < 0.1 and column.n_levels > 2 else ""
+    if may_be_row_numbers and not column.tied_share and not (column.values % 1).any():
+        is_count = column.values.min() in (0, 1) and np.ptp(column.values) < len(is_present)
+        if is_count or _NAMED_LIKE_AN_ID.fullmatch(column.name):
+            return "looks like an ID"
+    return ""
+
+
+def as_conditions(columns: Sequence[Column]) -> tuple[Variable, tuple[str, ...]]:
+    """Conditions that the user did not name, with warnings.
+
+    Their gaps drop rows while half of all remain. Beyond that, a gap becomes a value of its own.
+    """
+    if not columns:
+        return (), ()
+    kept, filled = np.ones(len(columns[0].values), dtype=bool), {}
+    for column in sorted(columns, key=lambda c: (np.isnan(c.values).sum(), c.name)):
+        gaps = np.isnan(column.values)
+        if np.mean(kept & ~gaps) >= 0.5:
+            kept &= ~gaps
+        elif column.nominal:
+            filled[column] = (replace(column, values=np.where(gaps, -1, column.values)),)
+        else:
+            values = np.where(gaps, np.nanmedian(column.values), column.values)
+            flags = Column(f"{column.name} is missing", gaps.astype(float), nominal=True)
+            filled[column] = (replace(column, values=values), flags)
+    note = (
+        f"As conditions, {listed(list(filled))} have too many gaps to drop those rows, so a gap "
+        "counts as a value. A link that passes through them may remain."
+    )
+    conditions = tuple(part for column in columns for part in filled.get(column, (column,)))
+    return conditions, (note,) * bool(filled)

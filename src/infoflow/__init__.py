@@ -12,23 +12,31 @@ if TYPE_CHECKING:
     from infoflow._errors import EstimationWarning, InputError
     from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
     from infoflow._independence import independence_test
+    from infoflow._measures.chain_rule import entropy, total_correlation
     from infoflow._measures.mutual_information import mutual_information
+    from infoflow._measures.partial_information import decompose
+    from infoflow._measures.relative_entropy import divergence
     from infoflow._plot import plot
     from infoflow._report import report
     from infoflow._resampling import isolated_knn
     from infoflow._results import (
+        Decomposition,
         Estimate,
         IndependenceResult,
         InformationFlow,
         InformationGraph,
+        InformationMatrix,
+        Ranking,
         load,
     )
+    from infoflow._screening import pairwise, rank
     from infoflow._series import directed_information, directed_information_graph
     from infoflow._smoothed_entropy import smoothed_entropy
 
 __all__ = [
     "KSG",
     "Classifier",
+    "Decomposition",
     "Density",
     "Discrete",
     "Estimate",
@@ -37,20 +45,28 @@ __all__ = [
     "IndependenceResult",
     "InformationFlow",
     "InformationGraph",
+    "InformationMatrix",
     "InputError",
     "MIDiff",
+    "Ranking",
     "__version__",
     "datasets",
+    "decompose",
     "directed_information",
     "directed_information_graph",
+    "divergence",
+    "entropy",
     "independence_test",
     "isolated_knn",
     "load",
     "mutual_information",
+    "pairwise",
     "plot",
+    "rank",
     "report",
     "smoothed_entropy",
     "theory",
+    "total_correlation",
 ]
 
 # Each is imported on first use, so that a command loads only what it runs.
@@ -61,6 +77,12 @@ _EXPORTS = {
     "_estimators": ("KSG", "Classifier", "Density", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
     "_measures.mutual_information": ("mutual_information",),
+    "_measures.chain_rule": ("entropy", "total_correlation"),
+    "_measures.partial_information": ("decompose",),
+    "_measures.relative_entropy": ("divergence",),
+    "_results.decomposition": ("Decomposition",),
+    "_results.screened": ("InformationMatrix", "Ranking"),
+    "_screening": ("pairwise", "rank"),
     "_plot": ("plot",),
     "_report": ("report",),
     "_resampling": ("isolated_knn",),

@@ -29,8 +29,8 @@ class Decomposition(Result):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        first, second = map(_as_estimate, self.unique)
-        parts = {name: _as_estimate(getattr(self, name)) for name in ("redundant", "synergy", "total")}
+        first, second = map(self._as_part, self.unique)
+        parts = {name: self._as_part(getattr(self, name)) for name in ("redundant", "synergy", "total")}
         self._coerce(unique=(first, second), **parts)
 
     def to_frame(self) -> Any:
@@ -66,18 +66,14 @@ class Decomposition(Result):
             "total": self.total,
         }
 
-    def to(self, unit: Any) -> "Decomposition":
-        """The same result in "nats" or "bits". Diagnostics stay in nats."""
-        return super().to(unit)
-
     def _scaled(self, factor: float) -> dict[str, Any]:
         redundant, first, second, synergy, total = (
             replace(part, **part._scaled(factor)) for part in self._parts.values()
         )
         return {"redundant": redundant, "unique": (first, second), "synergy": synergy, "total": total}
 
-
-def _as_estimate(part: Any) -> Estimate:
-    if isinstance(part, Estimate):
-        return part
-    return Estimate(**{name: value for name, value in part.items() if name not in _HEADER})
+    def _as_part(self, part: Any) -> Estimate:
+        """From an estimate or its stored form. A part's unit is always that of the whole."""
+        fields = vars(part) if isinstance(part, Estimate) else part
+        kept = {name: value for name, value in fields.items() if name not in _HEADER}
+        return Estimate(**kept | {"unit": self.unit})

@@ -7,14 +7,17 @@ from typing import Any
 
 from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
+from infoflow._results.decomposition import Decomposition
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
+from infoflow._results.screened import InformationMatrix, Ranking
 
 _CLASSES: dict[str, type[Result]] = {
     cls._kind: cls for cls in (Estimate, IndependenceResult, InformationFlow, InformationGraph)
 }
+_CLASSES |= {cls._kind: cls for cls in (Decomposition, InformationMatrix, Ranking)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -135,50 +135,54 @@ class _Bound(NamedTuple):
     variance: float
     null_variance: float
     bias: float = 0.0
-    warnings: tuple[str, ...] = ()
+    is_sparse: bool = False
+    is_cramped: bool = False
+
+
+class _ChiSquare(NamedTuple):
+    statistic: float
+    dof: int
+    weight: float
 
 
 def screen_pair(x: Binned, y: Binned, serial: Serial, run: Run) -> Association:
-    """Neither column is constant. The order of the rows matters only to `serial`."""
-    n_rows, inflation = len(x.column.values), _serial_inflation(x, y, serial)
-    bounds, tests = _from_counts(x, y, inflation)
+    """Neither column is constant. The order of the rows never changes the value."""
+    n_rows = len(x.column.values)
+    bounds, tests = _from_counts(x, y)
     if x.is_ordered and y.is_ordered and (x.has_light_ties or y.has_light_ties):
         share = min(float(x.scores @ y.scores / n_rows) ** 2, 1.0)
         if share > 1 - 1e-12 and x.is_continuous and y.is_continuous and n_rows >= 20:
             return Association(math.inf, math.inf, math.inf, 0.0, n_rows, (_UNBOUNDED,))
         # The van der Waerden test. Most links are monotone, so it gets half of the weight.
-        tests.append((_log_chi_square(share * (n_rows - 1) / inflation, 1), 1.0))
+        tests.append(_ChiSquare(share * (n_rows - 1), 1, sum(test.weight for test in tests)))
         if x.is_continuous or y.is_continuous:
             value = -math.log1p(1e-12 - share) / 2 - 1 / (2 * n_rows)
             bounds.append(_Bound(value, share / n_rows, 1 / (2 * n_rows**2)))
-    log_pvalue = combine(*np.array(tests).T)
+    log_pvalue = _log_pvalue(tests, 1.0)
     if log_pvalue < _LOG_PLAIN and not (x.is_classes and y.is_classes):
         bounds.append(_from_neighbours(x, y, run.generator("ties")))
+    best = max(bounds, key=lambda own: own.value - _LEAD * own.null_variance**0.5)
+    ceiling = min(x.entropy, y.entropy)
+    most = min(math.log(c.column.n_levels) if c.is_countable else math.inf for c in (x, y))
+    value = min(max(best.value, 0.0), ceiling, most)
+
+    inflation = _serial_inflation(x, y, serial)
+    log_pvalue = log_pvalue if inflation == 1 else _log_pvalue(tests, inflation)
 
     def reach(bound: _Bound) -> float:
-        variance = max(bound.variance, bound.null_variance * inflation) * inflation
-        return Z_95 * math.sqrt(variance) + bound.bias
+        return Z_95 * math.sqrt(max(bound.variance, bound.null_variance) * inflation) + bound.bias
 
-    best = max(bounds, key=lambda own: own.value - _LEAD * inflation * own.null_variance**0.5)
-    ceiling = min(x.entropy, y.entropy)
-    value = min(max(best.value, 0.0), ceiling)
-    low = min(best.value - reach(best), value) if log_pvalue < math.log(0.05) else 0.0
+    low = min(max(best.value - reach(best), 0.0), value) if log_pvalue < math.log(0.05) else 0.0
     # Any of the bounds may be the one that sees the dependence.
     high = max(max(bound.value, 0.0) + reach(bound) for bound in bounds)
-    if any(_NEAR_CEILING in bound.warnings for bound in bounds) and value < 0.95 * ceiling:
-        best, high = best._replace(warnings=(_NEAR_CEILING,)), math.inf
-    elif _NEAR_CEILING in best.warnings:
-        best = best._replace(warnings=())
-    high = min([high, *(math.log(c.column.n_levels) for c in (x, y) if c.is_countable)])
-    notes = best.warnings + (_SERIES,) * (serial == "auto" and inflation > 1.5)
-    value = min(value, high)
-    return Association(value, min(max(low, 0.0), value), high, math.exp(log_pvalue), n_rows, notes)
+    notes = (_SPARSE,) * best.is_sparse + (_SERIES,) * (serial == "auto" and inflation > 1.5)
+    if any(bound.is_cramped for bound in bounds) and value < 0.95 * min(ceiling, most):
+        high, notes = math.inf, (_NEAR_CEILING, *notes)
+    return Association(value, low, min(high, most), math.exp(log_pvalue), n_rows, notes)
 
 
-def _from_counts(
-    x: Binned, y: Binned, inflation: float
-) -> tuple[list[_Bound], list[tuple[float, float]]]:
-    """A bound from each grid, and log p-values with weights that add up to 1."""
+def _from_counts(x: Binned, y: Binned) -> tuple[list[_Bound], list[_ChiSquare]]:
+    """A bound from each grid, and a G test from each that is dense enough."""
     from infoflow._kernels.contingency import cross_tabulate, table_moments
 
     n_rows, bounds, tests = len(x.column.values), [], []
@@ -191,15 +195,13 @@ def _from_counts(
         statistic, null_mean, bias, mean_square = table_moments(counts)
         dof = (n_x - 1) * (n_y - 1)
         if is_dense:  # Bartlett's correction, wherever it makes the test more cautious
-            scaled = statistic / max(null_mean / dof, 1.0) / inflation
-            tests.append((_log_chi_square(scaled, dof), 1 / (1 + i + j)))
+            tests.append(_ChiSquare(statistic / max(null_mean / dof, 1.0), dof, 1 / (1 + i + j)))
         null_variance = max(null_mean, 1.0) / (2 * n_rows**2)
         variance = (mean_square - (statistic / (2 * n_rows)) ** 2) / n_rows - null_variance
         value = (statistic - bias) / (2 * n_rows)
         is_sparse = not is_dense and bias / (2 * n_rows) > 0.1 and value > 3 * null_variance**0.5
-        bounds.append(_Bound(value, variance, null_variance, 0.0, (_SPARSE,) * is_sparse))
-    total = sum(weight for _, weight in tests)
-    return bounds, [(log_pvalue, weight / total) for log_pvalue, weight in tests]
+        bounds.append(_Bound(value, variance, null_variance, is_sparse=is_sparse))
+    return bounds, tests
 
 
 def _from_neighbours(x: Binned, y: Binned, rng: np.random.Generator) -> _Bound:
@@ -223,13 +225,13 @@ def _from_neighbours(x: Binned, y: Binned, rng: np.random.Generator) -> _Bound:
         x_ranks[y_ranks] = _broken_ties(x_codes, rng)
         counts = planar_counts(x.positions, y.positions, x_ranks, _NEIGHBOURS)
         pointwise = digamma([_NEIGHBOURS, n_rows]).sum() - _digammas(n_rows)[counts].sum(axis=0)
-        is_cramped = bool(np.mean(counts.max(axis=0) < 2 * _NEIGHBOURS) > 0.5)
+        # A ball that gains almost no rows when x or y is left out has no room to show more.
+        is_cramped = bool(np.mean(counts.max(axis=0) < 1.5 * _NEIGHBOURS) > 0.2)
     noise = min(pointwise.var(), float(polygamma(1, _NEIGHBOURS))) / n_rows
     variance = pointwise.var() / n_rows + _SHARED_ERROR * noise
     null_variance = (1 + _SHARED_ERROR) * noise
     value = float(pointwise.mean())
-    notes = (_NEAR_CEILING,) * is_cramped
-    return _Bound(value, variance, null_variance, _NEIGHBOUR_BIAS * abs(value), notes)
+    return _Bound(value, variance, null_variance, _NEIGHBOUR_BIAS * abs(value), False, is_cramped)
 
 
 @lru_cache(maxsize=1)
@@ -246,8 +248,12 @@ def _broken_ties(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return ranks
 
 
-def _log_chi_square(statistic: float, dof: int) -> float:
-    return log_tail(statistic - dof, 2 * dof, math.sqrt(8 / dof))
+def _log_pvalue(tests: list[_ChiSquare], inflation: float) -> float:
+    tails = [
+        log_tail(statistic / inflation - dof, 2 * dof, math.sqrt(8 / dof))
+        for statistic, dof, _ in tests
+    ]
+    return combine(np.array(tails), np.array([test.weight for test in tests]))
 
 
 def _serial_inflation(x: Binned, y: Binned, serial: Serial) -> float:

@@ -1,0 +1,234 @@
+"""Entropy and total correlation, which the chain rule turns into sums of mutual informations."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+
+
+from infoflow._errors import InputError
+from infoflow._estimators import Discrete, Estimator, choose_estimator, resolve_estimator
+from infoflow._estimators.protocol import RawEstimate
+from infoflow._inputs import Column, DiscreteSpec, NanPolicy, Sample
+from infoflow._inputs.sample import read_complete_roles
+from infoflow._measures.marginal_entropy import spacing_entropy
+from infoflow._measures.mutual_information import estimate_sample, omission_notes, require_rows
+from infoflow._measures.sums import Term, estimator_name, signed_sum
+from infoflow._models.variables import FEW_LEVELS
+from infoflow._results import Estimate, emit_warnings
+from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
+
+_NO_DENSITY = (
+    "A continuous column is an exact function of the others or of the conditions, so there is no "
+    "joint density, and the entropy is minus infinity."
+)
+
+
+def entropy(
+    x: Any,
+    *,
+    given: Any = None,
+    data: Any = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> Estimate:
+    """How uncertain `x` is once `given` is known: H(X|Z), in nats.
+
+    Categories, and numbers with at most 12 values that recur, have Shannon's entropy. Other
+    numbers have the differential entropy, in their own units, which can be negative. For whole
+    numbers in steps of 1 the two agree.
+
+    Args:
+        x, given, data, discrete, nan_policy: As in `mutual_information`. Several columns are one
+            vector, with a joint entropy.
+        estimator: For the information that columns share with each other and with `given`, as in
+            `mutual_information`. With "discrete", every value is a category.
+        rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Returns:
+        An `Estimate`. Its `settings["differential"]` names the columns that count by density.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Example:
+        >>> round(entropy(["heads", "tails"] * 500).to("bits").value, 2)
+        1.0
+        >>> import numpy as np
+        >>> round(entropy(np.random.default_rng(0).normal(size=5000), rng=0).value, 1)
+        1.4
+
+    References:
+        Vasicek (1976), A test for normality based on sample entropy. Grassberger (1988), Finite
+        sample corrections to entropy and dimension estimates.
+    """
+    named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
+    whole = _read(x, given, data, discrete, nan_policy, named)
+    counted = tuple(c for c in whole.x if isinstance(named, Discrete) or is_counted(c))
+    measured = tuple(column for column in whole.x if column not in counted)
+
+    terms: list[Term] = []
+    links = []
+    with single_threaded_blas():
+        # Categories come first, since it is easier to condition on them than to predict them.
+        known = whole.z
+        together = replace(whole, x=counted, y=counted)
+        if counted and isinstance(named or choose_estimator(together)[0], Discrete):
+            terms, known = [(1, Discrete()._estimate(together, run))], known + counted
+        for column in (*counted * (not terms), *measured):
+            own = replace(whole, x=(column,), y=(column,), z=())
+            if column in measured:
+                terms.append((1, spacing_entropy(column, run.generator("ties", column.name))))
+            else:
+                terms.append((1, Discrete()._estimate(own, run)))
+            links += [replace(own, y=known)] if known and column.n_levels > 1 else []
+            known += (column,)
+        shared = _estimate_all(links, named, run)
+    found = signed_sum([*terms, *((-1, own) for own in shared)], -math.inf if measured else 0.0)
+    if found.value == -math.inf:
+        found = replace(found, warnings=(_NO_DENSITY,))
+    name = estimator_name(shared) or ("spacings" if measured else "discrete")
+    settings = {"quantity": "entropy", "differential": [column.name for column in measured]}
+    estimate = _as_estimate(found, whole, name, named, settings, run)
+    emit_warnings(estimate)
+    return estimate
+
+
+def total_correlation(
+    x: Any,
+    *,
+    given: Any = None,
+    data: Any = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> Estimate:
+    """How far the columns of `x` are from independent, once `given` is known, in nats.
+
+    It is the sum of their entropies less their joint entropy. For two columns it is their mutual
+    information.
+
+    Args:
+        x: Two columns or more, in the forms of `mutual_information`.
+        given, data, estimator, discrete, nan_policy, rng, n_jobs, device, executor, progress: As
+            in `mutual_information`.
+
+    Returns:
+        An `Estimate`. In `alternatives`, "dual" is the dual total correlation, and
+        "o_information" is the value less that: above 0 where the columns mostly repeat each other,
+        and below 0 where they are mostly synergistic. The ends of their 95% intervals are there
+        too, as "dual_low", "dual_high", "o_information_low" and "o_information_high".
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Example:
+        >>> import numpy as np
+        >>> a, b = np.random.default_rng(0).integers(2, size=(2, 1000))
+        >>> found = total_correlation(np.c_[a, b, a ^ b]).to("bits")
+        >>> round(found.value, 1), round(found.alternatives["o_information"], 1)
+        (1.0, -1.0)
+
+    References:
+        Watanabe (1960), Information theoretical analysis of multivariate correlation. Han (1978),
+        Nonnegative entropy measures of multivariate symmetric correlations. Rosas et al. (2019),
+        Quantifying high-order interdependencies via multivariate extensions of the mutual
+        information.
+    """
+    named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
+    whole = _read(x, given, data, discrete, nan_policy, named)
+    columns, n_later = whole.x, len(whole.x) - 1
+    if not n_later:
+        raise InputError("total correlation needs at least two columns, and x has one")
+    # With the earlier columns, and with all others. For the last column those are the same.
+    links = [replace(whole, x=(c,), y=columns[:i]) for i, c in enumerate(columns) if i]
+    links += [
+        replace(whole, x=(column,), y=columns[:i] + columns[i + 1 :])
+        for i, column in enumerate(columns[: n_later * (n_later > 1)])
+    ]
+    with single_threaded_blas():
+        shared = _estimate_all(links, named, run)
+    earlier, others = shared[:n_later], shared[n_later:] or shared
+    total = signed_sum([(1, own) for own in earlier])
+    gains = [(1.0, own) for own in others] + [(-1.0, own) for own in earlier[:-1]]
+    dual = signed_sum(gains)
+    balance = signed_sum(
+        [(2, own) for own in earlier[:-1]] + [(1, earlier[-1])] + [(-1, own) for own in others]
+    )
+    alternatives = {}
+    for name, part in (("dual", dual), ("o_information", balance)):
+        ends = zip((f"{name}_low", f"{name}_high"), part.interval or (), strict=False)
+        alternatives |= {name: part.value, **dict(ends)}
+    if n_later == 1:
+        alternatives |= dict.fromkeys(("o_information_low", "o_information_high"), 0.0)
+    notes = tuple(dict.fromkeys(total.warnings + dual.warnings))
+    found = replace(total, alternatives=alternatives, warnings=notes)
+    settings = {"quantity": "total correlation"}
+    estimate = _as_estimate(found, whole, estimator_name(shared), named, settings, run)
+    emit_warnings(estimate)
+    return estimate
+
+
+def is_counted(column: Column) -> bool:
+    """Whether a column has probabilities, and not a density."""
+    recurs = column.n_levels <= FEW_LEVELS and column.tied_share > 0.9
+    return column.nominal or recurs or column.n_levels == 1
+
+
+def _read(
+    x: Any,
+    given: Any,
+    data: Any,
+    discrete: DiscreteSpec,
+    nan_policy: NanPolicy,
+    estimator: Estimator | None,
+) -> Sample:
+    roles, n_omitted = read_complete_roles({"x": x, "given": given}, data, discrete, nan_policy)
+    sample = Sample(roles["x"], (), roles["given"], len(roles["x"][0].values), n_omitted)
+    require_rows(sample, estimator, "estimator {!r}")
+    return sample
+
+
+def _estimate_all(links: Sequence[Sample], estimator: Estimator | None, run: Run) -> list[Estimate]:
+    links = [replace(link, n_omitted=0) for link in links]
+    if len(links) == 1:  # which may then use every worker itself
+        return [estimate_sample(links[0], estimator, run)]
+    return run.map(partial(_estimate_one, links, estimator), range(len(links)), "Estimating")
+
+
+def _estimate_one(
+    links: Sequence[Sample], estimator: Estimator | None, place: int, run: Run
+) -> Estimate:
+    return estimate_sample(links[place], estimator, run)
+
+
+def _as_estimate(
+    found: RawEstimate,
+    sample: Sample,
+    name: str,
+    estimator: Estimator | None,
+    settings: dict[str, Any],
+    run: Run,
+) -> Estimate:
+    notes = omission_notes(sample.n_omitted, sample.n_rows) + found.warnings
+    return Estimate(
+        estimator=name,
+        settings=({} if estimator is None else estimator._settings()) | settings,
+        variables={role: sample.names[role] for role in ("x", "given")},
+        n_samples=sample.n_rows,
+        seed=run.seed,
+        **vars(replace(found, warnings=notes, diagnostics={"n_omitted": sample.n_omitted})),
+    )

@@ -1,0 +1,124 @@
+"""The front door for what two sources tell alone, alike and only together."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators.protocol import RawEstimate
+from infoflow._inputs import DiscreteSpec, NanPolicy, Sample
+from infoflow._inputs.sample import read_complete_roles
+from infoflow._measures.mutual_information import estimate_sample, omission_notes, require_rows
+from infoflow._measures.sums import estimator_name, signed_sum
+from infoflow._results import Decomposition, Estimate, emit_warnings
+from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
+
+
+def decompose(
+    first: Any,
+    second: Any,
+    target: Any,
+    *,
+    given: Any = None,
+    data: Any = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> Decomposition:
+    """Split what two sources tell about a target into redundant, unique and synergistic parts.
+
+    By the minimum-information rule, the redundant part is the lesser of what each source tells
+    alone. So the weaker source has no unique part, and two independent sources can be redundant.
+
+    Args:
+        first, second: The sources, each in the forms of `mutual_information`.
+        target: What they tell about, in the same forms.
+        given, data, estimator, discrete, nan_policy, rng, n_jobs, device, executor, progress: As
+            in `mutual_information`.
+
+    Returns:
+        A `Decomposition`, whose parts are estimates with intervals that add up to the total.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Example:
+        >>> import numpy as np
+        >>> a, b = np.random.default_rng(0).integers(2, size=(2, 2000))
+        >>> parts = decompose(a, b, a ^ b).to("bits")
+        >>> round(parts.redundant.value, 2), round(parts.synergy.value, 2)
+        (0.0, 1.0)
+
+    References:
+        Williams and Beer (2010), Nonnegative decomposition of multivariate information. Barrett
+        (2015), Exploration of synergistic and redundant information sharing in static and
+        dynamical Gaussian systems.
+    """
+    named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
+    sources = {"first": first, "second": second, "target": target, "given": given}
+    roles, n_omitted = read_complete_roles(sources, data, discrete, nan_policy)
+    n_rows = len(roles["target"][0].values)
+    both = Sample(roles["first"] + roles["second"], roles["target"], roles["given"], n_rows)
+    require_rows(replace(both, n_omitted=n_omitted), named, "estimator {!r}")
+    samples = [replace(both, x=roles["first"]), replace(both, x=roles["second"]), both]
+    with single_threaded_blas():
+        # One path of seeds for all three gives them the same folds, so that their errors cancel.
+        estimates = [
+            estimate_sample(sample, named, run.part("sources", place / 3, (place + 1) / 3))
+            for place, sample in enumerate(samples)
+        ]
+    *alone, together = estimates
+    weaker, stronger = sorted(alone, key=float)
+    # Two sources tell at least what one does, so a joint fit that reads less is the poorer one.
+    total = max(together, stronger, key=float)
+    redundant = signed_sum([(1, weaker)])
+    if weaker.interval and stronger.interval:
+        redundant = replace(redundant, interval=tuple(map(min, weaker.interval, stronger.interval)))
+    parts = [
+        redundant,
+        _excess(alone[0], alone[1]),
+        _excess(alone[1], alone[0]),
+        _excess(together, stronger),
+        signed_sum([(1, total)]),
+    ]
+
+    shared: dict[str, Any] = {
+        "estimator": estimator_name(estimates),
+        "variables": {role: [column.name for column in roles[role]] for role in roles},
+        "n_samples": together.n_samples,
+        "seed": run.seed,
+    }
+    options = {} if named is None else named._settings()
+    quantities = ("redundant", "unique", "unique", "synergistic", "joint")
+    least, first_only, second_only, synergy, joint = (
+        Estimate(settings=options | {"quantity": f"{quantity} information"}, **shared, **vars(part))
+        for quantity, part in zip(quantities, parts, strict=True)
+    )
+    notes = omission_notes(n_omitted, n_rows) + tuple(n for e in estimates for n in e.warnings)
+    decomposition = Decomposition(
+        redundant=least,
+        unique=(first_only, second_only),
+        synergy=synergy,
+        total=joint,
+        settings=options | {"redundancy": "minimum information"},
+        warnings=tuple(dict.fromkeys(notes)),
+        **shared,
+    )
+    emit_warnings(decomposition)
+    return decomposition
+
+
+def _excess(estimate: Estimate, other: Estimate) -> RawEstimate:
+    """By how much one exceeds the other, or 0."""
+    found = signed_sum([(1, estimate), (-1, other)])
+    if math.isnan(found.value):  # both are unbounded
+        return replace(found, value=0.0)
+    if found.value >= 0 or found.interval is None:
+        interval = found.interval and (max(found.interval[0], 0.0), found.interval[1])
+        return replace(found, value=max(found.value, 0.0), interval=interval)
+    return replace(found, value=0.0, interval=(0.0, max(found.interval[1], 0.0)), pointwise=None)

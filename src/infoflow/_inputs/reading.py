@@ -21,31 +21,34 @@ _SMALLER = "Pass fewer rows or columns, or allow more memory."
 
 def read_variable(source: Any, role: str, data: Any = None, flatten: bool = False) -> Variable:
     """`role` is the argument's name; with `data`, `source` may be a label or a list of them."""
+    return tuple(_read_column(*named) for named in split_columns(source, role, data, flatten))
+
+
+def split_columns(source: Any, role: str, data: Any, flatten: bool) -> list[tuple[Any, str]]:
+    """Each column as it was given, with its name."""
     if source is None or (isinstance(source, list | tuple) and not source):
-        return ()
+        return []
     if data is not None and dependencies.is_pandas_index(source):  # such as frame.columns[:3]
         source = list(source)
     if data is not None and _is_labels(source):
         labels = source if isinstance(source, list | tuple) else [source]
         names, column_at = _open_table(data)
-        return tuple(
-            _read_column(column_at(find_label(label, names)), str(label)) for label in labels
-        )
+        return [(column_at(find_label(label, names)), str(label)) for label in labels]
     if isinstance(source, str):
         raise InputError(f"{role} is the label {source!r}, but no data= was given to look it up in")
     if _is_series_list(source):
-        return tuple(read_variable(member, f"{role}[{i}]")[0] for i, member in enumerate(source))
+        return [split_columns(own, f"{role}[{i}]", None, False)[0] for i, own in enumerate(source)]
     if _is_table(source):
         names, column_at = _open_table(source)
-        return tuple(_read_column(column_at(i), str(name)) for i, name in enumerate(names))
+        return [(column_at(i), str(name)) for i, name in enumerate(names)]
     source = _as_series_if_typed(source)
     if dependencies.is_into_series(source):
         name = getattr(source, "name", None)
-        return (_read_column(source, role if name in (None, "") else str(name)),)
+        return [(source, role if name in (None, "") else str(name))]
 
     array = _to_array(source, role)
     if array.ndim == 1:
-        return (_read_column(array, role),)
+        return [(array, role)]
     if flatten and array.ndim > 2:  # such as images or feature maps
         array = array.reshape(len(array), math.prod(array.shape[1:]))
     if array.ndim != 2:
@@ -53,7 +56,7 @@ def read_variable(source: Any, role: str, data: Any = None, flatten: bool = Fals
             f"{role} must have one row per sample, in 1 or 2 dimensions; its shape is {array.shape}"
         )
     require_memory(8 * array.size, f"a copy of {role}, of shape {array.shape},", _SMALLER)
-    return tuple(_read_column(array[:, i], f"{role}[{i}]") for i in range(array.shape[1]))
+    return [(array[:, i], f"{role}[{i}]") for i in range(array.shape[1])]
 
 
 def _is_labels(source: Any) -> bool:
@@ -152,16 +155,23 @@ def _to_array(source: Any, name: str) -> np.ndarray:
 def _read_column(source: Any, name: str) -> Column:
     if isinstance(source, Column):
         return source
+    array, missing, is_categorical = read_cells(source, name)
+    column = encode(array, missing, name)
+    return replace(column, nominal=True, doubt="") if is_categorical else column
+
+
+def read_cells(source: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """One column's values in their own type, its gaps, and whether its type is categorical."""
     source = _as_series_if_typed(source)
     if dependencies.is_into_series(source):
         return _read_series(nw.from_native(source, series_only=True), name)
     array = _to_array(source, name)
     if array.ndim != 1:
         raise InputError(f"column {name!r} must have 1 dimension; its shape is {array.shape}")
-    return encode(np.ma.getdata(array), np.ma.getmaskarray(array), name)
+    return np.ma.getdata(array), np.ma.getmaskarray(array), False
 
 
-def _read_series(series: Any, name: str) -> Column:
+def _read_series(series: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
     if series.dtype.is_nested():
         raise InputError(f"column {name!r} has type {series.dtype}; give its parts as columns")
     missing = series.is_null().to_numpy().astype(bool)
@@ -171,7 +181,4 @@ def _read_series(series: Any, name: str) -> Column:
         present = series.drop_nulls().to_numpy()
     array = np.zeros(len(missing), dtype=present.dtype)
     array[~missing] = present
-    column = encode(array, missing, name)
-    if series.dtype in (nw.Categorical, nw.Enum):
-        return replace(column, nominal=True, doubt="")
-    return column
+    return array, missing, series.dtype in (nw.Categorical, nw.Enum)

@@ -34,7 +34,9 @@ def score(measure, laws, options):
             error, (low, high) = found.value - truth, found.interval or (np.nan, np.nan)
             right = abs(error) <= 0.05 * max(abs(truth), 1)
             covered, seconds = low <= truth <= high, time.process_time() - start
-            runs.append([error, abs(error), high - low, right, covered, bool(found.warnings), seconds])
+            runs.append(
+                [error, abs(error), high - low, right, covered, bool(found.warnings), seconds]
+            )
         rows.append(np.mean(runs, axis=0))
         form = "{:24}{:7.3f}{:+7.3f}{:8.3f}{:7.3f}{:7.0%}{:7.0%}{:6.0%}{:7.1f}"
         print(form.format(name, truth, *rows[-1]), flush=True)

@@ -28,7 +28,7 @@ N_COLUMNS = 20
 def read_with_infoflow(path: Path, names: list[str]) -> dict[str, np.ndarray]:
     """All that a command does: encoding, dialect, header, parsing and checks."""
     with path.open("rb") as stream, contextlib.redirect_stderr(io.StringIO()):
-        columns = Table(open_source(stream, Form())).read(names)
+        columns = Table(open_source(stream, Form()), Form()).read(names)
     return {name: column.values for name, column in columns.items()}
 
 

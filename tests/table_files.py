@@ -11,7 +11,7 @@ from infoflow._tables import Form, open_source
 def open_table(content: str | bytes, **flags) -> Table:
     data = content.encode() if isinstance(content, str) else content
     form = Form(**flags)
-    return Table(open_source(io.BytesIO(data), form), form.missing_numbers)
+    return Table(open_source(io.BytesIO(data), form), form)
 
 
 def read_values(content: str | bytes, names=("*",), **flags) -> dict[str, np.ndarray]:

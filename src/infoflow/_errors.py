@@ -9,6 +9,14 @@ class InputError(ValueError):
     """The data or an argument cannot be used; the message names the cause."""
 
 
+class UnreadableColumn(InputError):
+    """The fault lies in one column of a file, whose others may still be read."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 class EstimationWarning(UserWarning):
     """A number was returned, but the data may not support it."""
 

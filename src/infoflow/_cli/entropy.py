@@ -1,21 +1,32 @@
 """`infoflow entropy`."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from infoflow._cli.options import ColumnList, output_options, run_options
-from infoflow._cli.output import deliver, describe_estimate
+from infoflow._cli.options import (
+    ColumnList,
+    estimator_options,
+    given_option,
+    output_options,
+    run_options,
+)
+from infoflow._cli.output import deliver, describe_estimate, formula
 from infoflow._cli.table import Table, table_file
-from infoflow._errors import require_positive
+from infoflow._errors import InputError, require_positive
+from infoflow._inputs import NanPolicy
+from infoflow._measures.chain_rule import entropy
 from infoflow._results import Estimate, Unit
-from infoflow._runtime import Progress, TaskExecutor
 from infoflow._smoothed_entropy import smoothed_entropy
 
 
-@click.command("entropy", short_help="The entropy of rows plus Gaussian noise.")
+@click.command("entropy", short_help="How uncertain X is, given Z or with added noise.")
 @click.option("--x", type=ColumnList(), default="", help="Columns of X.  [default: all]")
-@click.option("--sigma", type=float, required=True, help="The noise's standard deviation.")
+@given_option
+@estimator_options("its row")
+@click.option("--sigma", type=float, help="Add Gaussian noise with this standard deviation.")
 @click.option(
     "--n-draws", type=int, help="Noise draws per row.  [default: enough for an error under 0.01]"
 )
@@ -25,33 +36,49 @@ from infoflow._smoothed_entropy import smoothed_entropy
 def command(
     table: Table,
     x: list[str],
-    sigma: float,
+    given: list[str],
+    estimator: str,
+    discrete: list[str],
+    nan_policy: NanPolicy,
+    sigma: float | None,
     n_draws: int | None,
-    rng: int | None,
-    n_jobs: int,
-    device: str,
-    executor: TaskExecutor | None,
-    progress: Progress,
     unit: Unit,
     as_json: bool,
     save: Path | None,
+    **run: Any,
 ) -> None:
-    """Estimate the entropy of a random row of FILE plus Gaussian noise."""
-    require_positive("sigma", sigma)
-    estimate = smoothed_entropy(
-        table.matrix(x),
-        sigma=sigma,
-        n_draws=n_draws,
-        rng=rng,
-        n_jobs=n_jobs,
-        device=device,
-        executor=executor,
-        progress=progress,
+    """Estimate the entropy H(X|Z) from the table in FILE.
+
+    Categories have Shannon's entropy, and measurements the differential entropy in their own
+    units. With --sigma, it is the entropy of a random row of FILE plus Gaussian noise.
+    """
+    if sigma is not None:
+        require_positive("sigma", sigma)
+        if given or discrete or (estimator, nan_policy) != ("auto", "raise"):
+            raise InputError(
+                "--sigma cannot go with --given, --estimator, --discrete or --nan-policy"
+            )
+        estimate = smoothed_entropy(table.matrix(x), sigma=sigma, n_draws=n_draws, **run)
+        deliver(estimate, _describe_smoothed, unit, as_json, save)
+        return
+    if n_draws is not None:
+        raise InputError("--n-draws needs --sigma")
+    x, given = table.assign(x=x, given=given)
+    x = x or [name for name in table.names if name not in given]
+    estimate = entropy(
+        x,
+        given=given,
+        data=table.read(x + given, discrete),
+        estimator=estimator,
+        discrete=table.select(discrete),
+        nan_policy=nan_policy,
+        **run,
     )
-    deliver(estimate, _describe, unit, as_json, save)
+    symbol = "h" if estimate.settings["differential"] else "H"
+    deliver(estimate, partial(describe_estimate, formula(symbol, [x], given)), unit, as_json, save)
 
 
-def _describe(estimate: Estimate) -> str:
+def _describe_smoothed(estimate: Estimate) -> str:
     quantity = f"h(X + noise of sigma {estimate.settings['sigma']:g})"
     *head, tail = describe_estimate(quantity, estimate).splitlines()
     bounds = "Analytic bounds: {:z.4f} to {:z.4f}".format(*estimate.bounds or ())

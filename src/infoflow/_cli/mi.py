@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from infoflow._cli.options import estimator_options, output_options, run_options, variable_options
-from infoflow._cli.output import deliver, describe_estimate
+from infoflow._cli.output import deliver, describe_estimate, formula
 from infoflow._cli.table import Table, table_file
 from infoflow._inputs import NanPolicy, Serial
 from infoflow._measures.mutual_information import mutual_information
@@ -40,7 +40,8 @@ def command(
     save: Path | None,
 ) -> None:
     """Estimate the mutual information I(X;Y|Z) from the table in FILE."""
-    x, y, given, groups, discrete = map(table.select, (x, y, given, groups, discrete))
+    x, y, given, groups = table.assign(x=x, y=y, given=given, groups=groups)
+    discrete = table.select(discrete)
     estimate = mutual_information(
         x,
         y,
@@ -57,6 +58,4 @@ def command(
         executor=executor,
         progress=progress,
     )
-    conditions = f" | {', '.join(given)}" if given else ""
-    quantity = f"I({', '.join(x)} ; {', '.join(y)}{conditions})"
-    deliver(estimate, partial(describe_estimate, quantity), unit, as_json, save)
+    deliver(estimate, partial(describe_estimate, formula("I", [x, y], given)), unit, as_json, save)

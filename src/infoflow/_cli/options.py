@@ -86,7 +86,7 @@ def _connected(ctx: click.Context, param: click.Parameter, address: str | None) 
     return client
 
 
-def estimator_options(what_is_omitted: str) -> Decorator:
+def estimator_options(what_is_omitted: str, nan_policy: str = "raise") -> Decorator:
     return together(
         click.option(
             "--estimator",
@@ -104,31 +104,35 @@ def estimator_options(what_is_omitted: str) -> Decorator:
         click.option(
             "--nan-policy",
             type=click.Choice(["raise", "omit"]),
-            default="raise",
+            default=nan_policy,
             show_default=True,
             help=f"Stop at a missing value, or omit {what_is_omitted}.",
         ),
     )
 
 
+given_option = click.option(
+    "--given", type=ColumnList(), default="", help="Columns of the conditions Z."
+)
+serial_option = click.option(
+    "--serial/--no-serial",
+    default=None,
+    callback=lambda ctx, param, serial: "auto" if serial is None else serial,
+    help="Whether neighbouring rows depend on each other.  [default: detected]",
+)
 variable_options = together(
     click.option(
         "--x", type=ColumnList(), required=True, help="Columns of X, with commas between."
     ),
     click.option("--y", type=ColumnList(), required=True, help="Columns of Y."),
-    click.option("--given", type=ColumnList(), default="", help="Columns of the conditions Z."),
+    given_option,
     click.option(
         "--groups",
         type=ColumnList(),
         default="",
         help="Columns that name each row's subject or site.",
     ),
-    click.option(
-        "--serial/--no-serial",
-        default=None,
-        callback=lambda ctx, param, serial: "auto" if serial is None else serial,
-        help="Whether neighbouring rows depend on each other.  [default: detected]",
-    ),
+    serial_option,
 )
 
 # These reach the command under the names of the library's keywords.

@@ -1,7 +1,7 @@
 """The answer goes to stdout; warnings go to stderr."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,6 +47,15 @@ def warn_once(message: str) -> None:
         click.echo(f"Warning: {message}", err=True)
 
 
+def formula(symbol: str, sides: Iterable[Iterable[str]], given: Sequence[str]) -> str:
+    conditions = f" | {', '.join(given)}" if given else ""
+    return f"{symbol}({' ; '.join(map(', '.join, sides))}{conditions})"
+
+
+def describe_run(result: Result) -> str:
+    return f"Estimator: {result.estimator}; rows: {result.n_samples:,}; seed: {result.seed}"
+
+
 def describe_estimate(quantity: str, estimate: Estimate) -> str:
     lines = [f"{quantity} = {estimate.value:z.4f} {estimate.unit}"]
     if estimate.is_lower_estimate:
@@ -60,9 +69,7 @@ def describe_estimate(quantity: str, estimate: Estimate) -> str:
     if estimate.alternatives:
         figures = (f"{name} {value:z.4f}" for name, value in estimate.alternatives.items())
         lines.append(f"From the same fit: {', '.join(figures)}")
-    lines.append(
-        f"Estimator: {estimate.estimator}; rows: {estimate.n_samples:,}; seed: {estimate.seed}"
-    )
+    lines.append(describe_run(estimate))
     if "reason" in estimate.settings:
         lines.append(f"Chosen because {estimate.settings['reason']}")
     return "\n".join(lines)

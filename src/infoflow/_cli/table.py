@@ -12,6 +12,7 @@ reading flags:
         data = table.read(source)      # name -> Column; pass it on as `data=`
         times = table.times(time)      # datetime64, or float64 for a column of numbers
 
+`table.assign` selects for several flags at once, so that `--x '*'` leaves out what `--y` names.
 `table.names` lists every column, `table.select_one` resolves a flag that takes one column, and
 `table.matrix(names)` gives finite numbers, of all columns if `names` is empty. Call `read` or
 `matrix` once: each says on stderr what it read, and fills `table.kinds`. Bad input raises
@@ -19,7 +20,9 @@ reading flags:
 """
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any, cast
 
@@ -30,22 +33,22 @@ from infoflow._cli.interrupt import keeping_interrupt
 from infoflow._cli.output import warn_once
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
-from infoflow._errors import InputError
+from infoflow._errors import InputError, UnreadableColumn
 from infoflow._inputs import Column, read_matrix, read_variable
 from infoflow._inputs.dates import compact_dates
 from infoflow._inputs.gap_codes import gap_code_warnings
 from infoflow._inputs.labels import fold, listed
 
 if TYPE_CHECKING:
-    from infoflow._tables import Source, Values
+    from infoflow._tables import Form, Source, Values
 
 _MOST_LISTED = 8
 _MOST_LABELS_COMPARED = 1000
 
 
 class Table:
-    def __init__(self, source: "Source", gap_numbers: Sequence[float] = ()) -> None:
-        self._source, self._gap_numbers = source, gap_numbers
+    def __init__(self, source: "Source", form: "Form") -> None:
+        self._source, self.form, self._gap_numbers = source, form, form.missing_numbers
         self._names = ColumnNames(source.labels, source.aliases, source.advice)
         self.names = self._names.listed
         self.unnamed = [name for name in self._names.places if name not in self.names]
@@ -55,6 +58,26 @@ class Table:
         """The columns that these names and patterns stand for, each once."""
         return list(dict.fromkeys(name for word in typed for name in self._names.matching(word)))
 
+    def assign(self, **typed: Sequence[str]) -> list[list[str]]:
+        """`select` for each flag, where a pattern gives way to another flag's narrower choice."""
+        matches = {flag: list(map(self._names.matching, words)) for flag, words in typed.items()}
+        breadths = {
+            flag: {name: len(names) for names in sorted(own, key=len)[::-1] for name in names}
+            for flag, own in matches.items()
+        }
+        assigned = []
+        for flag, own in breadths.items():
+            names = self.select(typed[flag])
+            for other, theirs in breadths.items():
+                if taken := [name for name in names if theirs.get(name, math.inf) < own[name]]:
+                    shown = listed(list(map(repr, taken)), _MOST_LISTED)
+                    click.echo(
+                        f"Note: left {shown} out of --{flag}, as --{other} has it.", err=True
+                    )
+                    names = [name for name in names if name not in taken]
+            assigned.append(names)
+        return assigned
+
     def select_one(self, typed: str) -> str:
         first, *others = self._names.matching(typed)
         if others:
@@ -63,6 +86,33 @@ class Table:
 
     def read(self, names: Sequence[str], discrete: Sequence[str] = ()) -> dict[str, Column]:
         """Columns named in `discrete` are categories, even where they mix numbers and words."""
+        return self._read(names, discrete)[0]
+
+    def read_all(self, needed: Sequence[str], discrete: Sequence[str]) -> dict[str, Column]:
+        """Every column. One that is not needed and cannot be read holds only the reason."""
+        names, unreadable = list(dict.fromkeys([*self.names, *needed])), {}
+        while True:
+            try:
+                columns = self.read([name for name in names if name not in unreadable], discrete)
+            except UnreadableColumn as error:
+                if error.name in needed or len(unreadable) + 1 == len(names):
+                    raise
+                unreadable[error.name] = str(error)
+            else:
+                gaps = np.full(len(next(iter(columns.values())).values), np.nan)
+                return columns | {n: Column(n, gaps, doubt=why) for n, why in unreadable.items()}
+
+    def read_unencoded(self, names: Sequence[str], discrete: Sequence[str]) -> dict[str, "Values"]:
+        """Like `read`, but text and dates stay as they are, to be compared with another table's."""
+        columns, fetched = self._read(names, discrete)
+        return {
+            name: column.values if self.kinds[name] == "numbers" else fetched[name]
+            for name, column in columns.items()
+        }
+
+    def _read(
+        self, names: Sequence[str], discrete: Sequence[str]
+    ) -> tuple[dict[str, Column], dict[str, "Values"]]:
         discrete = self.select(discrete)
         fetched = self._fetch(self.select(names), discrete)
         columns = {name: self._as_column(name, values) for name, values in fetched.items()}
@@ -73,7 +123,7 @@ class Table:
         click.echo(_summary(n_rows, len(self.names), kinds, remarks), err=True)
         for message in gap_code_warnings(columns[name] for name in columns if name not in discrete):
             warn_once(message)
-        return columns
+        return columns, fetched
 
     def times(self, name: str) -> np.ndarray:
         """datetime64 with NaT for a gap, or float64 with NaN for a column of numbers."""
@@ -124,14 +174,21 @@ def table_file(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_table(file: str, **arguments: Any) -> None:
         with keeping_interrupt():
-            from infoflow._tables import Form, open_source
+            from infoflow._tables import Form
 
         form = Form(**{flag.name: arguments.pop(flag.name) for flag in dataclasses.fields(Form)})
-        with click.open_file(file, "rb") as stream:
-            table = Table(open_source(cast(Any, stream), form), form.missing_numbers)
+        with open_table(file, form) as table:
             command(table=table, **arguments)
 
     return with_table
+
+
+@contextmanager
+def open_table(file: str, form: "Form") -> Iterator[Table]:
+    from infoflow._tables import open_source
+
+    with click.open_file(file, "rb") as stream:
+        yield Table(open_source(cast(Any, stream), form), form)
 
 
 def _kind(values: "Values", column: Column) -> str:

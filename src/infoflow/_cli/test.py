@@ -53,7 +53,8 @@ def command(
     save: Path | None,
 ) -> None:
     """Test whether X and Y are independent given Z, from the table in FILE."""
-    x, y, given, groups, discrete = map(table.select, (x, y, given, groups, discrete))
+    x, y, given, groups = table.assign(x=x, y=y, given=given, groups=groups)
+    discrete = table.select(discrete)
     result = independence_test(
         x,
         y,

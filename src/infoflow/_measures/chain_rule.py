@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-
-
 from infoflow._errors import InputError
 from infoflow._estimators import Discrete, Estimator, choose_estimator, resolve_estimator
 from infoflow._estimators.protocol import RawEstimate

@@ -20,8 +20,8 @@ from infoflow._estimators import (
 from infoflow._estimators.protocol import Z_95, RawEstimate, standard_error
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, joint_states
 from infoflow._inputs.rows import looks_serial
-from infoflow._inputs.two_samples import read_two_samples
 from infoflow._inputs.scaling import dummies, standardise
+from infoflow._inputs.two_samples import read_two_samples
 from infoflow._measures.mutual_information import omission_notes, usable_rows
 from infoflow._models.conditional import ConditionalLearner, Responses
 from infoflow._models.cross_fitting import Fold, Problem, choose, cross_fit, folds_for
@@ -39,7 +39,9 @@ _BEYOND = (
     "Some rows of p lie where q has almost none, so the value rests on extrapolation. The "
     "divergence may be much larger, or infinite."
 )
-_SERIES = "Neighbouring rows are alike, so they were treated as a series, which widens the interval."
+_SERIES = (
+    "Neighbouring rows are alike, so they were treated as a series, which widens the interval."
+)
 
 
 def divergence(
@@ -182,7 +184,9 @@ def _clear_absence(n_p: int, n_q: int, n_places: int) -> float:
     return math.log(100 * n_places) / math.log1p(n_q / n_p)
 
 
-def _summary(value: float, stderr: float, below: float, above: float, is_beyond: bool) -> RawEstimate:
+def _summary(
+    value: float, stderr: float, below: float, above: float, is_beyond: bool
+) -> RawEstimate:
     high = math.inf if is_beyond else max(value, 0.0) + Z_95 * stderr + above
     return RawEstimate(
         value=max(value, 0.0),
@@ -225,7 +229,9 @@ def _normal_log_ratios(
             root = np.linalg.cholesky(spread)
             for kept, rows in zip(logs, (fold.held_out, following.held_out), strict=True):
                 noise = np.linalg.solve(root, (values[rows] - own.mean(axis=0)).T)
-                kept[rows] -= sign * (np.square(noise).sum(axis=0) / 2 + np.log(root.diagonal()).sum())
+                kept[rows] -= sign * (
+                    np.square(noise).sum(axis=0) / 2 + np.log(root.diagonal()).sum()
+                )
     return logs[0], logs[1]
 
 

@@ -5,16 +5,22 @@ from typing import Any
 
 from infoflow._errors import InputError, require_choice
 from infoflow._results import (
+    Decomposition,
     Estimate,
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    InformationMatrix,
+    Ranking,
     Result,
 )
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
 _PICTURES: dict[type[Result], dict[str, str]] = {
     Estimate: {"trace": "trace:draw_trace"},
+    Ranking: {"bars": "table_plots:draw_ranking"},
+    InformationMatrix: {"matrix": "table_plots:draw_heat_map"},
+    Decomposition: {"bars": "table_plots:draw_parts"},
     IndependenceResult: {
         "test": "independence_plots:draw_test",
         "null": "independence_plots:draw_null",
@@ -47,6 +53,9 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
 
     For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
     the p-value of each kind of dependence. The default, "test", is the first of them that applies.
+
+    A `Ranking` and a `Decomposition` are "bars" with intervals. An `InformationMatrix` is a
+    "matrix" of its significant pairs, in which columns that depend on each other lie together.
 
     For an `Estimate` from a trained estimator, "trace" shows its held-out figures by epoch.
     """

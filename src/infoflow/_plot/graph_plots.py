@@ -7,13 +7,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import FancyArrowPatch
 
-from infoflow._plot.style import add_title
+from infoflow._plot.style import AS_TYPED, add_title, shortened
 from infoflow._results import InformationGraph
 
-_AS_TYPED = {"parse_math": False, "usetex": False}
 _MOST_SERIES_WITH_FIGURES = 10
 _MOST_SERIES_WITH_LEVEL_NAMES = 16
-_LONGEST_NAME = 24
 _CORRECTIONS = {"bh": "false discovery rate", "holm": "family-wise error", "none": "uncorrected p"}
 
 
@@ -31,7 +29,7 @@ def draw_network(graph: InformationGraph, ax: Axes) -> None:
     ax.scatter(places[:, 0], places[:, 1], s=min(90, 1500 / count), color="0.25", zorder=3)
     for name, place, angle in zip(graph.nodes, places, angles, strict=True):
         _name_node(ax, name, place, angle, count)
-    longest = max(len(_shortened(name)) for name in graph.nodes)
+    longest = max(len(shortened(name)) for name in graph.nodes)
     reach = 1.25 + longest * _name_size(count) / 130
     height = reach if count > _MOST_SERIES_WITH_LEVEL_NAMES else 1.3
     ax.set(xlim=(-reach, reach), ylim=(-height, height), aspect="equal")
@@ -55,11 +53,11 @@ def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
             ax.text(j, i, figure, ha="center", va="center", color=ink, size=min(10, 60 / count))
         elif mark:
             ax.plot(j, i, marker="*", color=ink, markersize=min(6, 100 / count), markeredgewidth=0)
-    names, size = list(map(_shortened, graph.nodes)), _name_size(count)
+    names, size = list(map(shortened, graph.nodes)), _name_size(count)
     ax.set_xticks(range(count), names, rotation=90 * (max(map(len, names)) > 2), size=size)
     ax.set_yticks(range(count), names, size=size)
     for label in (*ax.get_xticklabels(), *ax.get_yticklabels()):
-        label.set(**_AS_TYPED)
+        label.set(**AS_TYPED)
     ax.set(xlabel="Target", ylabel="Source")
     add_title(ax, f"* {_describe(graph)}")
 
@@ -87,16 +85,11 @@ def _name_node(ax: Axes, name: str, place: np.ndarray, angle: float, count: int)
         label = ax.text(x, y, "", ha=side, rotation=turn, rotation_mode="anchor")
     else:
         label = ax.text(x, y, "", ha="center" if abs(x) < 0.01 else side)
-    label.set(text=_shortened(name), va="center", size=_name_size(count), **_AS_TYPED)
+    label.set(text=shortened(name), va="center", size=_name_size(count), **AS_TYPED)
 
 
 def _name_size(count: int) -> float:
     return min(10, 200 / count)
-
-
-def _shortened(name: str) -> str:
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _top_of(values: np.ndarray) -> float:

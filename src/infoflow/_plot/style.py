@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 
 from infoflow._errors import InputError
 
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_IN_A_COLUMN = 16
+_LONGEST_NAME = 24
 
 
 @contextmanager
@@ -35,6 +37,11 @@ def colours(count: int) -> list[Any]:
     if count <= 10:
         return [matplotlib.colormaps["tab10"](place) for place in range(count)]
     return [matplotlib.colormaps["turbo"](place / (count - 1)) for place in range(count)]
+
+
+def shortened(name: str) -> str:
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def add_title(ax: Axes, text: str) -> None:

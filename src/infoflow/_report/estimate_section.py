@@ -9,6 +9,18 @@ from infoflow._report.pictures import draw_picture, plot_pictures
 from infoflow._report.section import Picture, ReportTable, Section, amount, counted, span
 from infoflow._results import Estimate
 
+# By `settings["quantity"]`: what it is, and what an interval above zero shows.
+_MEASURES = {
+    "entropy": (
+        "This is how uncertain X is once any conditions are known. For measurements it depends on "
+        "their units, and can be negative.",
+        "",
+    ),
+    "divergence": ("This is how far the law of p is from that of q: KL(p ‖ q).", "a difference"),
+    "total correlation": ("This is how far the columns are from independent.", "dependence"),
+}
+_PART = ("This is one part of what two sources tell about a target.", "such information")
+
 
 def estimate_section(estimate: Estimate) -> Section:
     subject, meaning = _quantity(estimate)
@@ -33,11 +45,20 @@ def _is_entropy(estimate: Estimate) -> bool:
     return estimate.estimator == "mixture"
 
 
+def _above_zero(estimate: Estimate) -> str:
+    """What a value above zero shows; nothing, for an entropy."""
+    if "quantity" in estimate.settings:
+        return _MEASURES.get(estimate.settings["quantity"], _PART)[1]
+    return "" if _is_entropy(estimate) else "dependence"
+
+
 def _quantity(estimate: Estimate) -> tuple[str, str]:
     settings = estimate.settings
     if _is_entropy(estimate):
         noise = f"Gaussian noise of standard deviation {settings['sigma']:g}"
         return "Smoothed entropy", f"This is the entropy of a random row plus {noise}."
+    if "quantity" in settings:
+        return settings["quantity"].capitalize(), _MEASURES.get(settings["quantity"], _PART)[0]
     if "lags" in settings:
         present = "present and " if settings.get("instantaneous") else ""
         return "Directed information", (
@@ -53,11 +74,13 @@ def _reading(estimate: Estimate) -> str:
     if estimate.interval is None:
         return "This estimate has no 95% interval: how far it may be from the truth is not known."
     low, high = estimate.interval
+    if not (finding := _above_zero(estimate)):
+        return "The interval allows for sampling, and for what the models may have missed."
     if low > 0:
-        return "The interval lies above zero, which points to dependence."
+        return f"The interval lies above zero, which points to {finding}."
     if high < 0:
         return "Information cannot be negative, so this reads as zero with some bias."
-    return "The interval includes zero, so this estimate alone does not show dependence."
+    return f"The interval includes zero, so this estimate alone does not show {finding}."
 
 
 def _figures(estimate: Estimate) -> list[tuple[str, str]]:
@@ -83,8 +106,9 @@ def _draw_interval(estimate: Estimate, ax: Axes) -> None:
         ax.plot(estimate.bounds, [0, 0], "|-", color="0.6", markersize=14, label="analytic bounds")
     ax.plot(estimate.interval or (), [0, 0], lw=7, solid_capstyle="butt", label="95% interval")
     ax.plot(estimate.value, 0, "|", color="0.1", markersize=18, mew=1.5, label="estimate")
-    if not _is_entropy(estimate):
-        ax.axvline(0, color="0.4", linestyle=":", label="independence")
+    if finding := _above_zero(estimate):
+        label = "independence" if finding == "dependence" else "zero"
+        ax.axvline(0, color="0.4", linestyle=":", label=label)
     ax.set(xlabel=estimate.unit, yticks=[])
     ax.spines[["left", "right", "top"]].set_visible(False)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, markerscale=0.6)

@@ -14,17 +14,24 @@ from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
 from infoflow._report.section import ReportTable, Section
+from infoflow._report.table_sections import decomposition_section, matrix_section, ranking_section
 from infoflow._results import (
+    Decomposition,
     Estimate,
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    InformationMatrix,
+    Ranking,
     Result,
 )
 from infoflow._version import __version__
 
 _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     Estimate: estimate_section,
+    Ranking: ranking_section,
+    InformationMatrix: matrix_section,
+    Decomposition: decomposition_section,
     IndependenceResult: independence_section,
     InformationGraph: graph_section,
     InformationFlow: flow_section,

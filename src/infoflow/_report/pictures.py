@@ -15,21 +15,25 @@ from infoflow._plot import plot
 from infoflow._report.section import Picture
 from infoflow._results import Result
 
-_DOTS_PER_INCH = 140
+_DOTS_PER_INCH, _HEIGHT = 140, 4.2
 
 
-def plot_pictures(result: Result, descriptions: Mapping[str, str]) -> list[Picture]:
+def plot_pictures(
+    result: Result, descriptions: Mapping[str, str], height: float = _HEIGHT
+) -> list[Picture]:
     """One for each kind of plot in `descriptions` that this result has the figures for."""
     pictures = []
     for kind, description in descriptions.items():
         try:
-            pictures.append(draw_picture(description, partial(_plot_on, result, kind)))
+            pictures.append(draw_picture(description, partial(_plot_on, result, kind), height))
         except InputError:
             continue
     return pictures
 
 
-def draw_picture(description: str, draw: Callable[[Axes], None], height: float = 4.2) -> Picture:
+def draw_picture(
+    description: str, draw: Callable[[Axes], None], height: float = _HEIGHT
+) -> Picture:
     """Without pyplot, so that no window opens and the user's figures are left alone."""
     image = io.BytesIO()
     with matplotlib.style.context("default"), warnings.catch_warnings():

@@ -30,7 +30,9 @@ class Decomposition(Result):
     def __post_init__(self) -> None:
         super().__post_init__()
         first, second = map(self._as_part, self.unique)
-        parts = {name: self._as_part(getattr(self, name)) for name in ("redundant", "synergy", "total")}
+        parts = {
+            name: self._as_part(getattr(self, name)) for name in ("redundant", "synergy", "total")
+        }
         self._coerce(unique=(first, second), **parts)
 
     def to_frame(self) -> Any:
@@ -38,7 +40,8 @@ class Decomposition(Result):
         import pandas
 
         rows = [
-            (name, part.value, *(part.interval or (None, None))) for name, part in self._parts.items()
+            (name, part.value, *(part.interval or (None, None)))
+            for name, part in self._parts.items()
         ]
         return pandas.DataFrame(rows, columns=["part", "value", "low", "high"])
 
@@ -66,11 +69,25 @@ class Decomposition(Result):
             "total": self.total,
         }
 
+    @property
+    def _named_parts(self) -> dict[str, Estimate]:
+        """With each source under its columns' names, where those tell the two apart."""
+        first, second = (", ".join(self.variables.get(role, ())) for role in ("first", "second"))
+        if first == second:
+            return self._parts
+        names = ("redundant", f"unique to {first}", f"unique to {second}", "synergy", "total")
+        return dict(zip(names, self._parts.values(), strict=True))
+
     def _scaled(self, factor: float) -> dict[str, Any]:
         redundant, first, second, synergy, total = (
             replace(part, **part._scaled(factor)) for part in self._parts.values()
         )
-        return {"redundant": redundant, "unique": (first, second), "synergy": synergy, "total": total}
+        return {
+            "redundant": redundant,
+            "unique": (first, second),
+            "synergy": synergy,
+            "total": total,
+        }
 
     def _as_part(self, part: Any) -> Estimate:
         """From an estimate or its stored form. A part's unit is always that of the whole."""

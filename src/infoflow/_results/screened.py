@@ -5,7 +5,6 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -75,12 +74,16 @@ class Screened(Result):
     @abstractmethod
     def _table(self) -> dict[str, list[Any]]: ...
 
+    @abstractmethod
+    def _labels(self) -> list[str]:
+        """A name for each row of `_table`."""
+
     def _figures(self, places: Any) -> dict[str, list[Any]]:
         arrays = _FIGURES | {"coefficient": "coefficients", "significant": "significant"}
         return {name: getattr(self, array)[places].tolist() for name, array in arrays.items()}
 
-    def _describe(self, heading: str, names: list[str]) -> str:
-        table = self._table()
+    def _describe(self, heading: str) -> str:
+        table, names = self._table(), self._labels()
         lines = [f"{heading}, estimator={self.estimator!r}, n_samples={self.n_samples})"]
         lines += [
             f"  {name}: {table['value'][i]:z.4f} {self.unit} [{table['low'][i]:z.4f}, "
@@ -132,11 +135,14 @@ class Ranking(Screened):
 
     def __repr__(self) -> str:
         heading = f"Ranking({len(self.features)} columns, {len(self.selected)} significant"
-        return self._describe(heading, list(self.features))
+        return self._describe(heading)
 
     @property
     def _shape(self) -> tuple[int, ...]:
         return (len(self.features),)
+
+    def _labels(self) -> list[str]:
+        return list(self.features)
 
     def _table(self) -> dict[str, list[Any]]:
         shares = {} if math.isnan(self.target_entropy) else {"share": self.shares.tolist()}
@@ -191,24 +197,31 @@ class InformationMatrix(Screened):
         graph.add_nodes_from(self.nodes)
         for row in np.flatnonzero(table["significant"]):
             figures = {name: table[name][row] for name in _FIGURES}
-            graph.add_edge(table["first"][row], table["second"][row], weight=figures["value"], **figures)
+            graph.add_edge(
+                table["first"][row], table["second"][row], weight=figures["value"], **figures
+            )
         return graph
 
     def __repr__(self) -> str:
-        table = self._table()
-        names = list(map(" -- ".join, zip(table["first"], table["second"], strict=True)))
-        heading = f"InformationMatrix({len(self.nodes)} columns, {len(self.edges)} significant pairs"
-        return self._describe(heading, names)
+        heading = (
+            f"InformationMatrix({len(self.nodes)} columns, {len(self.edges)} significant pairs"
+        )
+        return self._describe(heading)
 
     @property
     def _shape(self) -> tuple[int, ...]:
         return (len(self.nodes),) * 2
 
+    def _labels(self) -> list[str]:
+        table = self._table()
+        return list(map(" -- ".join, zip(table["first"], table["second"], strict=True)))
+
     def _table(self) -> dict[str, list[Any]]:
-        pairs = list(combinations(range(len(self.nodes)), 2))
-        pairs.sort(key=lambda pair: (-self.values[pair], self.pvalues[pair]))
-        first, second = ([self.nodes[pair[side]] for pair in pairs] for side in (0, 1))
-        return {"first": first, "second": second} | self._figures(tuple(np.transpose(pairs)))
+        pairs = np.triu_indices(len(self.nodes), 1)
+        order = np.lexsort((self.pvalues[pairs], -self.values[pairs]))
+        places = tuple(side[order] for side in pairs)
+        first, second = ([self.nodes[place] for place in side] for side in places)
+        return {"first": first, "second": second} | self._figures(places)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         return super()._scaled(factor) | {"entropies": self.entropies * factor}

@@ -20,7 +20,7 @@ from infoflow._screening.pair_screen import Association, Binned
 
 # A step gives up when this many of the most promising columns have failed their tests.
 _MOST_TRIED = 4
-_MOST_MODIFIERS, _MOST_MODIFIED = 16, 4
+_MOST_MODIFIERS, _MOST_MODIFIED, _MOST_CLEARED = 16, 4, 2
 
 
 def select_forward(
@@ -69,7 +69,9 @@ def _likely_gains(step: Associations, names: Sequence[str], key: Key, run: Run) 
     rows = sample.x[0].values
     adjustment, search = adjust_in_sample(replace(sample, x=()), run)
     span = search.span
-    residuals = np.vstack([part.residuals / (part.residuals.std() + 1e-100) for part in adjustment.y])
+    residuals = np.vstack(
+        [part.residuals / (part.residuals.std() + 1e-100) for part in adjustment.y]
+    )
     shifts = _new_axes(span, residuals.clip(-3, 3))
     is_continuous = np.repeat(
         [part.is_continuous for part in adjustment.y], [len(part.values) for part in adjustment.y]
@@ -82,10 +84,10 @@ def _likely_gains(step: Associations, names: Sequence[str], key: Key, run: Run) 
         run.report(place / len(names))
         line, curve = _bases(step.table.columns[name].take(rows))
         plain = [_new_axes(span, basis) for basis in (line, curve)]
-        modified = [
-            _new_axes(span, np.vstack([line, row_products(line[:_MOST_MODIFIED], modifier[None])]))
-            for modifier in modifiers
-        ]
+        products = [row_products(line[:_MOST_MODIFIED], modifier[None]) for modifier in modifiers]
+        # Clearing a basis of the regression is the slow part, so only the likeliest get that far.
+        products.sort(key=lambda own: -np.sum((own @ shifts.T) ** 2 / _variances(own)))
+        modified = [_new_axes(span, np.vstack([line, own])) for own in products[:_MOST_CLEARED]]
         gains.append(
             max(_gain(axes, shifts) for axes in plain + modified)
             + max(0.0, *(_gain(axes, sizes) for axes in plain))
@@ -109,6 +111,10 @@ def _bases(column: Column) -> tuple[np.ndarray, np.ndarray]:
     return bases[: len(line)], bases
 
 
+def _variances(features: np.ndarray) -> np.ndarray:
+    return features.var(axis=1, keepdims=True) + 1e-12
+
+
 def _new_axes(span: Span, features: np.ndarray) -> np.ndarray:
     return orthonormal(span.residuals(features), 1e-6 * span.n_rows) if len(features) else features
 
@@ -117,6 +123,9 @@ def _gain(axes: np.ndarray, residuals: np.ndarray) -> float:
     """The information of the canonical correlations, less what chance would often give."""
     if not len(axes) or not len(residuals):
         return -math.inf
-    correlations, dof = np.linalg.svd(axes @ residuals.T, compute_uv=False), len(axes) * len(residuals)
+    correlations, dof = (
+        np.linalg.svd(axes @ residuals.T, compute_uv=False),
+        len(axes) * len(residuals),
+    )
     by_chance = (dof + 2 * math.sqrt(2 * dof)) / (2 * axes.shape[1])
     return float(-np.log((1 - correlations**2).clip(1e-12)).sum() / 2 - by_chance)

@@ -211,14 +211,18 @@ def _from_neighbours(x: Binned, y: Binned, rng: np.random.Generator) -> _Bound:
     x, y = (y, x) if y.is_classes else (x, y)
     # Sorted first, so that the order in which the rows came cannot matter.
     n_rows, n_levels = len(x.column.values), y.column.n_levels
-    x_codes, y_codes = np.divmod(np.sort(x.column.codes * np.int64(n_levels) + y.column.codes), n_levels)
+    x_codes, y_codes = np.divmod(
+        np.sort(x.column.codes * np.int64(n_levels) + y.column.codes), n_levels
+    )
     y_ranks = _broken_ties(y_codes, rng)
     if x.is_classes:
         pointwise = np.zeros(n_rows)
         for stop, size in zip(np.cumsum(x.counts), x.counts, strict=True):
             if k := min(_NEIGHBOURS, size - 1):
                 passed = rows_passed(np.sort(y_ranks[stop - size : stop]), n_rows, k)
-                pointwise[stop - size : stop] = digamma([n_rows, size, k]) @ [1, -1, 1] - digamma(passed)
+                pointwise[stop - size : stop] = digamma([n_rows, size, k]) @ [1, -1, 1] - digamma(
+                    passed
+                )
         is_cramped = False
     else:
         x_ranks = np.empty_like(y_ranks)

@@ -76,7 +76,9 @@ def read_usable_columns(
     kept = []
     for column in sample.x:
         if column in infinite:
-            column = replace(column, values=np.where(np.isinf(column.values), np.nan, column.values))
+            column = replace(
+                column, values=np.where(np.isinf(column.values), np.nan, column.values)
+            )
         if reason := reason_to_skip(column, may_be_row_numbers=columns is None):
             skipped[column.name] = reason
         else:

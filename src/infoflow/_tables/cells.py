@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from infoflow._errors import InputError
+from infoflow._errors import InputError, UnreadableColumn
 from infoflow._inputs.dates import DATE_LIKE, PERIOD_LIKE, parse_dates
 from infoflow._tables.numbers import exact_if_huge, parse_numbers
 from infoflow._tables.source import Form, Origin
@@ -50,10 +50,11 @@ def _as_dates(cells: pl.Series, origin: Origin, order: str | None) -> pl.Series:
         raise origin.stray(cells, best.is_null() & cells.is_not_null(), "dates")
     for other in others:
         if len(differing := (other != best).arg_true()):
-            raise InputError(
+            raise UnreadableColumn(
                 f"column {origin.name!r} is ambiguous: {cells[differing[0]]!r}, in "
                 f"{origin.locate(differing[0])}, does not show which part is the day and which the "
-                f"month or year. Say so with --date-order {' or --date-order '.join(readings)}."
+                f"month or year. Say so with --date-order {' or --date-order '.join(readings)}.",
+                origin.name,
             )
     return best
 

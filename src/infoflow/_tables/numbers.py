@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from infoflow._errors import InputError
+from infoflow._errors import UnreadableColumn
 from infoflow._tables.source import Origin
 from infoflow._tables.spellings import EXPONENT
 
@@ -20,10 +20,11 @@ def parse_numbers(cells: pl.Series, origin: Origin, marks: str) -> pl.Series:
     if "?" in marks and readings["."].null_count() == readings[","].null_count():
         differing = (readings["."] != readings[","]).arg_true()
         if len(differing):
-            raise InputError(
+            raise UnreadableColumn(
                 f"column {origin.name!r} is ambiguous: the mark in {cells[differing[0]]!r}, in "
                 f"{origin.locate(differing[0])}, may set off decimals or thousands. Name the "
-                "decimal mark with --decimal . or --decimal ,"
+                "decimal mark with --decimal . or --decimal ,",
+                origin.name,
             )
     return exact_if_huge(best, text)
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from infoflow._errors import InputError
+from infoflow._errors import UnreadableColumn
 from infoflow._runtime import require_memory
 
 Values = np.ndarray | pl.Series
@@ -53,13 +53,14 @@ class Origin:
     name: str
     locate: Callable[[int], str] = "row {} (counting from 0)".format
 
-    def stray(self, cells: pl.Series, is_stray: pl.Series, kind: str) -> InputError:
+    def stray(self, cells: pl.Series, is_stray: pl.Series, kind: str) -> UnreadableColumn:
         rows = is_stray.arg_true()
         others = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
-        return InputError(
+        return UnreadableColumn(
             f"column {self.name!r} holds {kind}, but {self.locate(rows[0])} holds "
             f"{cells[rows[0]][:60]!r}{others}. Mend that cell, name it with --missing if it marks "
-            "a gap, or use --discrete if the column is categories."
+            "a gap, or use --discrete if the column is categories.",
+            self.name,
         )
 
 

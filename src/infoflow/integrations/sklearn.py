@@ -1,23 +1,34 @@
-"""Feature selection for scikit-learn."""
+"""Feature selection for scikit-learn, by the code of `infoflow.rank`."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from narwhals.dependencies import is_into_dataframe
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_X_y
+from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from infoflow._errors import InputError, require_count, require_positive
+from infoflow._errors import (
+    EstimationWarning,
+    InputError,
+    require_choice,
+    require_count,
+    require_positive,
+)
 from infoflow._estimators import Estimator, resolve_estimator
-from infoflow._independence import decide_sample
-from infoflow._inputs import Column, Sample, Variable, read_sample
-from infoflow._measures.mutual_information import estimate_sample
-from infoflow._runtime import Run
+from infoflow._inputs import Column, Serial, read_sample, read_variable
+from infoflow._inputs.reading import split_columns
+from infoflow._runtime import Run, single_threaded_blas
+from infoflow._runtime.checkpoint import Checkpoint
+from infoflow._screening.associations import Associations
+from infoflow._screening.forward_selection import select_forward
+from infoflow._screening.usable_columns import UsableColumns, reason_to_skip, require_table_rows
 
 __all__ = ["ForwardSelector", "information_scores"]
 
@@ -29,39 +40,58 @@ def information_scores(
     y: Any,
     *,
     estimator: str | Estimator = "auto",
-    discrete_features: Iterable[int] = (),
+    discrete_features: Any = (),
+    serial: Serial = "auto",
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's mutual information with `y` in nats, and its p-value.
+    """A `score_func` for `SelectKBest`, `SelectFdr` and their like.
 
-    A `score_func` for `SelectKBest`, `SelectFdr` and their like. The arguments are those of
-    `ForwardSelector`.
+    The arguments are those of `ForwardSelector`.
+
+    Returns:
+        Each feature's mutual information with `y` in nats, and its uncorrected p-value. A constant
+        or an ID scores 0, with a p-value of 1.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(500, 3))
+        >>> scores, pvalues = information_scores(X, X[:, 1] ** 2 > 1, random_state=0)
+        >>> int(scores.argmax())
+        1
     """
-    X, y = check_X_y(X, y, accept_sparse="csc", multi_output=True, ensure_min_samples=2)
-    task = partial(_score, resolve_estimator(estimator), _Features.of(X, y, discrete_features))
-    found = _start(random_state, n_jobs).map(task, range(X.shape[1]), "Scoring")
-    scores, pvalues = np.array(found).T
-    return scores, pvalues
+    associations = _associations(X, y, estimator, discrete_features, serial)
+    pairs = [(name,) for name in associations.table.columns]
+    found = associations.measure_all(pairs, _store(random_state, n_jobs), "Scoring")
+    return np.array([own.value for own in found]), np.array([own.pvalue for own in found])
 
 
 class ForwardSelector(SelectorMixin, BaseEstimator):
-    """Adds, one at a time, the feature that depends most on `y` given those already chosen.
+    """Adds, one at a time, the feature that tells most about `y` beyond those already chosen.
+
+    `X` is an array, a sparse matrix or a frame, and may hold text, dates and gaps.
 
     Args:
         n_features_to_select: How many to choose. With None, it stops when no other feature is
             significant.
         alpha: The chance, at each step, of adding a feature where none has anything to add.
-        estimator: As in `infoflow.independence_test`.
-        discrete_features: The positions of the features that are unordered categories. `y` is
-            read as classes if it is text, boolean, or integers with at most 20 values.
+        estimator: As in `infoflow.rank`.
+        discrete_features: Which numeric features are unordered categories: a boolean mask,
+            positions, column names, or True for all. "auto" and False name none, since ties need
+            no flag. Text, booleans and categoricals always are. `y` is read as classes if it is
+            one of those, or integers with at most 20 values.
+        serial: As in `infoflow.rank`. With False, the order of the rows does not matter.
         random_state: A seed, a Generator or a RandomState.
         n_jobs: Threads; None is one, and -1 is every core.
 
     Attributes:
         selected_: The positions of the chosen features, in the order chosen.
-        scores_: The test statistic of each when it was chosen, in nats.
+        scores_: The information that each added, in nats.
         pvalues_: Its p-value then, multiplied by the number of candidates.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(500, 3))
+        >>> ForwardSelector(1, random_state=0).fit(X, X[:, 1] ** 2 > 1).selected_
+        array([1])
     """
 
     def __init__(
@@ -70,7 +100,8 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         *,
         alpha: float = 0.05,
         estimator: str | Estimator = "auto",
-        discrete_features: Iterable[int] = (),
+        discrete_features: Any = (),
+        serial: Serial = False,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -78,27 +109,22 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         self.alpha = alpha
         self.estimator = estimator
         self.discrete_features = discrete_features
+        self.serial = serial
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(
-            self, X, y, accept_sparse="csc", multi_output=True, ensure_min_samples=2
-        )
-        most = self._most_features(X.shape[1])
-        features = _Features.of(X, y, self.discrete_features)
-        run = _start(self.random_state, self.n_jobs)
-        chosen: list[int] = []
-        scores, pvalues = [], []
-        while len(chosen) < most:
-            feature, score, pvalue = self._best_next(features, chosen, run.child(len(chosen)))
-            if self.n_features_to_select is None and pvalue > self.alpha:
-                break
-            chosen.append(feature)
-            scores.append(score)
-            pvalues.append(pvalue)
-        self.selected_ = np.array(chosen, dtype=int)
-        self.scores_, self.pvalues_ = np.array(scores), np.array(pvalues)
+        X = _checked(X)
+        validate_data(self, X, y, skip_check_array=True)
+        most = self._most_features(self.n_features_in_)
+        associations = _associations(X, y, self.estimator, self.discrete_features, self.serial)
+        alpha = self.alpha if self.n_features_to_select is None else None
+        with single_threaded_blas():
+            chosen = select_forward(associations, most, alpha, _store(self.random_state, self.n_jobs))
+        names = list(associations.table.columns)
+        self.selected_ = np.array(list(map(names.index, chosen)), dtype=int)
+        self.scores_ = np.array([own.value for own, _ in chosen.values()])
+        self.pvalues_ = np.array([pvalue for _, pvalue in chosen.values()])
         return self
 
     def _most_features(self, n_features: int) -> int:
@@ -113,81 +139,110 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             )
         return self.n_features_to_select
 
-    def _best_next(
-        self, features: "_Features", chosen: list[int], run: Run
-    ) -> tuple[int, float, float]:
-        candidates = [index for index in range(self.n_features_in_) if index not in chosen]
-        given = tuple(map(features.column, chosen))
-        task = partial(_decide, resolve_estimator(self.estimator), features, given)
-        found = run.map(task, candidates, "Testing")
-        best = min(range(len(found)), key=lambda place: (found[place][1], -found[place][0]))
-        score, pvalue = found[best]
-        return candidates[best], score, min(pvalue * len(candidates), 1.0)
-
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.selected_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
-@dataclass(frozen=True)
-class _Features:
+class _FeatureColumns(Mapping[str, Column]):
     """Columns are read one at a time, so a sparse matrix is never dense as a whole."""
 
-    matrix: Any
-    nominal: set[int]
-    targets: Variable
+    def __init__(self, X: Any, discrete_features: Any) -> None:
+        self._sparse = X if issparse(X) else None
+        self._dense = [] if issparse(X) else split_columns(X, "x", None, False)
+        names = [name for _, name in self._dense] or [f"x[{i}]" for i in range(X.shape[1])]
+        self._places = {name: place for place, name in enumerate(names)}
+        if len(self._places) < len(names):
+            raise InputError("the names of X's columns must differ")
+        self._nominal = _as_mask(discrete_features, names)
 
-    @classmethod
-    def of(cls, X: Any, y: np.ndarray, discrete_features: Iterable[int]) -> Self:
-        nominal = set(discrete_features)
-        if unknown := nominal.difference(range(X.shape[1])):
+    def __getitem__(self, name: str) -> Column:
+        place = self._places[name]
+        if self._sparse is None:
+            (column,) = read_variable({name: self._dense[place][0]}, name)
+        else:
+            column = Column(name, self._sparse[:, [place]].toarray().ravel().astype(float))
+        if np.isinf(column.values).any():
+            raise InputError(f"feature {name!r} holds infinity. Mend it, or mark a gap with NaN.")
+        if self._nominal[place]:
+            column = replace(column, nominal=True, doubt="")
+        if column.nominal and column.n_levels > 2 and (reason := reason_to_skip(column)):
+            warnings.warn(f"Feature {name!r} scores 0: {reason}", EstimationWarning, stacklevel=2)
+            return Column(name, np.zeros(len(column.values)))
+        return column
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+def _as_mask(discrete_features: Any, names: list[str]) -> np.ndarray:
+    if discrete_features is None or isinstance(discrete_features, bool | np.bool_):
+        return np.full(len(names), bool(discrete_features))
+    if isinstance(discrete_features, str) and discrete_features == "auto":
+        return np.zeros(len(names), dtype=bool)
+    chosen = [discrete_features] if np.isscalar(discrete_features) else list(discrete_features)
+    if chosen and all(isinstance(flag, bool | np.bool_) for flag in chosen):
+        if len(chosen) != len(names):
             raise InputError(
-                f"discrete_features must list positions among the {X.shape[1]} features, and "
-                f"{unknown.pop()!r} is not one"
+                f"discrete_features is a mask of {len(chosen)}, and X has {len(names)} features"
             )
-        targets = (
-            replace(column, nominal=True)
-            if y.dtype.kind in "iu" and _is_classes(column)
-            else column
-            for column in read_sample(np.zeros(len(y)), y, None, None, None, "raise").y
-        )
-        return cls(X, nominal, tuple(targets))
+        return np.array(chosen)
+    mask = np.zeros(len(names), dtype=bool)
+    for feature in chosen:
+        if isinstance(feature, str) and feature in names:
+            mask[names.index(feature)] = True
+        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
+            mask[int(feature)] = True
+        else:
+            raise InputError(
+                f"discrete_features must list names or positions among the {len(names)} features, "
+                f"and {feature!r} is not one"
+            )
+    return mask
 
-    def column(self, index: int) -> Column:
-        values = self.matrix[:, [index]]
-        values = values.toarray() if issparse(values) else values
-        return Column(f"x[{index}]", values.ravel().astype(float), nominal=index in self.nominal)
 
-    def sample(self, index: int, given: Variable = ()) -> Sample:
-        return Sample((self.column(index),), self.targets, given, self.matrix.shape[0])
+def _checked(X: Any) -> Any:
+    """A frame keeps the type of each column, and so does an array with text in it."""
+    if is_into_dataframe(X):
+        return X
+    X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False, ensure_min_samples=2)
+    if X.dtype.kind == "O":
+        with suppress(ValueError):
+            return X.astype(float)
+    return X
+
+
+def _associations(
+    X: Any, y: Any, estimator: str | Estimator, discrete_features: Any, serial: Serial
+) -> Associations:
+    require_choice("serial", serial, ("auto", True, False))
+    X, labels = _checked(X), check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    check_consistent_length(X, labels)
+    require_table_rows(len(labels))
+    target = tuple(
+        replace(column, nominal=True) if labels.dtype.kind in "iu" and _is_classes(column) else column
+        for column in read_sample(np.zeros(len(labels)), labels, None, None, None, "raise").y
+    )
+    table = UsableColumns(_FeatureColumns(X, discrete_features), target, (), len(labels))
+    return Associations(table, resolve_estimator(estimator), serial)
 
 
 def _is_classes(column: Column) -> bool:
     return column.n_levels <= _MOST_INTEGER_CLASSES and column.tied_share > 0.9
 
 
-def _start(random_state: Any, n_jobs: int | None) -> Run:
+def _store(random_state: Any, n_jobs: int | None) -> Checkpoint:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1)
-    return Run.start(random_state, 1 if n_jobs is None else n_jobs, "auto", None, False)
-
-
-def _decide(
-    estimator: Estimator | None, features: _Features, given: Variable, index: int, run: Run
-) -> tuple[float, float]:
-    result = decide_sample(features.sample(index, given), estimator, None, run)
-    return result.statistic, result.pvalue
-
-
-def _score(
-    estimator: Estimator | None, features: _Features, index: int, run: Run
-) -> tuple[float, float]:
-    value = estimate_sample(features.sample(index), estimator, run.child("estimate")).value
-    return value, _decide(estimator, features, (), index, run.child("test"))[1]
+    run = Run.start(random_state, 1 if n_jobs is None else n_jobs, "auto", None, False)
+    return Checkpoint(None, {}, run, seed_is_fixed=True)

@@ -1,0 +1,60 @@
+"""`infoflow divergence`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from infoflow._cli.options import ColumnList, estimator_options, output_options, run_options
+from infoflow._cli.output import deliver, describe_estimate
+from infoflow._cli.table import Table, open_table, table_file
+from infoflow._errors import InputError
+from infoflow._measures.relative_entropy import divergence
+from infoflow._results import Unit
+
+
+@click.command("divergence", short_help="How far one sample is from another.")
+@click.option("--p", type=ColumnList(), default="", help="Columns of FILE.  [default: all]")
+@click.option("--q", type=ColumnList(), default="", help="The other columns.  [default: as --p]")
+@click.option(
+    "--reference",
+    type=click.Path(exists=True, dir_okay=False),
+    help="The file that holds q, read with the same flags.  [default: FILE]",
+)
+@estimator_options("its row from that sample")
+@table_file
+@run_options
+@output_options
+def command(
+    table: Table,
+    p: list[str],
+    q: list[str],
+    reference: str | None,
+    discrete: list[str],
+    unit: Unit,
+    as_json: bool,
+    save: Path | None,
+    **options: Any,
+) -> None:
+    """Estimate the divergence KL(p || q) of columns of FILE from others, or from a reference."""
+    if reference is None:
+        if not (p and q):
+            raise InputError("give both --p and --q, or a second file with --reference")
+        p, q = table.assign(p=p, q=q)
+        first = second = table.read_unencoded(p + q, discrete)
+    else:
+        p = table.select(p) or table.names
+        first = table.read_unencoded(p, discrete)
+        with open_table(reference, table.form) as other:
+            q = other.select(q or p)
+            pairs = zip(p, q, strict=False)
+            second = other.read_unencoded(q, [b for a, b in pairs if a in table.select(discrete)])
+    estimate = divergence(
+        {name: first[name] for name in p},
+        {name: second[name] for name in q},
+        discrete=[name for name in table.select(discrete) if name in p or name not in q],
+        **options,
+    )
+    quantity = f"KL({', '.join(p)} || {', '.join(q)}{' of the reference' if reference else ''})"
+    deliver(estimate, partial(describe_estimate, quantity), unit, as_json, save)

@@ -1,0 +1,77 @@
+"""What `infoflow rank` and `infoflow matrix` share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from infoflow._cli.options import ColumnList, OutputFile, estimator_options, serial_option, together
+from infoflow._cli.output import describe_run
+from infoflow._cli.table import Table
+from infoflow._independence.multiplicity import CORRECTIONS
+from infoflow._results.screened import Screened
+
+_WIDEST_LABEL = 60
+
+screening_options = together(
+    click.option("--columns", type=ColumnList(), default="", help="To measure.  [default: all]"),
+    click.option("--alpha", default=0.05, show_default=True, help="The level of significance."),
+    click.option(
+        "--correction",
+        type=click.Choice(CORRECTIONS),
+        default="bh",
+        show_default=True,
+        help="bh limits the share of false discoveries, and holm the chance of any.",
+    ),
+    serial_option,
+    estimator_options("its row for that column", nan_policy="omit"),
+    click.option(
+        "--checkpoint",
+        type=click.Path(path_type=Path),
+        help="Keep finished work in this file, and carry on from it.",
+    ),
+    click.option(
+        "--top",
+        type=click.IntRange(min=0),
+        default=30,
+        show_default=True,
+        help="How many lines to print; 0 for all.",
+    ),
+    click.option("--csv", type=OutputFile(), help="Write every line here."),
+)
+
+
+def read_columns(
+    table: Table, columns: list[str], others: list[str], discrete: list[str]
+) -> dict[str, Any]:
+    """The keywords that say what to measure. `others` are the columns that have other roles."""
+    data = table.read(columns + others, discrete) if columns else table.read_all(others, discrete)
+    return {"data": data, "columns": columns or None, "discrete": table.select(discrete)}
+
+
+def describe_screened(result: Screened, heading: str, top: int) -> str:
+    table, labels, settings = result._table(), result._labels(), result.settings
+    shown = range(min(top or len(labels), len(labels)))
+    width = min(max((len(labels[row]) for row in shown), default=0), _WIDEST_LABEL)
+    scale = "share" if "share" in table else "coefficient"
+    lines = [
+        f"{heading}: {sum(table['significant']):,} significant (*) of {len(labels):,} "
+        f"(alpha {settings['alpha']:g}, correction {settings['correction']})",
+        f"  {'':{width}}  {result.unit:>7}  {'95% interval':^18}  {scale:>11}  adjusted p     rows",
+    ]
+    lines += [
+        f"{'*' if table['significant'][row] else ' '} {labels[row]:{width}}  "
+        f"{table['value'][row]:z7.4f}  {table['low'][row]:z7.4f} to {table['high'][row]:z7.4f}  "
+        f"{table[scale][row]:11.2f}  {table['adjusted_pvalue'][row]:10.2g}  "
+        f"{table['n_samples'][row]:7,}"
+        for row in shown
+    ]
+    if len(shown) < len(labels):
+        lines.append(f"  and {len(labels) - len(shown):,} more; --top 0 prints all")
+    lines += [f"Skipped {name}: {reason}" for name, reason in result.skipped.items()]
+    return "\n".join([*lines, describe_run(result)])
+
+
+def given_phrase(given: Sequence[str]) -> str:
+    return f" given {', '.join(given)}" if given else ""

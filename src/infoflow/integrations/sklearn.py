@@ -120,7 +120,9 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         associations = _associations(X, y, self.estimator, self.discrete_features, self.serial)
         alpha = self.alpha if self.n_features_to_select is None else None
         with single_threaded_blas():
-            chosen = select_forward(associations, most, alpha, _store(self.random_state, self.n_jobs))
+            chosen = select_forward(
+                associations, most, alpha, _store(self.random_state, self.n_jobs)
+            )
         names = list(associations.table.columns)
         self.selected_ = np.array(list(map(names.index, chosen)), dtype=int)
         self.scores_ = np.array([own.value for own, _ in chosen.values()])
@@ -215,7 +217,9 @@ def _checked(X: Any) -> Any:
     """A frame keeps the type of each column, and so does an array with text in it."""
     if is_into_dataframe(X):
         return X
-    X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False, ensure_min_samples=2)
+    X = check_array(
+        X, accept_sparse="csc", dtype=None, ensure_all_finite=False, ensure_min_samples=2
+    )
     if X.dtype.kind == "O":
         with suppress(ValueError):
             return X.astype(float)
@@ -230,7 +234,9 @@ def _associations(
     check_consistent_length(X, labels)
     require_table_rows(len(labels))
     target = tuple(
-        replace(column, nominal=True) if labels.dtype.kind in "iu" and _is_classes(column) else column
+        replace(column, nominal=True)
+        if labels.dtype.kind in "iu" and _is_classes(column)
+        else column
         for column in read_sample(np.zeros(len(labels)), labels, None, None, None, "raise").y
     )
     table = UsableColumns(_FeatureColumns(X, discrete_features), target, (), len(labels))

@@ -90,7 +90,8 @@ class Table:
 
     def read_all(self, needed: Sequence[str], discrete: Sequence[str]) -> dict[str, Column]:
         """Every column. One that is not needed and cannot be read holds only the reason."""
-        names, unreadable = list(dict.fromkeys([*self.names, *needed])), {}
+        names = list(dict.fromkeys([*self.names, *needed]))
+        unreadable: dict[str, str] = {}
         while True:
             try:
                 columns = self.read([name for name in names if name not in unreadable], discrete)

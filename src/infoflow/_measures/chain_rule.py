@@ -166,7 +166,7 @@ def total_correlation(
     balance = signed_sum(
         [(2, own) for own in earlier[:-1]] + [(1, earlier[-1])] + [(-1, own) for own in others]
     )
-    alternatives = {}
+    alternatives: dict[str, float] = {}
     for name, part in (("dual", dual), ("o_information", balance)):
         ends = zip((f"{name}_low", f"{name}_high"), part.interval or (), strict=False)
         alternatives |= {name: part.value, **dict(ends)}

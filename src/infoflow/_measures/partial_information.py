@@ -78,7 +78,8 @@ def decompose(
     total = max(together, stronger, key=float)
     redundant = signed_sum([(1, weaker)])
     if weaker.interval and stronger.interval:
-        redundant = replace(redundant, interval=tuple(map(min, weaker.interval, stronger.interval)))
+        low, high = map(min, weaker.interval, stronger.interval)
+        redundant = replace(redundant, interval=(low, high))
     parts = [
         redundant,
         _excess(alone[0], alone[1]),

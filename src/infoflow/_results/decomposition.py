@@ -93,4 +93,5 @@ class Decomposition(Result):
         """From an estimate or its stored form. A part's unit is always that of the whole."""
         fields = vars(part) if isinstance(part, Estimate) else part
         kept = {name: value for name, value in fields.items() if name not in _HEADER}
-        return Estimate(**kept | {"unit": self.unit})
+        kept["unit"] = self.unit
+        return Estimate(**kept)

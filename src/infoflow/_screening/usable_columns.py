@@ -121,7 +121,8 @@ def as_conditions(columns: Sequence[Column]) -> tuple[Variable, tuple[str, ...]]
     """
     if not columns:
         return (), ()
-    kept, filled = np.ones(len(columns[0].values), dtype=bool), {}
+    kept = np.ones(len(columns[0].values), dtype=bool)
+    filled: dict[Column, Variable] = {}
     for column in sorted(columns, key=lambda c: (np.isnan(c.values).sum(), c.name)):
         gaps = np.isnan(column.values)
         if np.mean(kept & ~gaps) >= 0.5:

@@ -25,7 +25,7 @@ def run(tmp_path):
 
 
 def test_json_is_the_librarys_result(run):
-    expected = fl.mutual_information(X, Y, given=Z, estimator="gaussian", rng=0)
+    expected = fl.mutual_information(X, Y, given={"z": Z}, estimator="gaussian", rng=0)
     assert json.loads(run("--given", "Z", "--json").stdout) == expected.to_dict()
 
 

@@ -117,6 +117,11 @@ def test_a_trace_in_many_rows_is_significant_and_under_a_threshold():
     assert result.pvalue > 0.9 and result.settings["threshold"] == 0.01
 
 
+def test_the_default_statistic_of_a_threshold_is_never_negative():
+    tasks = (fl.datasets.synthetic(300, strength=0, rng=seed) for seed in range(6))
+    assert min(fl.independence_test(t.x, t.y, threshold=0.1, rng=0).statistic for t in tasks) == 0
+
+
 @pytest.mark.parametrize("threshold", [-1, math.nan, "0.1"])
 def test_a_bad_threshold_is_named(threshold):
     with pytest.raises(fl.InputError, match="threshold"):

@@ -5,7 +5,8 @@ from dataclasses import replace
 from scipy.special import ndtr
 
 from infoflow._errors import InputError
-from infoflow._estimators import Estimator
+from infoflow._estimators import Density, Estimator
+from infoflow._estimators.ceiling import within_range
 from infoflow._estimators.protocol import Z_95
 from infoflow._independence.raw_result import RawTestResult
 from infoflow._inputs import Sample
@@ -24,9 +25,10 @@ def threshold_test(
         )
     reach = 0.0 if estimate.interval is None else estimate.value - estimate.interval[0]
     error = max(estimate.stderr, reach / Z_95, 1 / sample.n_rows)
+    reported = within_range(estimate, sample) if isinstance(estimator, Density) else estimate
     return replace(
         at_zero,
-        statistic=estimate.value,
+        statistic=reported.value,
         pvalue=max(float(ndtr((threshold - estimate.value) / error)), at_zero.pvalue),
         null=f"information at most {threshold:g} nats",
         null_distribution=None,

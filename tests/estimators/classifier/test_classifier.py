@@ -44,7 +44,8 @@ def test_a_network_finds_what_no_correlation_shows(product_ratio):
     found = classify(x, np.sign(z) * y, z, epochs=40, product_ratio=product_ratio)
 
     assert found.value == pytest.approx(-math.log(0.6), abs=0.08)
-    assert found.interval is None
+    assert found.is_lower_estimate and "a lower estimate" in repr(found)
+    assert 0.35 < found.interval[0] < -math.log(0.6) and found.interval[1] == math.inf
     epochs, curves = found.trace["epoch"], found.trace["ldr"]
     assert curves.shape == (2, len(epochs))
     assert epochs[0] == 0 and (np.diff(epochs) > 0).all()
@@ -55,6 +56,7 @@ def test_stops_early_when_there_is_nothing_to_learn():
     found = classify(*pair(4000), epochs=10_000)
     assert [trial["model"] for trial in found.diagnostics["trials"]] == ["gaussian"] * 2
     assert found.trace["epoch"][-1] < 200
+    assert not found.is_lower_estimate
     assert found.interval[0] < -math.log(0.8) < found.interval[1] < found.interval[0] + 0.06
 
 

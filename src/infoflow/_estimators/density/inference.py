@@ -1,4 +1,4 @@
-"""From held-out gains to a value, an interval and warnings. docs/estimators.md has the method."""
+"""From held-out gains to a value, an interval and warnings. See docs/methods/estimate.md."""
 
 import math
 from collections.abc import Mapping

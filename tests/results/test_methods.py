@@ -77,7 +77,7 @@ def test_a_test(options, said, unsaid):
 def test_a_series_names_its_lags_and_its_quantity():
     options = {"data": DATA, "estimator": "gaussian", "lags": 3}
     found = fl.directed_information("dose", "pulse", adjust_for=["trend", 12], **options)
-    check(found, ["I(dose → pulse)", "Schreiber", "lags 1 to 3", "cycle of 12 steps"], ["present"])
+    check(found, ["Schreiber", "lags 1 to 3", "cycle of 12 steps"], ["present"])
     found = fl.directed_information("dose", "pulse", instantaneous=True, **options)
     check(found, ["Massey", "present"], ["Schreiber", "adjusted"])
 

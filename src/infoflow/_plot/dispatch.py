@@ -6,16 +6,22 @@ from typing import Any
 
 from infoflow._errors import InputError, require_choice
 from infoflow._results import (
+    Decomposition,
     Estimate,
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    InformationMatrix,
+    Ranking,
     Result,
 )
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
 _PICTURES: dict[type[Result], dict[str, str]] = {
     Estimate: {"interval": "estimate_plots:draw_interval", "trace": "estimate_plots:draw_trace"},
+    Ranking: {"bars": "table_plots:draw_ranking"},
+    InformationMatrix: {"matrix": "table_plots:draw_heat_map"},
+    Decomposition: {"bars": "table_plots:draw_parts"},
     IndependenceResult: {
         "test": "independence_plots:draw_test",
         "null": "independence_plots:draw_null",
@@ -53,6 +59,9 @@ def plot(
 
     For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
     the p-value of each kind of dependence. The default, "test", is the first of them that applies.
+
+    A `Ranking` and a `Decomposition` are "bars" with intervals. An `InformationMatrix` is a
+    "matrix" of its significant pairs, in which columns that depend on each other lie together.
 
     For an `Estimate`, "interval" shows its value and interval. One from a trained estimator also
     has "trace", its held-out figures by epoch, which is then the default. A list of estimates, or

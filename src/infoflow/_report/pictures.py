@@ -24,7 +24,7 @@ _WIDTH, _HEIGHT = 6.4, 4.2
 
 
 def plot_pictures(
-    result: Result, descriptions: Mapping[str, str], width: float = _WIDTH, height: float = _HEIGHT
+    result: Result, descriptions: Mapping[str, str], height: float = _HEIGHT, width: float = _WIDTH
 ) -> list[Picture]:
     """One for each kind of plot in `descriptions` that this result has the figures for."""
     pictures = []

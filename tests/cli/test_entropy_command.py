@@ -19,7 +19,7 @@ def entropy(tmp_path):
 
 
 def test_json_is_the_librarys_result(entropy):
-    expected = fl.smoothed_entropy(ROWS[:, 1], sigma=0.5, n_draws=9, rng=1).to_dict()
+    expected = fl.smoothed_entropy({"b": ROWS[:, 1]}, sigma=0.5, n_draws=9, rng=1).to_dict()
     assert json.loads(entropy("--x b --sigma 0.5 --n-draws 9 --seed 1 --json").stdout) == expected
 
 

@@ -20,7 +20,7 @@ def run(tmp_path):
 
 
 def test_json_is_the_librarys_result(run):
-    expected = fl.independence_test(X, Y, given=Z, n_resamples=19, rng=0)
+    expected = fl.independence_test(X, Y, given={"z": Z}, n_resamples=19, rng=0)
     printed = run("--given", "z", "--n-resamples", "19", "--json").stdout
     assert json.loads(printed) == expected.to_dict()
 

@@ -19,6 +19,7 @@ from infoflow._errors import InputError, require_positive
 from infoflow._inputs import NanPolicy
 from infoflow._measures.chain_rule import entropy
 from infoflow._results import Estimate, Unit
+from infoflow._results.wording import format_amount
 from infoflow._smoothed_entropy import smoothed_entropy
 
 
@@ -58,7 +59,7 @@ def command(
             raise InputError(
                 "--sigma cannot go with --given, --estimator, --discrete or --nan-policy"
             )
-        estimate = smoothed_entropy(table.matrix(x), sigma=sigma, n_draws=n_draws, **run)
+        estimate = smoothed_entropy(table.numbers(x), sigma=sigma, n_draws=n_draws, **run)
         deliver(estimate, _describe_smoothed, unit, as_json, save)
         return
     if n_draws is not None:
@@ -81,5 +82,5 @@ def command(
 def _describe_smoothed(estimate: Estimate) -> str:
     quantity = f"h(X + noise of sigma {estimate.settings['sigma']:g})"
     *head, tail = describe_estimate(quantity, estimate).splitlines()
-    bounds = "Analytic bounds: {:z.4f} to {:z.4f}".format(*estimate.bounds or ())
+    bounds = "Analytic bounds: {} to {}".format(*map(format_amount, estimate.bounds or ()))
     return "\n".join([*head, bounds, tail])

@@ -14,7 +14,7 @@ reading flags:
 
 `table.assign` selects for several flags at once, so that `--x '*'` leaves out what `--y` names.
 `table.names` lists every column, `table.select_one` resolves a flag that takes one column, and
-`table.matrix(names)` gives finite numbers, of all columns if `names` is empty. Call `read` or
+`table.numbers(names)` gives numeric columns, of all columns if `names` is empty. Call `read` or
 `matrix` once: each says on stderr what it read, and fills `table.kinds`. Bad input raises
 `InputError`. The function under `@table_file` cannot have parameters named like the flags.
 """
@@ -34,7 +34,7 @@ from infoflow._cli.output import warn_once
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
 from infoflow._errors import InputError, UnreadableColumn
-from infoflow._inputs import Column, read_matrix, read_variable
+from infoflow._inputs import Column, read_variable
 from infoflow._inputs.dates import compact_dates
 from infoflow._inputs.gap_codes import gap_code_warnings
 from infoflow._inputs.labels import fold, listed
@@ -140,7 +140,7 @@ class Table:
             )
         return compact_dates(column.values)
 
-    def matrix(self, names: Sequence[str] = ()) -> np.ndarray:
+    def numbers(self, names: Sequence[str] = ()) -> dict[str, Column]:
         columns = self.read(names or self.names)
         for name in columns:
             if self.kinds[name] == "dates" or columns[name].is_text:
@@ -148,7 +148,7 @@ class Table:
                     f"column {name!r} holds {self.kinds[name]}, and only numbers will do. Name "
                     "the columns to use."
                 )
-        return read_matrix(columns, "the table")
+        return columns
 
     def _fetch(self, names: list[str], discrete: list[str]) -> dict[str, "Values"]:
         if not names:

@@ -2,6 +2,7 @@ import pytest
 from table_files import open_table
 
 from infoflow import InputError
+from infoflow._inputs import read_matrix
 
 TEXT = "Speed,s1,s2,s*,T [K],v,v,day\n1.5,2,3,4,5,6,7,2024-01-31\n2.5,3,4,5,6,7,8,2024-02-01\n"
 
@@ -51,6 +52,6 @@ def test_what_was_read_goes_to_stderr(capsys):
 
 
 def test_a_matrix_holds_only_numbers():
-    assert open_table(TEXT).matrix(["s2", "s1"]).tolist() == [[3, 2], [4, 3]]
+    assert read_matrix(open_table(TEXT).numbers(["s2", "s1"]), "x").tolist() == [[3, 2], [4, 3]]
     with pytest.raises(InputError, match="'day' holds dates"):
-        open_table(TEXT).matrix()
+        open_table(TEXT).numbers()

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from table_files import open_table, read_values
 
 from infoflow import InputError
+from infoflow._inputs import read_matrix
 from infoflow._tables import bulk, delimited
 from infoflow._tables.grid import Grid
 
@@ -157,7 +158,7 @@ def test_a_header_of_several_rows_names_each_column(levels):
     table = open_table(frame.to_csv())
     assert table.names == ["Date", "Close AA", "Close BB", "Volume AA", "Volume BB"]
     assert table.select(["Volume#2", "close#*"]) == ["Volume BB", "Close AA", "Close BB"]
-    np.testing.assert_equal(table.matrix(table.names[1:]), frame.to_numpy())
+    np.testing.assert_equal(read_matrix(table.numbers(table.names[1:]), "x"), frame.to_numpy())
     np.testing.assert_equal(table.times("Date"), days.to_numpy())
 
 

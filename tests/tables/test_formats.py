@@ -12,6 +12,7 @@ import scipy.io
 from table_files import open_table, read_values
 
 from infoflow import InputError
+from infoflow._inputs import read_matrix
 
 FRAME = pd.DataFrame(
     {
@@ -62,7 +63,7 @@ def test_a_file_cut_short_is_an_input_error(kind, share):
 
 def test_a_matrix_is_named_by_position_and_an_npz_member_as_a_whole():
     matrix = np.arange(6, dtype=">f4").reshape(3, 2)
-    np.testing.assert_equal(open_table(saved(np.save, matrix)).matrix(), matrix)
+    np.testing.assert_equal(read_matrix(open_table(saved(np.save, matrix)).numbers(), "x"), matrix)
     table = open_table(saved(np.savez, x=matrix, label=np.arange(9), sigma=0.1))
     assert table.select(["x", "label"]) == ["x[0]", "x[1]", "label"]
 

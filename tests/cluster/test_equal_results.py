@@ -30,6 +30,8 @@ CALLS = {
         fl.mutual_information, **ON_CHAIN, estimator=fl.Classifier(n_trials=2, epochs=2)
     ),
     "densities": partial(fl.mutual_information, **ON_CHAIN, estimator=fl.Density(networks=False)),
+    "ranking": partial(fl.rank, SERIES, target=0),
+    "pairs": partial(fl.pairwise, SERIES),
     "mixture sums": partial(fl.smoothed_entropy, POINTS, sigma=0.1, n_draws=1),
 }
 

@@ -58,3 +58,36 @@ def test_a_sparse_matrix_scores_like_the_dense_one(form):
     score = partial(information_scores, y=y, random_state=0)
     np.testing.assert_array_equal(score(form(X)), score(X))
     assert ForwardSelector(1, random_state=0).fit(form(X), y).selected_.tolist() == [2]
+
+
+@pytest.fixture(scope="module")
+def coded():
+    """Column "town" holds 300 labels as numbers, whose order means nothing."""
+    rng = np.random.default_rng(0)
+    town, size = rng.integers(300, size=3000), rng.normal(size=3000)
+    y = rng.normal(size=300)[town] + 0.7 * size + 0.3 * rng.normal(size=3000)
+    return pd.DataFrame({"size": size, "noise": rng.normal(size=3000), "town": town}), y
+
+
+@pytest.mark.parametrize(
+    "form", [[2], [-1], np.array([2]), ["town"], "town", [False, False, True], np.arange(3) == 2]
+)
+def test_every_form_of_discrete_features_equals_text(coded, form):
+    X, y = coded
+    as_labels = information_scores(X.astype({"town": "category"}), y, random_state=0)
+    found = information_scores(X, y, discrete_features=form, random_state=0)
+    np.testing.assert_allclose(found, as_labels)
+    assert found[0][2] != information_scores(X, y, discrete_features="auto", random_state=0)[0][2]
+
+
+def test_a_mask_of_the_wrong_length_is_refused(coded):
+    with pytest.raises(fl.InputError, match="mask of 2"):
+        information_scores(*coded, discrete_features=[True, False])
+
+
+def test_the_first_pick_has_most_information_in_any_order_of_rows(coded):
+    X, y = coded
+    X = X.assign(town="town " + X.town.astype(str), size=X["size"].mask(X.noise > 1))
+    for order in (np.arange(len(y)), np.argsort(y), np.argsort(X.town.to_numpy())):
+        selector = ForwardSelector(1, random_state=0).set_output(transform="pandas")
+        assert selector.fit_transform(X.iloc[order], y[order]).columns.tolist() == ["town"]

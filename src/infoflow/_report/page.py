@@ -25,6 +25,8 @@ from infoflow._results import (
     Ranking,
     Result,
 )
+from infoflow._results.methods.citations import cited_in
+from infoflow._results.wording import join_names
 from infoflow._version import __version__
 
 _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
@@ -56,7 +58,7 @@ def render_page(title: str, named: Sequence[tuple[str | None, Result]]) -> str:
 def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
     describe = next(section for cls, section in _SECTIONS.items() if isinstance(result, cls))
     try:
-        section = describe(result)
+        section, methods = describe(result), result._methods_paragraph()
     except (LookupError, TypeError, ValueError) as error:  # `load` cannot check inside settings
         name = place if heading is None else repr(heading)
         raise InputError(f"result {name} is damaged and cannot be shown: {error!r}") from error
@@ -65,8 +67,16 @@ def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
         "section": section,
         "unit": result.unit,
         "warnings": result.warnings,
+        "methods": methods,
+        "references": cited_in(methods),
+        "variables": _variables(result),
         "settings": _settings(result),
     }
+
+
+def _variables(result: Result) -> ReportTable:
+    rows = [(role, join_names(names, None)) for role, names in result.variables.items() if names]
+    return ReportTable("Variables", ("Role", "Names"), rows)
 
 
 def _settings(result: Result) -> ReportTable:

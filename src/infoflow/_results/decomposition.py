@@ -5,6 +5,7 @@ from typing import Any
 
 from infoflow._results.base import Result
 from infoflow._results.estimate import Estimate
+from infoflow._results.methods.of_tables import decomposition_sentences
 
 _HEADER = ("kind", "format_version", "infoflow_version")
 
@@ -77,6 +78,9 @@ class Decomposition(Result):
             return self._parts
         names = ("redundant", f"unique to {first}", f"unique to {second}", "synergy", "total")
         return dict(zip(names, self._parts.values(), strict=True))
+
+    def _methods(self) -> list[str]:
+        return decomposition_sentences(self)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         redundant, first, second, synergy, total = (

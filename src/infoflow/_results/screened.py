@@ -11,6 +11,7 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
+from infoflow._results.methods.of_tables import matrix_sentences, ranking_sentences
 from infoflow._results.plain import frozen_array, write_atomically
 
 _FIGURES = {
@@ -141,6 +142,9 @@ class Ranking(Screened):
     def _shape(self) -> tuple[int, ...]:
         return (len(self.features),)
 
+    def _methods(self) -> list[str]:
+        return ranking_sentences(self)
+
     def _labels(self) -> list[str]:
         return list(self.features)
 
@@ -211,6 +215,9 @@ class InformationMatrix(Screened):
     @property
     def _shape(self) -> tuple[int, ...]:
         return (len(self.nodes),) * 2
+
+    def _methods(self) -> list[str]:
+        return matrix_sentences(self)
 
     def _labels(self) -> list[str]:
         table = self._table()

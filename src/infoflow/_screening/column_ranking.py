@@ -129,7 +129,7 @@ def rank(
         skipped=table.skipped,
         variables=table.variables,
         estimator=name,
-        settings=options | settings,
+        settings=options | settings | {"is_default": named is None},
         n_samples=table.n_rows,
         seed=store.run.seed,
         warnings=table.warnings + gathered_warnings([(own,) for own in features], found),

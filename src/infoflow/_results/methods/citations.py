@@ -53,6 +53,11 @@ REFERENCES = {
     "Nguyen et al. 2010": "Nguyen, X., Wainwright, M. J. and Jordan, M. I. (2010). Estimating "
     "divergence functionals and the likelihood ratio by convex risk minimization. IEEE "
     "Transactions on Information Theory 56(11), 5847–5861.",
+    "Rao 1948": "Rao, C. R. (1948). Large sample tests of statistical hypotheses concerning "
+    "several parameters with applications to problems of estimation. Proceedings of the Cambridge "
+    "Philosophical Society 44(1), 50–57.",
+    "Ross 2014": "Ross, B. C. (2014). Mutual information between discrete and continuous data "
+    "sets. PLoS ONE 9(2), e87357.",
     "Runge 2018": "Runge, J. (2018). Conditional independence testing based on a nearest-neighbor "
     "estimator of conditional mutual information. Artificial Intelligence and Statistics, PMLR "
     "84, 938–947.",
@@ -67,6 +72,9 @@ REFERENCES = {
     "learning with contrastive predictive coding. arXiv:1807.03748.",
     "Vasicek 1976": "Vasicek, O. (1976). A test for normality based on sample entropy. Journal of "
     "the Royal Statistical Society B 38(1), 54–59.",
+    "Vinh et al. 2010": "Vinh, N. X., Epps, J. and Bailey, J. (2010). Information theoretic "
+    "measures for clusterings comparison: variants, properties, normalization and correction for "
+    "chance. Journal of Machine Learning Research 11, 2837–2854.",
     "Vinod 1976": "Vinod, H. D. (1976). Canonical ridge and econometrics of joint production. "
     "Journal of Econometrics 4(2), 147–166.",
     "Watanabe 1960": "Watanabe, S. (1960). Information theoretical analysis of multivariate "

@@ -43,6 +43,23 @@ def test_bits_change_amounts_and_not_shares(results):
     assert (first.value, first.unit) == (pytest.approx(parts.unique[0].value / math.log(2)), "bits")
 
 
+def test_methods_tell_what_was_run(results):
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    table, gaps = {"x": x, "z": z, "y": x + z + noise}, np.where(noise > 2, np.nan, x)
+    named = fl.rank(table | {"x": gaps}, target="y", estimator="gaussian", correction="holm")
+    cases = [
+        (results["ranking"], ["about high", "Ross, B.", "Hochberg, Y.", "skipped 1"], "Shah"),
+        (results["matrix"], ["each two of 4 columns", "Vinh, N."], "Shah"),
+        (results["parts"], ["about u2", "Barrett, A.", "Ince, R."], "Hochberg"),
+        (fl.pairwise(table, given="rest", rng=0), ["given all the others", "Shah, R."], "Ross"),
+        (fl.rank(table, target="y", method="forward", rng=0), ["2 of 2", "Rao, C."], "Hochberg"),
+        (named, ["Ince, R.", "Holm, S.", f"at least {np.sum(noise <= 2)}"], "Ross"),
+    ]
+    for result, said, unsaid in cases:
+        text = result.methods()
+        assert [words for words in said if words not in text] == [] and unsaid not in text
+
+
 def test_a_name_is_no_formula_in_a_spreadsheet(results, tmp_path):
     results["ranking"].to_csv(tmp_path / "ranking.csv")
     with (tmp_path / "ranking.csv").open(encoding="utf-8-sig") as file:

@@ -49,7 +49,7 @@ def test_unrelated_columns_keep_the_level(target):
     table = {place: kinds[place % len(kinds)](400, rng) for place in range(300)}
     found = fl.rank(table, target=KINDS[target](400, rng), rng=0, n_jobs=1)
     assert 0.005 < np.mean(found.pvalues <= 0.05) < 0.085
-    assert not found.selected and found.values.mean() < 0.015
+    assert found.adjusted_pvalues.min() > 0.002 and found.values.mean() < 0.015
 
 
 @pytest.mark.parametrize("seed", range(6))

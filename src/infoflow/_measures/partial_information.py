@@ -72,7 +72,7 @@ def decompose(
             estimate_sample(sample, named, run.part("sources", place / 3, (place + 1) / 3))
             for place, sample in enumerate(samples)
         ]
-    *alone, together = estimates
+    *alone, together = map(_not_negative, estimates)
     weaker, stronger = sorted(alone, key=float)
     # Two sources tell at least what one does, so a joint fit that reads less is the poorer one.
     total = max(together, stronger, key=float)
@@ -112,6 +112,14 @@ def decompose(
     )
     emit_warnings(decomposition)
     return decomposition
+
+
+def _not_negative(estimate: Estimate) -> Estimate:
+    """An unbiased estimator may read below 0, which no part can."""
+    floored = signed_sum([(1, estimate)], low=0.0)
+    return replace(
+        estimate, value=floored.value, interval=floored.interval, pointwise=floored.pointwise
+    )
 
 
 def _excess(estimate: Estimate, other: Estimate) -> RawEstimate:

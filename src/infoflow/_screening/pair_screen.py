@@ -115,9 +115,9 @@ class Binned:
         counts, ranks = self.counts, np.arange(len(self.column.values)) + 0.5
         if not self.is_continuous or is_heavy_tailed(self.column):
             return ndtri(ranks / len(ranks))
-        levels = np.empty(len(counts))
-        levels[self.column.codes] = standardise(self.column.values)
-        return np.interp(ranks, np.cumsum(counts) - counts / 2, levels)
+        # Sorted first: among rounded values, the last bit of a mean decides which are neighbours.
+        stops, rising = np.cumsum(counts), standardise(np.sort(self.column.values))
+        return np.interp(ranks, stops - counts / 2, rising[stops - 1])
 
     @cached_property
     def entropy(self) -> float:

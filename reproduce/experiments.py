@@ -60,7 +60,7 @@ def run_experiment(name: str, job: Job) -> list[Path]:
 
 def _as_csv(rows: list[Row]) -> str:
     """Lists, such as a row's trials, are left to the JSON file."""
-    columns = {key: None for row in rows for key, it in row.items() if not isinstance(it, list)}
+    columns = {key: None for row in rows for key, cell in row.items() if not isinstance(cell, list)}
     text = io.StringIO()
     writer = csv.DictWriter(text, list(columns), extrasaction="ignore", lineterminator="\n")
     writer.writeheader()

@@ -80,7 +80,9 @@ def run_cases(job: Job, cases: Iterable[Case]) -> list[Row]:
             for case, count in counts.items()
             if count
         }
-        return [_row(case, [it.result() for it in points]) for case, points in started.items()]
+        return [
+            _row(case, [point.result() for point in points]) for case, points in started.items()
+        ]
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -111,7 +113,9 @@ def _point(job: Job, case: Case, trial: int) -> Numbers:
 
 def _spell(options: Chain | Method) -> str:
     """The fields that are not at their defaults, in characters that any file system takes."""
-    values = ((it.name, getattr(options, it.name), it.default) for it in fields(options))
+    values = (
+        (field.name, getattr(options, field.name), field.default) for field in fields(options)
+    )
     words = (
         value if isinstance(value, str) else f"{name}{value}"
         for name, value, default in values
@@ -124,7 +128,7 @@ def _row(case: Case, points: list[Numbers]) -> Row:
     chain, method = case
     options = asdict(method)
     means = {
-        bound: float(np.mean([it["alternatives"][bound] for it in points]))
+        bound: float(np.mean([point["alternatives"][bound] for point in points]))
         for bound in BOUNDS
         if bound in points[0]["alternatives"]
     }
@@ -133,9 +137,9 @@ def _row(case: Case, points: list[Numbers]) -> Row:
         **options,
         **asdict(chain),
         "truth": points[0]["truth"],
-        "value": float(np.mean([it["value"] for it in points])),
+        "value": float(np.mean([point["value"] for point in points])),
         **means,
         "n_runs": len(points),
-        "warned": any(it["warnings"] for it in points),
+        "warned": any(point["warnings"] for point in points),
         "runs": points,
     }

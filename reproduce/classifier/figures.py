@@ -117,7 +117,11 @@ def smaller_error_pvalues(found: list[Row]) -> dict[str, float]:
 
 def _add(one: Row, other: Row) -> Row:
     runs = [
-        {"alternatives": {it: a["alternatives"][it] + b["alternatives"][it] for it in BOUNDS}}
+        {
+            "alternatives": {
+                bound: a["alternatives"][bound] + b["alternatives"][bound] for bound in BOUNDS
+            }
+        }
         for a, b in zip(one["runs"], other["runs"], strict=True)
     ]
     totals = {name: one[name] + other[name] for name in ("truth", "value", *BOUNDS)}

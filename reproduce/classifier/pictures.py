@@ -31,13 +31,13 @@ def draw_against(ax: Axes, rows: Sequence[Row], setting: str, label: str) -> Non
     for name, (method, figure, style) in SERIES.items():
         if own := where(rows, method=method):
             places = [row[setting] for row in own]
-            trials = [[(it["alternatives"] | it)[figure] for it in row["runs"]] for row in own]
+            trials = [[(run["alternatives"] | run)[figure] for run in row["runs"]] for row in own]
             _draw_range(ax, places, np.transpose(trials), name, style)
     truths = dict(sorted((row[setting], row["truth"]) for row in rows))
     ax.plot(list(truths), list(truths.values()), **_TRUTH)
     if setting == "n":
         ax.set_xscale("log")
-    ax.set_xticks(list(truths), [f"{it:,}" for it in truths])
+    ax.set_xticks(list(truths), [f"{place:,}" for place in truths])
     ax.minorticks_off()
     _finish(ax, label)
 
@@ -51,7 +51,7 @@ def draw_groups(ax: Axes, rows: Sequence[Row]) -> None:
             places = [groups.index(group_name(row)) + shift for row in own]
             ax.plot(places, [row[figure] for row in own], linestyle="", label=name, **style)
     ax.axhline(rows[0]["truth"], **_TRUTH)
-    ax.set_xticks(range(len(groups)), [it.replace(", ", "\n") for it in groups])
+    ax.set_xticks(range(len(groups)), [group.replace(", ", "\n") for group in groups])
     ax.set_xlim(-0.5, len(groups) - 0.5)
     _finish(ax, "")
 

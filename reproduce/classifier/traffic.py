@@ -52,7 +52,7 @@ def _read(path: Path) -> polars.DataFrame:
 def _standardise(frame: polars.DataFrame, columns: Sequence[str]) -> polars.DataFrame:
     """Raw counts start the published network beyond its clipping, where it has no gradient."""
     numeric = (polars.col(name) for name in columns if frame[name].dtype.is_numeric())
-    return frame.with_columns((it - it.mean()) / it.std() for it in numeric)
+    return frame.with_columns((counts - counts.mean()) / counts.std() for counts in numeric)
 
 
 def _save_graph(job: Job, frame: polars.DataFrame, path: Path) -> Numbers:

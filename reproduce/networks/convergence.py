@@ -26,7 +26,7 @@ def convergence(job: Job) -> Outcome:
     for ax, dim in zip(axes, _DIMS, strict=True):
         own = [_mean_errors(job, dim, n) for n in sizes]
         for name in _ESTIMATORS:
-            slopes[f"{name}, d = {dim}"] = draw_rate(ax, name, sizes, [it[name] for it in own])
+            slopes[f"{name}, d = {dim}"] = draw_rate(ax, name, sizes, [row[name] for row in own])
         draw_square_root_rate(ax, sizes, own[0][_ESTIMATORS[0]])
         ax.set(title=f"Uniform cube, d = {dim}, σ = {_SIGMA}", ylabel="Mean absolute error (nats)")
         rows += own
@@ -42,12 +42,16 @@ def smoothed_cube_entropy(dim: int, sigma: float) -> float:
 
 def _mean_errors(job: Job, dim: int, n: int) -> Row:
     truth = smoothed_cube_entropy(dim, _SIGMA)
-    names = (f"convergence-dim{dim}-n{n}-draw{it}" for it in range(job.sized(quick=4, paper=12)))
+    names = (
+        f"convergence-dim{dim}-n{n}-draw{draw}" for draw in range(job.sized(quick=4, paper=12))
+    )
     draws = [
         job.store.keep(name, {"sigma": _SIGMA}, partial(_estimates, dim, n, job.seed_for(name)))
         for name in names
     ]
-    errors = {it: float(np.mean([abs(draw[it] - truth) for draw in draws])) for it in _ESTIMATORS}
+    errors = {
+        name: float(np.mean([abs(draw[name] - truth) for draw in draws])) for name in _ESTIMATORS
+    }
     return {"dim": dim, "n": n, "truth": truth} | errors
 
 

@@ -68,7 +68,7 @@ def _draw(rows: list[Row]) -> Figure:
     epochs = [row["epoch"] for row in rows]
     for name, style in (("truth", "k-"), ("default", "C3o"), ("as published", "C0x")):
         ax.plot(epochs, [row[name] for row in rows], style, markersize=5, label=name)
-    levels = {f"ln {it}": math.log(it) for it in (2, 3, 4)} | {"H(Y)": _TASK.label_entropy}
+    levels = {f"ln {count}": math.log(count) for count in (2, 3, 4)} | {"H(Y)": _TASK.label_entropy}
     for name, level in levels.items():
         ax.axhline(level, color="0.6", linestyle=":")
         ax.annotate(name, (1.01, level), xycoords=("axes fraction", "data"), va="center")

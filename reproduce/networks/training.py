@@ -52,7 +52,9 @@ class Checkpoint:
 
 def checkpoint_epochs(job: Job) -> list[int]:
     last, count = job.sized(quick=(200, 6), paper=(10_000, 84))
-    return sorted({*fl.nn.log_steps(last, count), *(it for it in COMPARED_EPOCHS if it <= last)})
+    return sorted(
+        {*fl.nn.log_steps(last, count), *(epoch for epoch in COMPARED_EPOCHS if epoch <= last)}
+    )
 
 
 def sparse_epochs(job: Job) -> set[int]:
@@ -95,7 +97,7 @@ def _train(job: Job, recipe: Recipe, start: Checkpoint | None, last: int) -> Num
         _train_epoch(model, optimiser, training, recipe)
     return _score(model, training, test) | {
         "weights": _lists(model.state_dict()),
-        "moments": [_lists(it) for it in optimiser.state_dict()["state"].values()],
+        "moments": [_lists(state) for state in optimiser.state_dict()["state"].values()],
     }
 
 

@@ -79,7 +79,7 @@ def correlation(job: Job) -> Outcome:
     for ax, (method, flow) in zip(axes, flows.items(), strict=True):
         for layer in LAYERS:
             records = flow.select(layer=layer).records
-            binned, i_x = np.transpose([(it.binned_entropy, it.i_x) for it in records])
+            binned, i_x = np.transpose([(record.binned_entropy, record.i_x) for record in records])
             ax.scatter(binned, i_x, s=12, label=f"layer {layer}")
             rows.append({"method": method, "layer": layer} | _correlate(binned, i_x))
         ax.set(xlabel="H(Bin(T)) (nats)", ylabel="I(X;T) (nats)", title=method.capitalize())
@@ -91,10 +91,10 @@ def _binned_entropies(checkpoint: Checkpoint) -> Numbers:
     model = checkpoint.model(noisy=False)
     measure = partial(fl.nn.information_flow, model, TASK.inputs, layers=LAYERS, rng=0, n_jobs=1)
     rows = [
-        {"bin_width": width, "step": checkpoint.epoch, "layer": it.layer}
-        | {"binned_entropy": it.binned_entropy}
+        {"bin_width": width, "step": checkpoint.epoch, "layer": record.layer}
+        | {"binned_entropy": record.binned_entropy}
         for width in _BIN_WIDTHS
-        for it in measure(bin_width=width).records
+        for record in measure(bin_width=width).records
     ]
     return {"rows": rows}
 
@@ -127,10 +127,14 @@ def _draw_clusters(flow: fl.InformationFlow) -> Figure:
 
 def _ending(job: Job, recipe: Recipe, flow: fl.InformationFlow) -> Numbers:
     *_, last = checkpoints(job, recipe)
-    curves = {it: [record.i_x for record in flow.select(layer=it).records] for it in LAYERS}
+    curves = {
+        layer: [record.i_x for record in flow.select(layer=layer).records] for layer in LAYERS
+    }
     return last.state["losses"] | {
         "test accuracy": last.state["test_accuracy"],
-        "fall from the peak, by layer": {it: max(i_x) - i_x[-1] for it, i_x in curves.items()},
+        "fall from the peak, by layer": {
+            layer: max(i_x) - i_x[-1] for layer, i_x in curves.items()
+        },
     }
 
 

@@ -1,18 +1,18 @@
-// Appended to a copy of a report: works its controls, and prints what a reader would then see.
+// Run in a report: works its controls, and returns what a reader would then see.
 function look(root) {
   const all = (selector) => [...root.querySelectorAll(selector)];
-  const centres = (panel) => all(`${panel} circle`).map((it) => [+it.getAttribute("cx"), +it.getAttribute("cy")]);
+  const centres = (panel) => all(`${panel} circle`).map((dot) => [+dot.getAttribute("cx"), +dot.getAttribute("cy")]);
   return {
     step: root.querySelector("output").textContent,
     plane: centres(".plane"),
     clusters: centres(".clusters"),
-    distances: all(".distances path[opacity]").map((it) => it.getAttribute("d")),
-    labels: all(".plane text").map((it) => ({ text: it.textContent, x: +it.getAttribute("x") })),
-    legend: all(".plane .legend span").map((it) => it.textContent),
+    distances: all(".distances path[opacity]").map((path) => path.getAttribute("d")),
+    labels: all(".plane text").map((text) => ({ text: text.textContent, x: +text.getAttribute("x") })),
+    legend: all(".plane .legend span").map((entry) => entry.textContent),
     losses: root.querySelector(".losses").textContent,
-    rows: all("tbody tr").map((row) => [...row.cells].map((it) => it.textContent)),
+    rows: all("tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
     slides: root.querySelector("input").offsetWidth > 0,
-    drawsNaN: all("svg").some((it) => it.innerHTML.includes("NaN")),
+    drawsNaN: all("svg").some((svg) => svg.innerHTML.includes("NaN")),
   };
 }
 
@@ -29,22 +29,20 @@ function drive(root) {
   return { opening, steps, firstLayer: look(root) };
 }
 
-addEventListener("load", () => {
+(async () => {
   const roots = [...document.querySelectorAll(".explorer")];
   const explorers = roots.map(drive);
-  const playing = () => ["output", "button"].map((it) => roots[0].querySelector(it).textContent);
+  const playing = () => ["output", "button"].map((tag) => roots[0].querySelector(tag).textContent);
   roots[0].querySelector("button").click();
   const started = playing();
-  setTimeout(() => {
-    const seen = {
-      explorers,
-      problems,
-      played: [started, playing()],
-      title: document.title,
-      sections: [...document.querySelectorAll("section")].map((it) => it.innerText),
-      images: [...document.images].map((it) => it.naturalWidth),
-      scripts: document.scripts.length,
-    };
-    document.body.textContent = `SEEN:${encodeURIComponent(JSON.stringify(seen))}`;
-  }, 3000);
-});
+  while (playing()[1] === "Pause") await new Promise((done) => setTimeout(done, 100));
+  return {
+    explorers,
+    problems,
+    played: [started, playing()],
+    title: document.title,
+    sections: [...document.querySelectorAll("section")].map((section) => section.innerText),
+    images: [...document.images].map((image) => image.naturalWidth),
+    scripts: document.scripts.length,
+  };
+})();

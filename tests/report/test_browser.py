@@ -1,16 +1,12 @@
 """One page, opened once in headless Chromium and driven by `driver.js`."""
 
-import json
 import math
-import re
-import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import pytest
+from browser import CHROMIUM, Browser
 from flow_examples import make_flow
 from report_examples import (
     HOSTILE,
@@ -23,21 +19,14 @@ from report_examples import (
 
 import infoflow as fl
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium: apt-get install chromium")
 
-# The sandbox cannot start as root or in most containers, and the page is the test's own.
-FLAGS = (
-    *("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run"),
-    *("--disable-background-networking", "--disable-component-update"),
-    *("--host-resolver-rules=MAP * ~NOTFOUND", "--virtual-time-budget=5000", "--dump-dom"),
-)
-WATCHER = """<head><script>
+WATCHER = """
 const problems = [];
 const hit = () => problems.push("a user's text ran");
 addEventListener("error", (event) => problems.push(event.message ?? "a load failed"), true);
 addEventListener("securitypolicyviolation", (event) => problems.push(event.blockedURI));
-</script>"""
+"""
 
 
 def results():
@@ -65,41 +54,37 @@ def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
     path = folder / "report.html"
     fl.report(results(), path, title=HOSTILE)
-    driver = Path(__file__).with_name("driver.js").read_text("utf-8")
-    page = path.read_text("utf-8").replace("<head>", WATCHER, 1)
-    path.write_text(f"{page}<script>{driver}</script>", "utf-8")
-    command = [CHROMIUM, *FLAGS, f"--user-data-dir={folder / 'profile'}", path.as_uri()]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180)
-    printed = re.search(r"<body>SEEN:([^<\s]+)", done.stdout)
-    assert printed, f"the driver did not finish: {done.stderr[-2000:]}"
-    return json.loads(unquote(printed[1]))
+    with Browser(folder / "profile") as browser:
+        browser.call("Page.addScriptToEvaluateOnNewDocument", source=WATCHER)
+        browser.open(path)
+        return browser.evaluate(Path(__file__).with_name("driver.js").read_text("utf-8"))
 
 
 def test_the_page_loads_whole_with_no_error_and_no_request(seen):
     assert seen["problems"] == []
     assert len(seen["images"]) == 4 + 1 + 1 + 2 and all(seen["images"])
-    assert not any(it["drawsNaN"] for one in seen["explorers"] for it in one["steps"])
+    assert not any(shown["drawsNaN"] for one in seen["explorers"] for shown in one["steps"])
 
 
 def test_the_slider_moves_each_layer_to_its_place_on_the_plane(seen):
     history = seen["explorers"][0]
     assert history["opening"] == history["steps"][-1] and history["opening"]["slides"]
-    assert [it["step"] for it in history["steps"]] == ["Step 0", "Step 9", "Step 99"]
+    assert [shown["step"] for shown in history["steps"]] == ["Step 0", "Step 9", "Step 99"]
     ticks = history["opening"]["labels"][:5]
     assert [tick["text"] for tick in ticks] == ["0", "1", "2", "3", "4"]
-    marks = np.array([it["plane"] for it in history["steps"]])
+    marks = np.array([shown["plane"] for shown in history["steps"]])
     read = np.interp(marks[..., 0], [tick["x"] for tick in ticks], range(5))
     assert read == pytest.approx(np.array([[4, 3], [3, 2], [2, 1]]))
     assert (np.diff(marks[..., 1], axis=0) < -25).all()  # I(Y;T) rises
-    assert [it["rows"][1][3] for it in history["steps"]] == ["3.000", "2.000", "1.000"]
+    assert [shown["rows"][1][3] for shown in history["steps"]] == ["3.000", "2.000", "1.000"]
 
 
 def test_the_slider_tightens_the_clusters_on_fixed_axes_without_flipping_them(seen):
     steps = seen["explorers"][0]["steps"]
-    across = np.array([it["clusters"] for it in steps])[..., 0]
+    across = np.array([shown["clusters"] for shown in steps])[..., 0]
     spread = across[:, 1] - across[:, 0]
     assert spread[0] > 100 and spread / spread[0] == pytest.approx([1, 0.5, 0.25], abs=0.005)
-    assert len({it["distances"][0] for it in steps}) == 3
+    assert len({shown["distances"][0] for shown in steps}) == 3
 
 
 def test_play_runs_from_the_first_step_to_the_last_and_stops(seen):
@@ -115,7 +100,7 @@ def test_one_step_without_labels_has_clusters_and_no_slider(seen):
 def test_choosing_a_layer_that_a_step_lacks_shows_no_clusters(seen):
     gappy = seen["explorers"][2]
     assert len(gappy["opening"]["clusters"]) == 2 and gappy["firstLayer"]["clusters"] == []
-    assert [len(it["plane"]) for it in gappy["steps"]] == [2, 1]
+    assert [len(shown["plane"]) for shown in gappy["steps"]] == [2, 1]
     assert gappy["opening"]["labels"][-1]["text"] == "H(Bin(T)) (nats)"
 
 
@@ -124,4 +109,4 @@ def test_hostile_text_stays_text(seen):
     assert seen["title"] == shown["rows"][0][0] == HOSTILE
     assert shown["legend"][0] == f"layer {HOSTILE}" and shown["losses"] == f"{HOSTILE} 0.5"
     assert [text.count(HOSTILE) for text in seen["sections"][3:]] == [6, 1, 5]
-    assert seen["scripts"] == 3 + 2 + 2  # the explorers' data, the page's own, and the test's
+    assert seen["scripts"] == 3 + 3  # the explorers' data, and the page's own

@@ -48,13 +48,15 @@ def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_p
     assert "the least p-value that 99 resamples can give" in page.text
     assert f"infoflow {fl.__version__}" in page.text and f"numpy {np.__version__}" in page.text
     assert all(row in page.rows for row in (["seed", "4321"], ["rows", "1,234"], ["alpha", "0.05"]))
-    images = [it["src"].removeprefix("data:image/svg+xml;base64,") for it in page.all("img")]
+    images = [image["src"].removeprefix("data:image/svg+xml;base64,") for image in page.all("img")]
     assert len(set(images)) == 1 + 2 + 2 + 2 + 4
     assert all(base64.b64decode(image).startswith(b"<?xml") for image in images)
-    links = [it[name] for _, it in page.elements for name in ("src", "href") if name in it]
+    links = [
+        element[name] for _, element in page.elements for name in ("src", "href") if name in element
+    ]
     assert all(link.startswith(("data:", "#")) for link in links)
     assert not re.search(r"://|url\(|@import", (tmp_path / "report.html").read_text("utf-8"))
-    assert [it.name for it in tmp_path.iterdir()] == ["report.html"]
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
 
 
 @pytest.mark.parametrize(

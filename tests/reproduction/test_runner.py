@@ -74,20 +74,20 @@ def test_an_experiment_writes_its_results_resumes_and_refuses_another_size(tmp_p
 
 @pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 def test_more_trials_add_to_those_that_are_done(tmp_path):
-    cases = [(Chain(200, 1), it) for it in (DEFAULT, Method("as published", k=2, epochs=5))]
+    cases = [(Chain(200, 1), method) for method in (DEFAULT, Method("as published", k=2, epochs=5))]
     (default,) = run_cases(Job(Store(tmp_path, {}), most_trials=0), cases)
     _, one = run_cases(Job(Store(tmp_path, {}), most_trials=1), cases)
     _, two = run_cases(Job(Store(tmp_path, {}), n_jobs=2), cases)
     assert default["value"] == pytest.approx(default["truth"], abs=0.3)
     assert two["runs"][0] == one["runs"][0] != two["runs"][1]
-    assert two["value"] == pytest.approx(np.mean([it["value"] for it in two["runs"]]))
+    assert two["value"] == pytest.approx(np.mean([trial["value"] for trial in two["runs"]]))
 
 
 def test_training_in_stretches_keeps_the_optimisers_state(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "checkpoint_epochs", lambda job: [0, 1, 3])
     *_, last = training.checkpoints(Job(Store(tmp_path, {})), training.Recipe())
     batches_per_epoch = 13
-    assert {it["step"] for it in last.state["moments"]} == {3 * batches_per_epoch}
+    assert {state["step"] for state in last.state["moments"]} == {3 * batches_per_epoch}
 
 
 @pytest.mark.parametrize(

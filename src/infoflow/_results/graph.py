@@ -4,7 +4,7 @@ import io
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,11 +29,14 @@ class InformationGraph(Result):
 
     Attributes:
         nodes: The series' names, in the order of the arrays' rows and columns.
-        values: The directed information of each link, significant or not; 0 on the diagonal.
+        values: The directed information of each link, significant or not; 0 on the diagonal, and
+            NaN for a link that `targets` or `forbidden` left out.
         stderrs: Their standard errors; NaN where the estimator gives none.
         pvalues: Each link's own p-value; 1 on the diagonal.
         adjusted_pvalues: The same, corrected for the number of links.
         adjacency: Whether the adjusted p-value is at most `settings["alpha"]`.
+        lags: The lag at which each source tells most; 0 is the same step. -1 where there is none,
+            as on the diagonal and in results of release 0.1.
     """
 
     _kind = "graph"
@@ -44,12 +47,15 @@ class InformationGraph(Result):
     pvalues: np.ndarray
     adjusted_pvalues: np.ndarray
     adjacency: np.ndarray
+    lags: np.ndarray = field(default_factory=lambda: np.array(-1))
 
     def __post_init__(self) -> None:
         super().__post_init__()
         arrays = {name: frozen_array(getattr(self, name)) for name in _FIGURES.values()}
         arrays["adjacency"] = np.array(self.adjacency, dtype=bool)
-        arrays["adjacency"].flags.writeable = False
+        lags = np.array(self.lags, dtype=int)
+        arrays["lags"] = lags if lags.ndim else np.full(arrays["values"].shape, lags)
+        arrays["adjacency"].flags.writeable = arrays["lags"].flags.writeable = False
         self._coerce(nodes=tuple(map(str, self.nodes)), **arrays)
         if any(array.shape != (len(self.nodes),) * 2 for array in arrays.values()):
             raise ValueError("every array must have a row and a column for each node")
@@ -103,7 +109,8 @@ class InformationGraph(Result):
         ]
         lines += [
             f"  {link['source']} -> {link['target']}: {link['value']:z.4f} {self.unit}, "
-            f"adjusted p = {link['adjusted_pvalue']:.2g}"
+            + ("" if link["lag"] is None else f"lag {link['lag']}, ")
+            + f"adjusted p = {link['adjusted_pvalue']:.2g}"
             for link in links[:_MOST_SHOWN]
         ]
         if len(links) > _MOST_SHOWN:
@@ -115,6 +122,7 @@ class InformationGraph(Result):
             {"source": source, "target": target}
             | {name: float(getattr(self, array)[i, j]) for name, array in _FIGURES.items()}
             | {"significant": bool(self.adjacency[i, j])}
+            | {"lag": int(self.lags[i, j]) if self.lags[i, j] >= 0 else None}
             for i, source in enumerate(self.nodes)
             for j, target in enumerate(self.nodes)
             if i != j
@@ -129,7 +137,8 @@ class InformationGraph(Result):
 
 
 def _edge_figures(link: dict[str, Any]) -> dict[str, float]:
-    return {"weight": link["value"]} | {name: link[name] for name in _FIGURES}
+    figures = {name: link[name] for name in (*_FIGURES, "lag") if link[name] is not None}
+    return {"weight": link["value"]} | figures
 
 
 def _xml_name(name: str) -> str:

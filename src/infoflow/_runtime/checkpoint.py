@@ -80,6 +80,10 @@ class Checkpoint:
                 self._record(outcome)
         return [self._finished[label, *key] for key in keys]
 
+    def finished(self, keys: Iterable[Key], label: str) -> dict[Key, Any]:
+        """The outputs that are already there."""
+        return {key: self._finished[label, *key] for key in keys if (label, *key) in self._finished}
+
     def _perform_and_record(self, work: Task, key: Key, run: Run) -> tuple[Key, Any]:
         outcome = work(key, run)
         self._record(outcome)

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from infoflow._measures.mutual_information import omission_notes
 from infoflow._results import InformationGraph
+from infoflow._series.corrections import adjust
 from infoflow._series.history import History
 
 Figures = Mapping[tuple[str, ...], Mapping[str, Any]]
@@ -27,19 +29,27 @@ def assemble(
 ) -> InformationGraph:
     """`nodes` maps each series' key to its name, in the user's order."""
 
-    def matrix(figure: str, diagonal: float) -> np.ndarray:
-        return np.array(
-            [[diagonal if a == b else found[a, b][figure] for b in nodes] for a in nodes]
-        )
+    places = {key: place for place, key in enumerate(nodes)}
+    cells = tuple(np.transpose([[places[key] for key in link] for link in found]))
+
+    def matrix(figures: str | np.ndarray, elsewhere: float) -> np.ndarray:
+        whole = np.full((len(nodes), len(nodes)), elsewhere, dtype=float)
+        np.fill_diagonal(whole, np.nan_to_num(elsewhere))
+        is_name = isinstance(figures, str)
+        whole[cells] = [link[figures] for link in found.values()] if is_name else figures
+        return whole
 
     notes += omission_notes(history.n_omitted, len(history.rows))
     estimators = Counter(link["estimator"] for link in found.values())
-    adjusted = matrix("adjusted_pvalue", 1)
+    threshold = settings.get("threshold", 0)
+    pvalues = np.array([_pvalue(link, threshold, len(history.rows)) for link in found.values()])
+    adjusted = matrix(adjust(pvalues, settings["correction"]), 1)
     return InformationGraph(
         nodes=tuple(nodes.values()),
-        values=matrix("value", 0),
-        stderrs=matrix("stderr", 0),
-        pvalues=matrix("pvalue", 1),
+        values=matrix("value", np.nan),
+        stderrs=matrix("stderr", np.nan),
+        lags=matrix("lag", -1),
+        pvalues=matrix(pvalues, 1),
         adjusted_pvalues=adjusted,
         adjacency=adjusted <= settings["alpha"],
         estimator=estimator,
@@ -49,10 +59,18 @@ def assemble(
         warnings=notes + _link_warnings(found, nodes),
         diagnostics={
             "n_omitted": history.n_omitted,
-            "n_conditions": matrix("n_conditions", 0),
+            "n_conditions": matrix("n_conditions", 0).astype(int),
             "links_by_estimator": estimators,
         },
     )
+
+
+def _pvalue(link: Mapping[str, Any], threshold: float, n_rows: int) -> float:
+    """As in `independence_test`: Wald's test of the threshold never beats the test of zero."""
+    if not threshold:
+        return float(link["pvalue"])
+    error = np.nanmax([link["stderr"], link.get("error", 0), 1 / n_rows])
+    return max(float(ndtr((threshold - link["value"]) / error)), link["pvalue"])
 
 
 def _link_warnings(found: Figures, nodes: Mapping[str, str]) -> tuple[str, ...]:

@@ -1,15 +1,16 @@
 """Each series beside its own past, on the steps at which all of that is known."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from infoflow._errors import InputError
 from infoflow._inputs import Sample, Variable
+from infoflow._models.variables import encode_features
 from infoflow._runtime import require_memory
-from infoflow._series.delays import longest_delay_searched
 from infoflow._series.recording import Recording
 
 Lagged = tuple[str, int]  # a series, and how many steps back
@@ -18,90 +19,121 @@ _FEWEST_ROWS = 2
 
 @dataclass(frozen=True)
 class History:
-    """Lagged columns are made on demand, so this is no larger than the data."""
+    """Lagged columns are made on demand, so this is sent to a worker at the size of the data.
+
+    Attributes:
+        lags: Of the sources and the conditions, in rising order. 0 is their present.
+        own_lags: Of a target's own past.
+    """
 
     recording: Recording
-    lags: int
-    instantaneous: bool
+    lags: Sequence[int]
+    own_lags: Sequence[int]
     rows: np.ndarray
     n_omitted: int
-    skipped: frozenset[int] = frozenset()  # the lags between the last steps and a long delay
 
     @classmethod
     def of(
-        cls, recording: Recording, lags: int, instantaneous: bool, targets: Collection[str]
+        cls,
+        recording: Recording,
+        lags: Sequence[int],
+        own_lags: Sequence[int],
+        targets: Collection[str],
     ) -> Self:
-        _require_room(recording.age, lags)
-        rows = np.flatnonzero(recording.age >= lags)
+        longest = max([*lags[-1:], *own_lags[-1:]])
+        _require_room(recording.age, longest)
+        rows = np.flatnonzero(recording.age >= longest)
         complete = np.ones(len(rows), dtype=bool)
         for name, variable in recording.series.items():
-            newest = 0 if instantaneous or name in targets else 1
-            for column in variable:
-                gaps_before = np.r_[0, np.cumsum(np.isnan(column.values))]
-                complete &= gaps_before[rows + 1 - newest] == gaps_before[rows - lags]
+            needed = {0, *own_lags} if name in targets else set()
+            needed.update(lags if set(targets) != {name} else ())
+            for gaps in filter(np.any, (np.isnan(column.values) for column in variable)):
+                for lag in needed:
+                    complete &= ~gaps[rows - lag]
         if complete.sum() < _FEWEST_ROWS:
             raise InputError(
-                f"too few rows: with lags={lags}, missing values leave {complete.sum()} of "
+                f"too few rows: with lags={longest}, missing values leave {complete.sum()} of "
                 f"{len(rows):,}. Fill them, or leave out the series that have the most."
             )
-        return cls(recording, lags, instantaneous, rows[complete], int(np.sum(~complete)))
+        return cls(recording, tuple(lags), tuple(own_lags), rows[complete], int(np.sum(~complete)))
 
-    @property
-    def lags_used(self) -> list[int]:
-        return [lag for lag in range(1, self.lags + 1) if lag not in self.skipped]
-
-    def settings(self, asked: object) -> dict[str, Any]:
-        found: dict[str, Any] = {"lags": self.lags, "instantaneous": self.instantaneous}
-        if asked == "auto":
-            found["lags_chosen_by"] = "auto"
-            found["lags_searched"] = max(self.lags, longest_delay_searched(self.recording.age))
-        if self.skipped:
-            found["lags_used"] = self.lags_used
+    def settings(self) -> dict[str, Any]:
+        past = [lag for lag in self.lags if lag]
+        found: dict[str, Any] = {"lags": max(self.lags), "instantaneous": 0 in self.lags}
+        if len(past) < found["lags"]:
+            found["lags_used"] = past
+        if list(self.own_lags) != past:
+            found["target_lags"] = self.own_lags
         if self.recording.adjusted_for:
             found["adjust_for"] = self.recording.adjusted_for
         return found
 
-    def past(self, name: str) -> list[Lagged]:
-        return [(name, lag) for lag in self.lags_used]
+    def past(self, target: str) -> list[Lagged]:
+        return [(target, lag) for lag in self.own_lags]
 
     def window(self, name: str) -> list[Lagged]:
         """What another series' present may depend on."""
-        return [(name, 0)] * self.instantaneous + self.past(name)
+        return [(name, lag) for lag in self.lags]
 
     def candidates(self, target: str) -> list[Lagged]:
         """All that the target's present may depend on."""
-        windows = (self.window(name) for name in self.recording.series)
-        return [lagged for window in windows for lagged in window if lagged != (target, 0)]
+        return [
+            lagged
+            for name in self.recording.series
+            for lagged in (self.past(name) if name == target else self.window(name))
+        ]
 
     def columns(self, wanted: Iterable[Lagged]) -> Variable:
         parts = [(column, lag) for name, lag in wanted for column in self.recording.series[name]]
-        require_memory(
-            8 * len(parts) * len(self.rows),
-            f"{len(parts):,} lagged columns of {len(self.rows):,} rows",
-            "Use fewer lags, series or rows.",
-        )
+        self._require_memory(len(parts))
         return tuple(
             replace(column.take(self.rows - lag), name=column.name + f" (lag {lag})" * bool(lag))
             for column, lag in parts
         )
 
-    def sample(self, source: str, target: str, others: Iterable[Lagged]) -> Sample:
-        """The variables of I(source's window; target's present | target's past, others)."""
-        link = self.between(source, target)
-        x, y = link.columns(self.window(source)), link.columns([(target, 0)])
-        z = link.columns([*self.past(target), *others])
-        z += tuple(column.take(link.rows) for column in self.recording.conditions)
+    def features(self, wanted: Sequence[Lagged]) -> tuple[np.ndarray, list[Lagged]]:
+        """The columns as a regression reads them, and each feature's series and lag."""
+        self._require_memory(3 * len(wanted))
+        for name in set(wanted).difference(self._encoded):
+            columns = self.columns([name])
+            self._encoded[name] = encode_features(columns, len(self.rows), absorb=False).values
+        blocks = [np.empty((0, len(self.rows))), *(self._encoded[name] for name in wanted)]
+        return np.concatenate(blocks), [name for name in wanted for _ in self._encoded[name]]
+
+    def sample(self, source: Sequence[Lagged], target: str, others: Iterable[Lagged]) -> Sample:
+        """The variables of I(source; target's present | target's past, others)."""
+        link = self.between(target, *(name for name, _ in source))
+        x, y = link.columns(source), link.columns([(target, 0)])
+        z = link.columns([*self.past(target), *others]) + link.fixed_conditions()
         return Sample(x, y, z, len(link.rows), self.n_omitted, serial=True)
+
+    def fixed_conditions(self) -> Variable:
+        return tuple(column.take(self.rows) for column in self.recording.conditions)
 
     def between(self, *names: str) -> Self:
         """On the rows that count: each step once, if one of these series repeats in every group."""
-        recording = self.recording
-        if not any(
-            column in recording.repeated for key in names for column in recording.series[key]
-        ):
-            return self
-        _, first = np.unique(recording.position[self.rows], return_index=True)
+        series, repeated = self.recording.series, self.recording.repeated
+        is_repeated = any(column in repeated for name in names for column in series[name])
+        return self._each_step_once if is_repeated else self
+
+    def latest(self, n_rows: int) -> Self:
+        return self if len(self.rows) <= n_rows else replace(self, rows=self.rows[-n_rows:])
+
+    @cached_property
+    def _each_step_once(self) -> Self:
+        _, first = np.unique(self.recording.position[self.rows], return_index=True)
         return replace(self, rows=self.rows[first])
+
+    @cached_property
+    def _encoded(self) -> dict[Lagged, np.ndarray]:
+        return {}
+
+    def _require_memory(self, n_columns: int) -> None:
+        require_memory(
+            8 * n_columns * len(self.rows),
+            f"{n_columns:,} lagged columns of {len(self.rows):,} rows",
+            "Use fewer lags, series or rows.",
+        )
 
 
 def _require_room(age: np.ndarray, lags: int) -> None:

@@ -1,8 +1,8 @@
 """The front door for a graph of directed information."""
 
-import itertools
 import os
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import EstimationWarning, require_choice, require_count, require_positive
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Density, Estimator, resolve_estimator
 from infoflow._inputs import DiscreteSpec, NanPolicy
 from infoflow._results import InformationGraph, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
@@ -19,26 +19,37 @@ from infoflow._series.assembly import assemble
 from infoflow._series.corrections import (
     CORRECTIONS,
     Correction,
-    adjust,
     fewest_resamples,
     resolution_warnings,
 )
 from infoflow._series.detrending import AdjustFor
 from infoflow._series.history import History
-from infoflow._series.links import Links
-from infoflow._series.order import Lags, choose_history, require_lags
-from infoflow._series.pruning import needs_pruning, survey
+from infoflow._series.links import (
+    Links,
+    Measurement,
+    ModelledLinks,
+    constant_warnings,
+    sparse_state_warnings,
+)
+from infoflow._series.order import LagChoice, Lags, TargetLags
+from infoflow._series.pruning import conditions, informants, needs_pruning, survey
 from infoflow._series.recording import Reading, Recording
+from infoflow._series.scope import allowed_links
+from infoflow._series.target_model import strongest_lag
 
-_MOST_IN_A_SMALL_GRAPH = 4
-_BEYOND_DOUBT = 1e-6
+# The names of stages are keys in checkpoints.
+_TESTING = "Testing links"
 
 
 def directed_information_graph(
     data: Any,
     *,
     lags: Lags,
+    target_lags: TargetLags = None,
     columns: Any = None,
+    targets: Any = None,
+    forbidden: Any = None,
+    threshold: float = 0.0,
     instantaneous: bool = False,
     groups: Any = None,
     time: Any = None,
@@ -65,16 +76,25 @@ def directed_information_graph(
         data: A frame, a mapping from labels to columns, or a 2-D array; one row per step. A 3-D
             array is trials × time × series.
         columns: The series. By default, every column but dates, `groups` and `time`.
-        lags, instantaneous, groups, time, adjust_for: As in `directed_information`.
+        targets: Measure only the links into these series.
+        forbidden: Links that are not measured: (source, target) pairs, or a boolean array indexed
+            [source, target]. Their sources remain conditions of the other links.
+        threshold: In nats. Keep only the links that are shown to carry more than this.
+        lags, target_lags, instantaneous, groups, time, adjust_for: As in `directed_information`.
         alpha: The level at which a link is kept.
         correction: "bh" holds the expected share of false links among those kept to `alpha`;
             "holm" holds the chance of any false link to it; "none" tests each link alone.
         n_resamples: For tests that resample. The default is enough for the correction.
-        prune: Where the other series have more than 10 lagged columns, condition each link on
-            those that predict either of its ends. False conditions on all.
+        prune: Condition each link only on the columns that predict either of its ends. False
+            conditions on all.
         checkpoint: A file that keeps finished work. The same call then carries on from it.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
-        estimator, discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+        estimator: "auto" reads all links into a target from one model of it, or counts where
+            symbols recur. Any other of `mutual_information` tests and measures each link apart.
+        discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Returns:
+        Each link's value in nats per step, its error, strongest lag and p-value.
 
     Raises:
         InputError: The data or an argument cannot be used, or the checkpoint is of another call.
@@ -82,14 +102,22 @@ def directed_information_graph(
     Warns:
         EstimationWarning: Of trends, cycles, gaps, and data that may not support a link's figures.
 
+    References:
+        Quinn, Kiyavash and Coleman (2015), Directed information graphs.
+        Belloni, Chernozhukov and Hansen (2014), Inference on treatment effects after selection
+        among high-dimensional controls.
+
+    Example:
     >>> from infoflow import datasets
     >>> network = datasets.autoregressive_network(1000, n_series=3, n_links=2, rng=0)
     >>> graph = directed_information_graph(network.data, lags=2, rng=0)
     >>> bool((graph.adjacency == network.adjacency).all())
     True
     """
-    require_lags(lags, instantaneous)
+    choice = LagChoice.of(lags, target_lags, instantaneous)
     settings = _check_settings(alpha, correction, n_resamples, prune)
+    if threshold != 0:
+        require_positive("threshold", threshold)
     named = resolve_estimator(estimator)
     settings |= {} if named is None else named._settings()
     run = Run.start(rng, n_jobs, device, executor, progress)
@@ -97,26 +125,22 @@ def directed_information_graph(
         recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).nodes(columns)
         nodes = {key: column.name for key, (column,) in recording.series.items()}
         recording = replace(recording, series=dict(sorted(recording.series.items())))
-        if lags != "auto":  # so that a call which cannot run leaves no checkpoint behind
-            History.of(recording, lags, instantaneous, nodes)
-        fewest = fewest_resamples(len(nodes) * (len(nodes) - 1), alpha, correction)
+        pairs = allowed_links(nodes, targets, forbidden)
+        ends = sorted({target for _, target in pairs})
+        if choice.lags is not None:  # so that a call which cannot run leaves no checkpoint behind
+            choice.history(recording, ends, run)
+        fewest = fewest_resamples(len(pairs), alpha, correction)
         early = recording.warnings + resolution_warnings(n_resamples, fewest)
         for message in early:  # while there is still time to stop
             warnings.warn(message, EstimationWarning, stacklevel=2)
-        identity = _identity(recording, lags, instantaneous, named) | settings
+        identity = _identity(recording, choice, named, pairs) | settings
         store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
-        history, notes = choose_history(lags, recording, instantaneous, sorted(nodes), store.run)
-        surveys = _survey_all(history, store) if prune and needs_pruning(history) else None
-        links = Links(history, surveys, named, n_resamples, 2 * fewest + 1)
-        found = _measure_all(links, settings, store)
+        history, notes = choice.history(recording, ends, store.run)
+        settings |= {"threshold": float(threshold)} if threshold else {}
+        found, more = _measure_all(history, pairs, named, settings, fewest, store)
+    settings = choice.settings(history) | settings
     graph = assemble(
-        found,
-        nodes,
-        history,
-        history.settings(lags) | settings,
-        notes,
-        identity["estimator"],
-        store.run.seed,
+        found, nodes, history, settings, notes + more, identity["estimator"], store.run.seed
     )
     emit_warnings(graph)
     return replace(graph, warnings=early + graph.warnings)
@@ -139,47 +163,90 @@ def _check_settings(
 
 
 def _identity(
-    recording: Recording, lags: Lags, instantaneous: bool, estimator: Estimator | None
+    recording: Recording, choice: LagChoice, estimator: Estimator | None, pairs: Sequence[Key]
 ) -> dict[str, Any]:
     columns = [column for (column,) in recording.series.values()]
     labels = np.array([(key, str(column.nominal)) for key, (column,) in recording.series.items()])
+    is_whole = len(pairs) == len(columns) * (len(columns) - 1)
     return {
         "kind": "graph",
         "data": digest([labels, recording.age, *(column.values for column in columns)]),
-        "lags": lags if lags == "auto" else int(lags),
-        "instantaneous": instantaneous,
+        **choice.identity(),
         "estimator": "auto" if estimator is None else estimator._name,
         **({"adjust_for": recording.adjusted_for} if recording.adjusted_for else {}),
+        **({} if is_whole else {"the choice of links": digest([np.array(pairs)])[:12]}),
     }
 
 
-def _survey_all(history: History, store: Checkpoint) -> dict[str, Any]:
-    keys = list(history.recording.series)
-    surveys = store.map(partial(survey, history), [(key,) for key in keys], "Choosing conditions")
-    return dict(zip(keys, surveys, strict=True))
+def _measure_all(
+    history: History,
+    pairs: Sequence[Key],
+    named: Estimator | None,
+    settings: dict[str, Any],
+    fewest: int,
+    store: Checkpoint,
+) -> tuple[dict[Key, Any], tuple[str, ...]]:
+    target = min(target for _, target in pairs)
+    others = [name for name in history.candidates(target) if name[0] != target]
+    widest = history.sample(others, target, [])
+    measurement = Measurement.choose(named, widest, settings["n_resamples"], fewest)
+    notes: tuple[str, ...] = ()
+    if measurement is None:
+        notes = constant_warnings(history) + sparse_state_warnings(widest, Density._name)
+    del widest
+    # Release 0.1 measured every link apart, some of them twice, and named no lags.
+    found = store.finished(pairs, _TESTING)
+    for pair, refined in store.finished(found, "Refining").items():
+        found[pair] = found[pair] | refined
+    unlagged = [pair for pair, link in found.items() if "lag" not in link]
+    lags = store.map(partial(_lag_of, history), unlagged, "Finding lags")
+    for pair, lag in zip(unlagged, lags, strict=True):
+        found[pair] = found[pair] | {"lag": lag}
+    left = [pair for pair in pairs if pair not in found]
+    if left and measurement is None:
+        if found:
+            notes += (
+                f"{len(found):,} links keep their figures from a checkpoint of an earlier release, "
+                "whose rule differs. To compare values closely, start again without it.",
+            )
+        found |= _from_models(history, left, settings["prune"], store)
+    elif left and measurement is not None:
+        is_pruned = settings["prune"] and needs_pruning(history)
+        series = list(history.recording.series)
+        surveys = _each(survey, history, series, "Choosing conditions", store) if is_pruned else None
+        links = Links(history, surveys, measurement, needs_errors="threshold" in settings)
+        found |= zip(left, store.map(links.measure, left, _TESTING), strict=True)
+    return {pair: found[pair] for pair in pairs}, notes
 
 
-def _measure_all(links: Links, settings: dict[str, Any], store: Checkpoint) -> dict[Key, Any]:
-    series = links.history.recording.series
-    pairs: list[Key] = list(itertools.permutations(series, 2))
-    found = dict(zip(pairs, store.map(links.measure, pairs, "Testing links"), strict=True))
-    adjusted = adjust(np.array([link["pvalue"] for link in found.values()]), settings["correction"])
-    for link, pvalue in zip(found.values(), adjusted, strict=True):
-        link["adjusted_pvalue"] = pvalue
-    if links.estimator is None:
-        chosen = [
-            pair
-            for pair in pairs
-            if _deserves_networks(found[pair], len(series), settings["alpha"])
-        ]
-        for pair, figures in zip(chosen, store.map(links.refine, chosen, "Refining"), strict=True):
-            found[pair] |= figures
-    return found
+def _from_models(
+    history: History, pairs: Sequence[Key], prune: bool, store: Checkpoint
+) -> dict[Key, Any]:
+    sources: dict[str, list[str]] = {target: [] for target in sorted({pair[1] for pair in pairs})}
+    for source, target in pairs:
+        sources[target].append(source)
+    starts = sorted({source for source, _ in pairs})
+    held = _each(informants, history, starts, "Modelling sources", store) if prune else None
+    links = ModelledLinks(history, sources, held)
+    outputs = store.map(links.measure, [(target,) for target in sources], "Modelling targets")
+    return {
+        (source, target): link
+        for target, output in zip(sources, outputs, strict=True)
+        for source, link in output.items()
+    }
 
 
-def _deserves_networks(link: dict[str, Any], n_series: int, alpha: float) -> bool:
-    """A significant link of a small graph, or a sure one of which regressions see nothing."""
-    if link["estimator"] != "density" or link["adjusted_pvalue"] > alpha:
-        return False
-    unseen = link["adjusted_pvalue"] < _BEYOND_DOUBT and link["value"] < link["stderr"]
-    return n_series <= _MOST_IN_A_SMALL_GRAPH or unseen
+def _each(
+    task: Callable[[History, Key, Run], Any],
+    history: History,
+    series: Sequence[str],
+    label: str,
+    store: Checkpoint,
+) -> dict[str, Any]:
+    outputs = store.map(partial(task, history), [(name,) for name in series], label)
+    return dict(zip(series, outputs, strict=True))
+
+
+def _lag_of(history: History, link: Key, run: Run) -> int:
+    source, target = link
+    return strongest_lag(history, source, target, conditions(history, None, source, target))

@@ -1,102 +1,162 @@
-"""How many lags to use."""
+"""Which lags to use."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from numbers import Integral
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from infoflow._errors import InputError, require_choice, require_count
+from infoflow._errors import InputError, require_choice
 from infoflow._estimators.protocol import standard_error
 from infoflow._runtime import Run
-from infoflow._series.delays import long_delays
+from infoflow._series.delays import long_delays, longest_delay_searched
 from infoflow._series.history import History
 from infoflow._series.predictors import Predictors
 from infoflow._series.recording import Recording
 
-Lags = int | Literal["auto"]
+Lags = int | Sequence[int] | Literal["auto"]
+TargetLags = int | Sequence[int] | None
 
 _MOST_LAGS = 12
 _ROWS_PER_LAG = 25
 _CHOICE_ROWS = 20_000
 
 
-def require_lags(lags: Lags, instantaneous: bool) -> None:
-    require_choice("instantaneous", instantaneous, (True, False))
-    if isinstance(lags, str) and lags == "auto":
-        return
+@dataclass(frozen=True)
+class LagChoice:
+    """The keywords on lags, checked. `lags` is None for "auto", and `own` for the default."""
+
+    lags: Sequence[int] | None
+    own: Sequence[int] | None
+    instantaneous: bool
+
+    @classmethod
+    def of(cls, lags: Lags, target_lags: TargetLags = None, instantaneous: bool = False) -> Self:
+        require_choice("instantaneous", instantaneous, (True, False))
+        is_auto = isinstance(lags, str) and lags == "auto"
+        steps = None if is_auto else _steps(lags)
+        if not is_auto and (steps is None or not (steps or instantaneous)):
+            raise InputError(
+                "lags must be 'auto', a whole number of at least 1 or a list of those, not "
+                f"{lags!r}; lags=L means 1 to L, and 0 needs instantaneous=True"
+            )
+        own = _steps(target_lags)
+        if own is None and target_lags is not None:
+            raise InputError(
+                f"target_lags must be a whole number or a list of steps from 1 up, not "
+                f"{target_lags!r}; L means 1 to L, and 0 leaves the target's past out"
+            )
+        return cls(steps, own, instantaneous)
+
+    def identity(self) -> dict[str, Any]:
+        """For a checkpoint."""
+        found = {"lags": "auto" if self.lags is None else _spelled(self.lags)}
+        found |= {} if self.own is None else {"target_lags": _spelled(self.own)}
+        return found | {"instantaneous": self.instantaneous}
+
+    def settings(self, history: History) -> dict[str, Any]:
+        if self.lags is not None:
+            return history.settings()
+        searched = max(*history.lags, longest_delay_searched(history.recording.age))
+        return history.settings() | {"lags_chosen_by": "auto", "lags_searched": searched}
+
+    def history(
+        self, recording: Recording, targets: Sequence[str], run: Run
+    ) -> tuple[History, tuple[str, ...]]:
+        """The history, and warnings.
+
+        "auto" takes the fewest lags that predict held-out rows as well as any do, and beside them
+        each longer delay at which a series follows another.
+        """
+        if self.lags is not None:
+            return self._with(self.lags, recording, targets), ()
+        tried = replace(self, own=None)._longest_affordable(recording, targets)
+        order = max(run.map(partial(_lags_needed, tried, run.path), targets, "Choosing lags"))
+        lags, notes = range(1, order + 1), []
+        history = self._with(lags, recording, targets)
+        if order == max(tried.lags):
+            notes.append(
+                f"lags='auto' chose {order}, the most that it fits here; more may be needed."
+            )
+        if delays := long_delays(recording, targets, max(tried.lags))[:_MOST_LAGS]:
+            with suppress(InputError):  # missing values may leave no rows
+                longer = self._with([*lags, *sorted(delays)], recording, targets)
+                if len(longer.rows) >= max(2 * _ROWS_PER_LAG, len(history.rows) / 3):
+                    return longer, tuple(notes)
+            notes.append(
+                f"One series seems to follow another after {delays[0]} steps, but lags='auto' "
+                f"stopped at {order}, since gaps leave too few rows with so long a past. Fill the "
+                "gaps."
+            )
+        return history, tuple(notes)
+
+    def _with(self, lags: Sequence[int], recording: Recording, targets: Sequence[str]) -> History:
+        if lags and lags[-1] > len(recording.age):  # too long to spell out, and refused below
+            lags = lags[-1:]
+        # Without its last step, the target's own memory would pass for a link.
+        own = sorted({*lags, *[1] * bool(lags)}) if self.own is None else self.own
+        return History.of(recording, [*[0] * self.instantaneous, *lags], own, targets)
+
+    def _longest_affordable(self, recording: Recording, targets: Sequence[str]) -> History:
+        """Every order is judged on the same rows, which must be most of those there are."""
+        best = shortest = self._with([1], recording, targets)
+        if len(shortest.rows) < 2 * _ROWS_PER_LAG:
+            raise InputError(
+                f"too few rows: lags='auto' needs at least {2 * _ROWS_PER_LAG} with a past, and "
+                f"there are {len(shortest.rows)}. Give the number of lags."
+            )
+        for order in range(2, _MOST_LAGS + 1):
+            try:
+                history = self._with(range(1, order + 1), recording, targets)
+            except InputError:
+                break
+            if len(history.rows) < max(_ROWS_PER_LAG * order, len(shortest.rows) / 2):
+                break
+            best = history
+        return replace(best, rows=best.rows[:_CHOICE_ROWS])
+
+
+def own_order(recording: Recording, target: str, run: Run) -> int:
+    """How many of its own last steps predict a series; 1 where the rows are too few to tell."""
+    alone = replace(recording, series={target: recording.series[target]})
     try:
-        require_count("lags", lags, 0 if instantaneous else 1)
+        tried = LagChoice.of("auto")._longest_affordable(alone, [target])
     except InputError:
-        raise InputError(
-            f"lags must be 'auto' or a whole number of at least 1, not {lags!r}; lags=L means "
-            "1 to L, and 0 needs instantaneous=True"
-        ) from None
+        return 1
+    return _lags_needed(tried, run.path, target, run)
 
 
-def choose_history(
-    asked: Lags, recording: Recording, instantaneous: bool, targets: Sequence[str], run: Run
-) -> tuple[History, tuple[str, ...]]:
-    """The history, and warnings.
+def _steps(lags: object) -> Sequence[int] | None:
+    """None for what is neither a count of steps nor a list of them."""
 
-    "auto" takes the fewest lags that predict held-out rows as well as any do, and beside them each
-    longer delay at which a series follows another.
-    """
-    if asked != "auto":
-        return History.of(recording, int(asked), instantaneous, targets), ()
-    tried = _longest_affordable(recording, instantaneous, targets)
-    tried = replace(tried, rows=tried.rows[:_CHOICE_ROWS])
-    lags = max(run.map(partial(_lags_needed, tried, run.path), targets, "Choosing lags"))
-    history, notes = History.of(recording, lags, instantaneous, targets), []
-    if lags == tried.lags:
-        notes.append(f"lags='auto' chose {lags}, the most that it fits here; more may be needed.")
-    if delays := long_delays(recording, targets, tried.lags)[:_MOST_LAGS]:
-        with suppress(InputError):  # missing values may leave no rows
-            longer = History.of(recording, max(delays), instantaneous, targets)
-            if len(longer.rows) >= max(2 * _ROWS_PER_LAG, len(history.rows) / 3):
-                skipped = frozenset(range(lags + 1, longer.lags)).difference(delays)
-                return replace(longer, skipped=skipped), tuple(notes)
-        notes.append(
-            f"One series seems to follow another after {delays[0]} steps, but lags='auto' stopped "
-            f"at {lags}, since gaps leave too few rows with so long a past. Fill the gaps."
-        )
-    return history, tuple(notes)
+    def is_whole(number: object, least: int) -> bool:
+        return isinstance(number, Integral) and not isinstance(number, bool) and int(number) >= least
+
+    if isinstance(lags, Integral):
+        return range(1, int(lags) + 1) if is_whole(lags, 0) else None
+    listed = lags.tolist() if isinstance(lags, np.ndarray) else lags
+    if isinstance(listed, list | tuple | range) and all(is_whole(lag, 1) for lag in listed):
+        return sorted(set(map(int, listed)))
+    return None
 
 
-def _longest_affordable(
-    recording: Recording, instantaneous: bool, targets: Sequence[str]
-) -> History:
-    """Every order is judged on the same rows, which must be most of those there are."""
-    best = shortest = History.of(recording, 1, instantaneous, targets)
-    if len(shortest.rows) < 2 * _ROWS_PER_LAG:
-        raise InputError(
-            f"too few rows: lags='auto' needs at least {2 * _ROWS_PER_LAG} with a past, and there "
-            f"are {len(shortest.rows)}. Give the number of lags."
-        )
-    for lags in range(2, _MOST_LAGS + 1):
-        try:
-            history = History.of(recording, lags, instantaneous, targets)
-        except InputError:
-            break
-        if len(history.rows) < max(_ROWS_PER_LAG * lags, len(shortest.rows) / 2):
-            break
-        best = history
-    return best
+def _spelled(lags: Sequence[int]) -> object:
+    return len(lags) if not lags or lags[-1] == len(lags) else list(lags)
 
 
 def _lags_needed(history: History, path: tuple[int | str, ...], target: str, run: Run) -> int:
+    """The first order whose loss is within two standard errors of that with all lags on offer."""
     run = replace(run, path=(*path, "lags"))  # the same stream whatever the target's place
-    predictors = Predictors.of(history, history.candidates(target), run)
-    present = history.columns([(target, 0)])
-    losses = [
-        predictors.losses(present, [name for name in predictors.names if name[1] <= lags])
-        for lags in range(1, history.lags + 1)
-    ]
-    best = min(losses, key=np.mean)
-    return 1 + next(
-        place
-        for place, loss in enumerate(losses)
-        if np.mean(loss - best) <= 2 * standard_error(loss - best, True) + 2 / len(loss)
-    )
+    # Products are sought among the first features, so the likeliest come first.
+    names = sorted(history.candidates(target), key=lambda name: name[1])
+    predictors, present = Predictors.of(history, names, run), history.features([(target, 0)])[0]
+    best, used = predictors.losses(present, set(names))
+    *shorter, longest = sorted({1, *(lag for _, lag in used if lag)})
+    for order in shorter:
+        excess = predictors.losses(present, {name for name in names if name[1] <= order})[0] - best
+        if excess.mean() <= 2 * standard_error(excess, True) + 2 / len(excess):
+            return order
+    return longest

@@ -10,7 +10,7 @@ from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._series.detrending import AdjustFor
 from infoflow._series.links import sparse_state_warnings
-from infoflow._series.order import Lags, choose_history, require_lags
+from infoflow._series.order import LagChoice, Lags, TargetLags
 from infoflow._series.recording import Reading
 
 
@@ -19,6 +19,7 @@ def directed_information(
     target: Any,
     *,
     lags: Lags,
+    target_lags: TargetLags = None,
     given: Any = None,
     instantaneous: bool = False,
     groups: Any = None,
@@ -65,20 +66,20 @@ def directed_information(
     >>> round(directed_information(bits[1:], bits[:-1], lags=1, rng=0).to("bits").value, 2)
     1.0
     """
-    require_lags(lags, instantaneous)
+    choice = LagChoice.of(lags, target_lags, instantaneous)
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
         recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
             {"source": source, "target": target, "given": given}
         )
-        history, notes = choose_history(lags, recording, instantaneous, ["target"], run)
-        sample = history.sample("source", "target", history.window("given"))
+        history, notes = choice.history(recording, ["target"], run)
+        sample = history.sample(history.window("source"), "target", history.window("given"))
         estimate = estimate_sample(sample, named, run)
-    notes += sparse_state_warnings(sample, estimate)
+    notes += sparse_state_warnings(sample, estimate.estimator)
     estimate = replace(
         estimate,
-        settings={**estimate.settings, **history.settings(lags)},
+        settings={**estimate.settings, **choice.settings(history)},
         warnings=recording.warnings + notes + estimate.warnings,
     )
     emit_warnings(estimate)

@@ -5,7 +5,6 @@ one selection cover the other's misses (the double selection of Belloni, Chernoz
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from infoflow._runtime import Run
@@ -21,19 +20,19 @@ _DENSE = 0.5
 
 
 def needs_pruning(history: History) -> bool:
-    n_others = (len(history.recording.series) - 2) * (history.lags + history.instantaneous)
+    n_others = (len(history.recording.series) - 2) * len(history.lags)
     return n_others > _MOST_UNPRUNED and len(history.rows) >= _FEWEST_ROWS
 
 
 def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
     """One series' share of the selection, which serves all of its links in both directions."""
     (name,) = key
-    history = replace(history, rows=history.rows[-_SELECTION_ROWS:])
+    history = history.latest(_SELECTION_ROWS)
     predictors = Predictors.of(history, history.candidates(name), run)
-    present = history.columns([(name, 0)])
+    present = history.features([(name, 0)])[0]
 
     def apart_from(series: str) -> set[Lagged]:
-        return {it for it in predictors.names if it[0] != series}
+        return {lagged for lagged in predictors.names if lagged[0] != series}
 
     parents = predictors.relevant(present, set(predictors.names))
     if len(parents) > _DENSE * len(predictors.names):
@@ -44,7 +43,7 @@ def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
         for source in sorted({source for source, _ in parents} - {name})
     }
     informants = predictors.relevant(
-        history.columns(history.window(name)), apart_from(name), to_scale=False
+        history.features(history.window(name))[0], apart_from(name), to_scale=False
     )
     return {
         "parents": sorted(parents),
@@ -53,13 +52,22 @@ def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
     }
 
 
+def informants(history: History, key: tuple[str, ...], run: Run) -> list[Lagged]:
+    """The other series' columns whose lines predict this one's window."""
+    (name,) = key
+    history = history.latest(_SELECTION_ROWS)
+    others = [lagged for lagged in history.candidates(name) if lagged[0] != name]
+    predictors = Predictors.of(history, others, run)
+    return sorted(predictors.linearly_relevant(history.features(history.window(name))[0]))
+
+
 def conditions(
     history: History, surveys: Mapping[str, Any] | None, source: str, target: str
 ) -> list[Lagged]:
     """The other series' columns, in the recording's order; all of them if there is no survey."""
-    others = [it for it in history.candidates(target) if it[0] not in (source, target)]
+    others = [name for name in history.candidates(target) if name[0] not in (source, target)]
     if surveys is None:
         return others
     of_target = surveys[target]["parents"] + surveys[target]["substitutes"].get(source, [])
     kept = set(map(tuple, of_target + surveys[source]["informants"]))
-    return [it for it in others if it in kept]
+    return [name for name in others if name in kept]

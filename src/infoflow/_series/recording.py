@@ -44,6 +44,7 @@ class Recording:
     series: Mapping[str, Variable]  # in time order, with NaN for a missing value
     age: np.ndarray  # how many unbroken steps came before each row
     position: np.ndarray  # each row's time in steps, which groups may share
+    order: np.ndarray  # each row's place in the input
     warnings: tuple[str, ...]
     adjusted_for: list[str | float]
     conditions: Variable  # what every link is conditioned on, at the target's step
@@ -62,17 +63,18 @@ class Reading:
     adjust_for: AdjustFor = None
 
     def roles(self, sources: Mapping[str, Any]) -> Recording:
-        """One series, perhaps a vector, for each of "source", "target" and "given"."""
+        """One series, perhaps a vector, for each role. Only "given" may be empty."""
         if any(map(has_trials, sources.values())):
             joined, trials, time = end_to_end(sources, self.groups, self.time)
             return replace(self, groups=trials, time=time).roles(joined)
         self._require_aligned(sources)
         series = {role: read_variable(source, role, self.data) for role, source in sources.items()}
-        for role in ("source", "target"):
+        required = [role for role in series if role != "given"]
+        for role in required:
             if not series[role]:
                 raise InputError(f"{role} is empty")
         notes = shape_warnings(series)
-        recording = self._record(series, sources["target"] if self.data is None else self.data)
+        recording = self._record(series, sources[required[-1]] if self.data is None else self.data)
         return replace(recording, warnings=notes + recording.warnings)
 
     def nodes(self, columns: Any) -> Recording:
@@ -197,6 +199,7 @@ def _adjusted(series: dict[str, Variable], timeline: Timeline, adjustment: Detre
         series,
         timeline.age,
         timeline.position,
+        timeline.order,
         notes,
         adjustment.parts,
         conditions=adjustment.conditions(timeline) if discrete else (),

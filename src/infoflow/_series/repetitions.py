@@ -48,6 +48,6 @@ def shape_warnings(series: Mapping[str, Variable]) -> tuple[str, ...]:
         "and each row is read as one step. If the rows are series, transpose it; if they are "
         "trials, pass trials × time × series, as in array[:, :, None]."
     )
-    if "target" in wide or len(set(lengths.values())) > 1:
+    if {"target", "x"}.intersection(wide) or len(set(lengths.values())) > 1:
         raise InputError(message)
     return (f"The {message}",)

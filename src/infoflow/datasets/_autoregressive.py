@@ -30,6 +30,7 @@ class GraphTask:
         data: One row per step and one column per series.
         adjacency: Whether there is a link, indexed [source, target].
         coefficients: Indexed [lag − 1, source, target]; the diagonal is each series' own memory.
+            Empty for a differential equation.
         rates: Each link's transfer entropy in nats, given the other series and with the network's
             `lags`, indexed [source, target]. None for a nonlinear network.
     """

@@ -1,0 +1,155 @@
+"""The location-scale regression on its own rows, refitted with some features hidden or shown.
+
+A feature is hidden by setting it to zero, its mean. Every term then keeps its place, and becomes
+the same function of the features that are left.
+"""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from infoflow._models.least_squares import Span
+from infoflow._models.location_scale import (
+    _SCORING_STEPS,
+    _fisher_scoring,
+    _limits,
+    _scale_scores,
+)
+from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise, _shares
+from infoflow._models.terms import Lines, Term
+from infoflow._models.variables import Features
+
+
+@dataclass(frozen=True)
+class NestedFit:
+    """Each method gives a new fit, and leaves this one as it is.
+
+    Attributes:
+        outputs: Shaped (column, row).
+        span: Of the location.
+        scale_span: Of the log scale, whose last feature is the location. None for a fixed scale.
+        log_scale: For each row, up to a constant. None where the scale has no terms.
+    """
+
+    features: Features
+    outputs: np.ndarray
+    span: Span
+    scale_span: Span | None
+    log_scale: np.ndarray | None = None
+
+    @classmethod
+    def start(cls, features: Features, outputs: np.ndarray, has_scale: bool) -> Self:
+        """With the forced lines alone. Only a single output can have a scale."""
+        span, forced = Span(features.n_rows, features.levels), np.flatnonzero(features.forced)
+        forced = forced[: max(span.degrees_of_freedom // 3, 0)]
+        span = extended(span, [Lines(tuple(forced.tolist()))], features.values)
+        return cls(features, outputs, span, Span(features.n_rows) if has_scale else None)
+
+    @property
+    def scale_terms(self) -> list[Term]:
+        return [] if self.scale_span is None else self.scale_span.terms
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.span.terms) + len(self.scale_terms)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        return None if self.log_scale is None else np.exp(-2 * self.log_scale[0])
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        return self.weighted_residuals(self.outputs)
+
+    @cached_property
+    def used_features(self) -> set[int]:
+        """Those that some term reads, apart from the faint weights of a ridge."""
+        used = set[int]()
+        for term in self.span.terms + self.scale_terms:
+            shares = _shares(term)
+            used.update(np.compress(shares > shares.max() / 100, term.features).tolist())
+        return used - {len(self.features)}
+
+    def weighted_residuals(self, values: np.ndarray) -> np.ndarray:
+        centred = self._weighted(values)
+        return centred - (centred @ self._weighted_axes.T) @ self._weighted_axes
+
+    @cached_property
+    def _weighted_axes(self) -> np.ndarray:
+        if self.weights is None:
+            return self.span.axes
+        axes = self._weighted(self.span.axes)
+        return np.linalg.inv(np.linalg.cholesky(axes @ axes.T)) @ axes
+
+    def _weighted(self, values: np.ndarray) -> np.ndarray:
+        centred = self.span._centre(values, self.weights)[0]
+        return centred if self.weights is None else centred * np.sqrt(self.weights)
+
+    def scale_scores(self) -> np.ndarray:
+        """Large where a row's noise is wider than its scale says."""
+        return _scale_scores(self.noise, np.log(self.noise.std(keepdims=True) + 1e-100))
+
+    def searched(self, level: float, most_rounds: int, rng: np.random.Generator) -> Self:
+        """With the terms that stepwise searches add to the location, and then to the scale."""
+        if np.all(self.noise.std(axis=1) < 1e-7):
+            return self
+        offered = Features.optional(self.features.values)
+        search = Stepwise(offered, level, rng, extended(self.span, [], offered.values))
+        for _ in range(most_rounds):
+            if not search.step(self.outputs):
+                break
+        return replace(self, span=search.span).rescaled(self.scale_terms, most_rounds, rng)
+
+    def hiding(self, hidden: list[int]) -> Self:
+        values = self.features.values.copy()
+        values[hidden] = 0
+        span = extended(Span(self.span.n_rows, self.span.levels), self.span.terms, values)
+        fit = replace(self, features=replace(self.features, values=values), span=span)
+        return fit.rescaled(self.scale_terms) if self.scale_terms else fit
+
+    def adding(self, features: Features, terms: Iterable[Term]) -> Self:
+        """The scale stays as it was fitted."""
+        return replace(self, features=features, span=extended(self.span, terms, features.values))
+
+    def rescaled(
+        self, terms: list[Term], most_rounds: int = 0, rng: np.random.Generator | None = None
+    ) -> Self:
+        if self.scale_span is None:
+            return self
+        left = self.span.residuals(self.outputs)
+        values = np.concatenate([self.features.values, self.outputs - left])
+        span = extended(Span(self.span.n_rows), terms, values)
+        current = np.log(1.4 * np.median(np.abs(left), axis=1, keepdims=True) + 1e-100)
+        current = _fisher_scoring(span, left, current, 2 + _SCORING_STEPS * bool(terms))
+        if rng is not None:
+            search = Stepwise(Features.optional(values), PREDICTION_LEVEL, rng, span)
+            for _ in range(most_rounds):
+                if not search.step(_scale_scores(left, current)):
+                    break
+                current = _fisher_scoring(span, left, current, _SCORING_STEPS)
+        if not span.terms:
+            return replace(self, scale_span=span, log_scale=None)
+        # Where the scale is small, an unweighted fit's error would be most of the residual.
+        left = self.span.residuals(self.outputs, np.exp(-2 * _bounded(current)[0]))
+        current = _fisher_scoring(span, left, current, 2)
+        return replace(self, scale_span=span, log_scale=_bounded(current))
+
+
+def extended(span: Span, terms: Iterable[Term], values: np.ndarray) -> Span:
+    """A copy of the span, with each of the terms that adds something and leaves room."""
+    span = copy.copy(span)
+    span.terms = list(span.terms)
+    for term in terms:
+        if term.features:
+            extension = span.extension(term, values)
+            if 0 < len(extension) <= span.degrees_of_freedom / 2:
+                span.add(extension)
+    return span
+
+
+def _bounded(log_scale: np.ndarray) -> np.ndarray:
+    return log_scale.clip(*_limits(log_scale)) - np.median(log_scale)

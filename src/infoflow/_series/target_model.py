@@ -1,0 +1,246 @@
+"""One model of a target, from which every link into it is read.
+
+A link's value is the gain in log likelihood when its source joins the model, less what the added
+coefficients would gain by chance. Its p-value comes from the model without the source.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from infoflow._estimators import Density
+from infoflow._estimators.protocol import standard_error
+from infoflow._inputs import Column
+from infoflow._inputs.scaling import normal_scores, standardise
+from infoflow._models.families import fit_base
+from infoflow._models.location_scale import choose_warps
+from infoflow._models.nested import NestedFit
+from infoflow._models.terms import Lines, Term
+from infoflow._models.variables import (
+    FEW_LEVELS,
+    Features,
+    Nominal,
+    Ordinal,
+    dequantise,
+    encode_discrete,
+    encode_features,
+    indicators,
+    is_categorical,
+    is_continuous,
+)
+from infoflow._models.warp import Warp
+from infoflow._runtime import Run
+from infoflow._series.history import History, Lagged
+from infoflow._series.score_tests import Evidence, Parabolas, score_test
+
+# A needless term costs a link little, and a missed one can fake a link.
+_LEVEL = 0.05
+_ROUNDS, _ROUNDS_OF_A_REFIT = 16, 2
+# Noise of this share of what the target's own lines leave is added to it. Without noise, the
+# errors of fitting a deterministic map would pass for information. It caps a value near 4.6 nats.
+_DITHER = 0.01
+_NEAR_THE_CAP = 3.0
+# A term that the search missed enters a value only on evidence that chance seldom gives.
+_LOG_CLEAR = math.log(1e-3)
+_RAREST_SYMBOL = 0.02
+_MOST_OUTPUTS = 16
+
+
+@dataclass(frozen=True)
+class TargetModel:
+    """`owners` has each feature's series and lag. `response` is None for a continuous target."""
+
+    fit: NestedFit
+    features: Features
+    owners: Sequence[Lagged]
+    response: Nominal | Ordinal | None
+    run: Run
+
+    @classmethod
+    def start(cls, history: History, target: str, others: Sequence[Lagged], run: Run) -> Self:
+        """With lines for the target's own past. The `others` are on offer to `searched`."""
+        n_rows, (column,) = len(history.rows), history.columns([(target, 0)])
+        fixed = encode_features(history.fixed_conditions(), n_rows)
+        # Products are sought among the first features, so the likeliest come first.
+        names = history.past(target) + sorted(others, key=lambda name: name[1])
+        values, owners = history.features(names)
+        features = fixed + Features(values, np.array([name == target for name, _ in owners], bool))
+        response: Nominal | Ordinal | None = None
+        if column.n_levels > 1 and is_continuous(column):
+            outputs = _continuous(column, features, run.generator("encoding"))
+        else:
+            outputs, response = _discrete(column)
+        fit = NestedFit.start(features, outputs, has_scale=response is None)
+        return cls(fit, features, [("", 0)] * len(fixed) + owners, response, run)
+
+    def searched(self, hidden: Collection[Lagged] = ()) -> Self:
+        fit = self.fit.hiding(self._places(hidden)) if hidden else self.fit
+        return replace(self, fit=fit.searched(_LEVEL, _ROUNDS, self.run.generator("terms")))
+
+    def link(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
+        """The figures of the source whose columns are `names`, as JSON values.
+
+        The test also holds the lines of `conditions` fixed, whether or not the search took them.
+        """
+        source, fit = self._places(names), self.fit
+        if not _reading(fit.span.terms + fit.scale_terms, source):
+            return self._figures(fit, source, self._test(fit, source, conditions), fit)
+        null = fit.hiding(source)
+        if fit.used_features.isdisjoint(source):
+            return self._figures(null, source, self._test(null, source, conditions), null)
+        selected = _reading(fit.span.terms, source)
+        evidence = self._test(null, source, conditions, selected)
+        if evidence is not None and evidence.log_pvalue < math.log(_LEVEL):
+            # A source can win the place of a parent that resembles it, so the search goes on.
+            refitted = null.searched(_LEVEL, _ROUNDS_OF_A_REFIT, self.run.generator("refit"))
+            if refitted.n_terms > null.n_terms:
+                null, evidence = refitted, self._test(refitted, source, conditions, selected)
+        return self._figures(null, source, evidence, fit)
+
+    def added(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
+        """Like `link`, for a source that was hidden from the search."""
+        source, fit = self._places(names), self.fit
+        evidence = self._test(fit, source, conditions)
+        if evidence is not None and evidence.log_pvalue < _LOG_CLEAR:
+            fit = fit.adding(self._showing(fit, source), [Lines(tuple(source))])
+            fit = fit.searched(_LEVEL, _ROUNDS_OF_A_REFIT, self.run.generator("refit"))
+        return self._figures(self.fit, source, evidence, fit)
+
+    def _places(self, names: Collection[Lagged]) -> list[int]:
+        wanted = set(names)
+        return [place for place, owner in enumerate(self.owners) if owner in wanted]
+
+    def _showing(self, fit: NestedFit, source: list[int]) -> Features:
+        values = fit.features.values.copy()
+        values[source] = self.features.values[source]
+        return replace(self.features, values=values)
+
+    def _test(
+        self,
+        null: NestedFit,
+        source: list[int],
+        conditions: Collection[Lagged],
+        selected: Sequence[Term] = (),
+    ) -> Evidence | None:
+        if not source:
+            return None
+        null = null.adding(null.features, [Lines(tuple(self._places(conditions)))])
+        return score_test(null, self.features.values, source, selected)
+
+    def _figures(
+        self, null: NestedFit, source: list[int], evidence: Evidence | None, full: NestedFit
+    ) -> dict[str, Any]:
+        """`full` has the terms in which the source may act."""
+        found = {"estimator": Density._name, "n_conditions": len(null.used_features)}
+        if evidence is None:
+            note = "The source is a function of the conditions; it adds nothing."
+            nothing = {"value": 0.0, "stderr": 0.0, "pvalue": 1.0, "lag": -1}
+            return found | nothing | {"warnings": [note] * bool(source)}
+        value, stderr = self._gain(null, source, evidence, full)
+        note = "The relation is nearly deterministic, so the value is only a lower bound."
+        return found | {
+            "value": value,
+            "stderr": stderr,
+            "pvalue": math.exp(evidence.log_pvalue),
+            "lag": self.owners[evidence.feature][1],
+            "warnings": [note] * (value > _NEAR_THE_CAP and self.response is None),
+        }
+
+    def _gain(
+        self, null: NestedFit, source: list[int], evidence: Evidence, full: NestedFit
+    ) -> tuple[float, float]:
+        terms, scale_terms = _reading(full.span.terms, source), _reading(full.scale_terms, source)
+        is_clear = evidence.log_pvalue < _LOG_CLEAR
+        if is_clear and evidence.term is not None:
+            needs = scale_terms if evidence.is_scale else terms
+            needs += [evidence.term] * all(isinstance(term, Lines) for term in needs)
+        is_refitted = is_clear or bool(scale_terms)
+        informed = null.adding(
+            self._showing(null, source) if terms or scale_terms else self.features,
+            [Lines(tuple(source)), *terms],
+        )
+        # Akaike's rule lets a weak link be curved too.
+        curved = informed.adding(informed.features, [Parabolas(tuple(source))])
+        price = (curved.span.rank - informed.span.rank) / (2 * null.span.n_rows)
+        if np.mean(self._normal_scores(curved) - self._normal_scores(informed)) > price:
+            informed = curved
+        if is_refitted and (null.scale_terms or scale_terms):
+            informed = informed.rescaled(null.scale_terms + scale_terms)
+        score = self._scores if is_refitted else self._normal_scores
+        gains = score(informed) - score(null)
+        # The second part is the spread of a chi-square, which rules near independence.
+        chance = math.sqrt((informed.span.rank - null.span.rank) / 2) / len(gains)
+        return float(gains.mean()), math.hypot(standard_error(gains, serial=True), chance)
+
+    def _scores(self, fit: NestedFit) -> np.ndarray:
+        """Each row's log likelihood, less its share of half a nat a coefficient (Wilks 1938)."""
+        n_rows = fit.span.n_rows
+        if self.response is None:
+            warp = Warp.fit(fit.noise[0])
+            n_weights = len(warp.knots) + (0 if fit.scale_span is None else fit.scale_span.rank)
+            scores = warp.log_density(fit.noise[0]) + math.log(_share_left(fit)) / 2
+            scores -= 0 if fit.log_scale is None else fit.log_scale[0]
+            return scores - n_weights / (2 * n_rows)
+        axes = fit.span.axes * math.sqrt(n_rows)
+        lines = Features(axes, np.ones(len(axes), dtype=bool), may_curve=False)
+        base = fit_base(lines, self.response, self.run.generator("likelihood"))
+        width = self.response.n_levels - 1 if isinstance(self.response, Nominal) else 1
+        return base.likelihood(lines, self.response).log_prob() - width * len(axes) / (2 * n_rows)
+
+    def _normal_scores(self, fit: NestedFit) -> np.ndarray:
+        """For small gains this agrees with the above, with less noise and far less work."""
+        noise = fit.noise if isinstance(self.response, Nominal) else fit.noise[:1]
+        sizes, directions = np.linalg.eigh(noise @ noise.T / noise.shape[1])
+        noise, sizes = directions.T[sizes > 1e-12] @ noise, sizes[sizes > 1e-12, None]
+        return -np.sum(noise**2 / sizes + np.log(sizes / _share_left(fit)), axis=0) / 2
+
+
+def strongest_lag(
+    history: History, source: str, target: str, others: Sequence[Lagged]
+) -> int:
+    """By the score tests, given the lines of the conditions. For estimators that name no lag."""
+    if len(history.lags) == 1:
+        return history.lags[0]
+    history = history.between(source, target)
+    (column,), n_rows = history.columns([(target, 0)]), len(history.rows)
+    values, owners = history.features([*history.past(target), *others, *history.window(source)])
+    is_known = np.array([name != source for name, _ in owners], dtype=bool)
+    if is_known.all():
+        return -1
+    is_graded = column.n_levels > 1 and is_continuous(column)
+    outputs = normal_scores(column)[None] if is_graded else _discrete(column)[0]
+    features = encode_features(history.fixed_conditions(), n_rows)
+    features = Features(values, is_known) + features
+    null = NestedFit.start(features, outputs, has_scale=is_graded)
+    evidence = score_test(null, features.values, np.flatnonzero(~is_known).tolist())
+    return -1 if evidence is None else owners[evidence.feature][1]
+
+
+def _share_left(fit: NestedFit) -> float:
+    """Residuals on the fitted rows are smaller than the noise, by the degrees of freedom spent."""
+    return max(fit.span.degrees_of_freedom, 1) / fit.span.n_rows
+
+
+def _reading(terms: Sequence[Term], features: Sequence[int]) -> list[Term]:
+    return [term for term in terms if not set(term.features).isdisjoint(features)]
+
+
+def _continuous(column: Column, features: Features, rng: np.random.Generator) -> np.ndarray:
+    outputs = standardise(dequantise(column, rng))[None]
+    outputs = choose_warps(features, outputs, rng)[0](outputs[0])[0][None]
+    left = NestedFit.start(features, outputs, has_scale=False).noise
+    return outputs + _DITHER * np.median(np.abs(left)) / 0.6745 * rng.normal(size=outputs.shape)
+
+
+def _discrete(column: Column) -> tuple[np.ndarray, Nominal | Ordinal]:
+    """The numbers to regress, and the response. A few common values may well be symbols."""
+    if column.n_levels == 1:
+        return np.zeros((1, len(column.values))), Nominal(column.codes, 1)
+    is_even = column.counts.min() >= _RAREST_SYMBOL * len(column.values)
+    if is_categorical(column) or (column.n_levels <= FEW_LEVELS and is_even):
+        return indicators(column)[:_MOST_OUTPUTS], Nominal(column.codes, column.n_levels)
+    scores = normal_scores(column)
+    return np.array([scores, standardise(np.abs(scores))]), encode_discrete(column)

@@ -67,12 +67,7 @@ class NestedFit:
 
     @cached_property
     def used_features(self) -> set[int]:
-        """Those that some term reads, apart from the faint weights of a ridge."""
-        used = set[int]()
-        for term in self.span.terms + self.scale_terms:
-            shares = _shares(term)
-            used.update(np.compress(shares > shares.max() / 100, term.features).tolist())
-        return used - {len(self.features)}
+        return _features_of(self.span.terms + self.scale_terms) - {len(self.features)}
 
     def weighted_residuals(self, values: np.ndarray) -> np.ndarray:
         centred = self._weighted(values)
@@ -89,9 +84,17 @@ class NestedFit:
         centred = self.span._centre(values, self.weights)[0]
         return centred if self.weights is None else centred * np.sqrt(self.weights)
 
-    def scale_scores(self) -> np.ndarray:
-        """Large where a row's noise is wider than its scale says."""
-        return _scale_scores(self.noise, np.log(self.noise.std(keepdims=True) + 1e-100))
+    @cached_property
+    def scale_residuals(self) -> tuple[Span, np.ndarray]:
+        """A span for the scale, and scores that are large where the noise is wider than it says.
+
+        The location's features are the likeliest to have a weak effect on the scale too.
+        """
+        assert self.scale_span is not None
+        lines = Lines(tuple(sorted(self.used_features)))
+        span = extended(self.scale_span, [lines], self.features.values)
+        log_scale = np.log(self.noise.std(keepdims=True) + 1e-100)
+        return span, span.residuals(_scale_scores(self.noise, log_scale))
 
     def searched(self, level: float, most_rounds: int, rng: np.random.Generator) -> Self:
         """With the terms that stepwise searches add to the location, and then to the scale."""
@@ -109,11 +112,14 @@ class NestedFit:
         values[hidden] = 0
         span = extended(Span(self.span.n_rows, self.span.levels), self.span.terms, values)
         fit = replace(self, features=replace(self.features, values=values), span=span)
-        return fit.rescaled(self.scale_terms) if self.scale_terms else fit
+        is_rescaled = _features_of(self.scale_terms).intersection(hidden)
+        return fit.rescaled(self.scale_terms) if is_rescaled else fit
 
     def adding(self, features: Features, terms: Iterable[Term]) -> Self:
         """The scale stays as it was fitted."""
-        return replace(self, features=features, span=extended(self.span, terms, features.values))
+        span = extended(self.span, terms, features.values)
+        is_same = features is self.features and span.rank == self.span.rank
+        return self if is_same else replace(self, features=features, span=span)
 
     def rescaled(
         self, terms: list[Term], most_rounds: int = 0, rng: np.random.Generator | None = None
@@ -149,6 +155,15 @@ def extended(span: Span, terms: Iterable[Term], values: np.ndarray) -> Span:
             if 0 < len(extension) <= span.degrees_of_freedom / 2:
                 span.add(extension)
     return span
+
+
+def _features_of(terms: Iterable[Term]) -> set[int]:
+    """Apart from the faint weights of a ridge."""
+    used = set[int]()
+    for term in terms:
+        shares = _shares(term)
+        used.update(np.compress(shares > shares.max() / 100, term.features).tolist())
+    return used
 
 
 def _bounded(log_scale: np.ndarray) -> np.ndarray:

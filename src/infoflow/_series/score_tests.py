@@ -6,14 +6,15 @@ its members, so the p-value holds whichever of them a search has picked.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
 
 from infoflow._independence.serial import variance_inflation
 from infoflow._independence.tails import log_tail
-from infoflow._models.nested import NestedFit, extended
+from infoflow._models.nested import NestedFit
 from infoflow._models.terms import Curve, Interaction, Lines, Ridge, Term
 
 # Each family's share of the level, in a weighted Bonferroni rule. Lines are the commonest links.
@@ -54,7 +55,7 @@ class Evidence(NamedTuple):
 
 
 def score_test(
-    null: NestedFit, values: np.ndarray, source: Sequence[int], selected: Sequence[Term] = ()
+    null: NestedFit, values: np.ndarray, source: list[int], selected: Sequence[Term] = ()
 ) -> Evidence | None:
     """None where the source is a linear function of the conditions.
 
@@ -64,26 +65,33 @@ def score_test(
         source: Their places.
         selected: Terms that read the source, from a search among all features.
     """
-    lines = _axes(null, values[list(source)])
+    trials = list(_location_trials(null, values, source, selected))
+    left = null.weighted_residuals(np.concatenate([values[source], *(t.design for t in trials)]))
+    lines = _axes(left[: len(source)])
     if not len(lines):
         return None
     noise = null.noise[null.noise.std(axis=1) > 1e-7]
     if not len(noise):
         return Evidence(0.0, source[0], None)
     test = _Test(noise, lines, null.span.degrees_of_freedom)
+    designs = np.split(left, np.cumsum([len(source), *(len(t.design) for t in trials)]))[1:-1]
     found = [
-        Evidence(test(_axes(null, design)) + math.log(n_rivals / _SHARES[family]), feature, term)
-        for family, n_rivals, feature, term, design in _location_trials(
-            null, values, source, selected
-        )
+        Evidence(test(_axes(design)) + math.log(n_rivals / _SHARES[family]), feature, term)
+        for (family, n_rivals, feature, term, _), design in zip(trials, designs, strict=True)
     ]
     found += _scale_evidence(null, values, source, lines)
     best = min(found, key=lambda evidence: evidence.log_pvalue)
-    together = test(lines) - math.log(_SHARES["lines"])
     # With one feature the first two families are one, which has both shares.
-    if len(lines) == 1:
-        together = test(lines) - math.log(_SHARES["lines"] + _SHARES["line"])
+    together = test(lines) - math.log(_SHARES["lines"] + _SHARES["line"] * (len(source) == 1))
     return best._replace(log_pvalue=min(best.log_pvalue, together, 0.0))
+
+
+class _Trial(NamedTuple):
+    family: str
+    n_rivals: int
+    feature: int
+    term: Term
+    design: np.ndarray
 
 
 class _Test:
@@ -105,7 +113,7 @@ class _Test:
             return 0.0
         statistic = 0.0
         for noise, squares in zip(self.noise, self.squares, strict=True):
-            sizes, directions = np.linalg.eigh((axes * squares) @ axes.T)
+            sizes, directions = _eigh((axes * squares) @ axes.T)
             scores = (axes @ noise) @ directions
             statistic = max(statistic, float(scores**2 @ (1 / sizes.clip(1))) / self.inflation)
         size = len(axes)
@@ -113,62 +121,65 @@ class _Test:
 
 
 def _location_trials(
-    null: NestedFit, values: np.ndarray, source: Sequence[int], selected: Sequence[Term]
-) -> Iterator[tuple[str, int, int, Term, np.ndarray]]:
+    null: NestedFit, values: np.ndarray, source: list[int], selected: Sequence[Term]
+) -> Iterator[_Trial]:
     for feature in source:
-        yield "line", len(source), feature, Lines((feature,)), values[feature, None]
-        if (curve := _curve(values, feature, _KNOTS)) is not None:
+        yield _Trial("line", len(source), feature, Lines((feature,)), values[feature, None])
+        if (curve := _curve(values, feature)) is not None:
             design = curve(values)
-            yield "parabola", len(source), feature, _curve(values, feature, 0) or curve, design[:2]
-            yield "curve", len(source), feature, curve, design
+            yield _Trial("parabola", len(source), feature, replace(curve, n_knots=0), design[:2])
+            yield _Trial("curve", len(source), feature, curve, design)
 
-    own = values[list(source)]
-    root = 1 if null.weights is None else np.sqrt(null.weights)
-    scores = np.max([np.square((own * root * row) @ values.T) for row in null.noise], axis=0)
-    scores /= np.square(own * root) @ np.square(values).T + 1e-9
+    own = values[source] * (1 if null.weights is None else np.sqrt(null.weights))
+    scores = np.max([np.square((own * row) @ values.T) for row in null.noise], axis=0)
+    scores /= np.square(own) @ np.square(values).T + 1e-9
     used = sorted(null.used_features.union(source))
     for family, partners in (("product", used), ("any product", list(range(len(values))))):
         place, partner = divmod(int(scores[:, partners].argmax()), len(partners))
         product = Interaction(Lines((source[place],)), Lines((partners[partner],)))
-        yield family, len(source) * len(partners), source[place], product, product(values)[2:]
+        n_rivals = len(source) * len(partners)
+        yield _Trial(family, n_rivals, source[place], product, product(values)[2:])
 
     for term in selected:
         if not isinstance(term, Lines):
             read = [feature for feature in term.features if feature in source]
             if isinstance(term, Ridge):
                 read.sort(key=lambda feature: -abs(term.weights[term.features.index(feature)]))
-            yield "selected", len(source) * len(values) * _SHAPES, read[0], term, term(values)
+            n_rivals = len(source) * len(values) * _SHAPES
+            yield _Trial("selected", n_rivals, read[0], term, term(values))
 
 
 def _scale_evidence(
-    null: NestedFit, values: np.ndarray, source: Sequence[int], lines: np.ndarray
+    null: NestedFit, values: np.ndarray, source: list[int], lines: np.ndarray
 ) -> list[Evidence]:
     if null.scale_span is None:
         return []
-    # The conditions of the location are the likeliest to have a weak effect on the scale too.
-    conditions = Lines(tuple(sorted(null.used_features.difference(source))))
-    span = extended(null.scale_span, [conditions], values)
-    test = _Test(span.residuals(null.scale_scores()), lines, span.degrees_of_freedom)
-    price, found = math.log(len(source) / _SHARES["scale"]), []
-    for feature in source:
-        term = _curve(values, feature, 0) or Lines((feature,))
-        axes = span.new_axes(span.extension(term, values))
-        found.append(Evidence(test(axes) + price, feature, term, is_scale=True))
-    return found
+    span, scores = null.scale_residuals
+    test = _Test(scores, lines, span.degrees_of_freedom)
+    left = span.residuals(np.concatenate([values[source], Parabolas(tuple(source))(values)]))
+    price = math.log(len(source) / _SHARES["scale"])
+    return [
+        Evidence(test(_axes(left[place :: len(source)])) + price, feature, None, is_scale=True)
+        for place, feature in enumerate(source)
+    ]
 
 
-def _curve(values: np.ndarray, feature: int, n_knots: int) -> Curve | None:
+def _curve(values: np.ndarray, feature: int) -> Curve | None:
     """Over all but the outermost rows. None for a feature that has two values there."""
     some = np.sort(values[feature, :: 1 + values.shape[1] // 2000])
     some = some[len(some) // 100 : len(some) - len(some) // 100]
     if np.count_nonzero(np.diff(some)) < 2:
         return None
-    return Curve((feature,), some[0], some[-1], n_knots)
+    return Curve((feature,), some[0], some[-1], _KNOTS)
 
 
-def _axes(null: NestedFit, design: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of what the fit leaves of these functions."""
-    left = null.weighted_residuals(design)
-    sizes, directions = np.linalg.eigh(left @ left.T)
-    new = sizes > _COLLINEAR * max(design.shape[1], sizes.max(initial=0))
-    return (directions[:, new] / np.sqrt(sizes[new])).T @ left
+def _axes(functions: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of them."""
+    sizes, directions = _eigh(functions @ functions.T)
+    new = sizes > _COLLINEAR * max(functions.shape[1], sizes[-1])
+    return (directions[:, new] / np.sqrt(sizes[new])).T @ functions
+
+
+def _eigh(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """NumPy's checks cost several times the work on matrices this small."""
+    return dsyev(matrix)[:2]

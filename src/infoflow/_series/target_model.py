@@ -38,7 +38,7 @@ from infoflow._series.score_tests import Evidence, Parabolas, score_test
 
 # A needless term costs a link little, and a missed one can fake a link.
 _LEVEL = 0.05
-_ROUNDS, _ROUNDS_OF_A_REFIT = 16, 2
+_ROUNDS, _ROUNDS_FOR_ONE_SOURCE = 16, 2
 # Noise of this share of what the target's own lines leave is added to it. Without noise, the
 # errors of fitting a deterministic map would pass for information. It caps a value near 4.6 nats.
 _DITHER = 0.01
@@ -86,27 +86,25 @@ class TargetModel:
         The test also holds the lines of `conditions` fixed, whether or not the search took them.
         """
         source, fit = self._places(names), self.fit
-        if not _reading(fit.span.terms + fit.scale_terms, source):
-            return self._figures(fit, source, self._test(fit, source, conditions), fit)
-        null = fit.hiding(source)
+        null = fit.hiding(source) if _reading(fit.span.terms + fit.scale_terms, source) else fit
+        tested = self._holding(null, conditions)
         if fit.used_features.isdisjoint(source):
-            return self._figures(null, source, self._test(null, source, conditions), null)
+            return self._figures(null, source, self._test(tested, source), null)
         selected = _reading(fit.span.terms, source)
-        evidence = self._test(null, source, conditions, selected)
+        evidence = self._test(tested, source, selected)
         if evidence is not None and evidence.log_pvalue < math.log(_LEVEL):
             # A source can win the place of a parent that resembles it, so the search goes on.
-            refitted = null.searched(_LEVEL, _ROUNDS_OF_A_REFIT, self.run.generator("refit"))
-            if refitted.n_terms > null.n_terms:
-                null, evidence = refitted, self._test(refitted, source, conditions, selected)
+            null = tested.searched(_LEVEL, 1, self.run.generator("refit"))
+            evidence = self._test(null, source, selected)
         return self._figures(null, source, evidence, fit)
 
     def added(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
         """Like `link`, for a source that was hidden from the search."""
         source, fit = self._places(names), self.fit
-        evidence = self._test(fit, source, conditions)
+        evidence = self._test(self._holding(fit, conditions), source)
         if evidence is not None and evidence.log_pvalue < _LOG_CLEAR:
             fit = fit.adding(self._showing(fit, source), [Lines(tuple(source))])
-            fit = fit.searched(_LEVEL, _ROUNDS_OF_A_REFIT, self.run.generator("refit"))
+            fit = fit.searched(_LEVEL, _ROUNDS_FOR_ONE_SOURCE, self.run.generator("refit"))
         return self._figures(self.fit, source, evidence, fit)
 
     def _places(self, names: Collection[Lagged]) -> list[int]:
@@ -118,17 +116,13 @@ class TargetModel:
         values[source] = self.features.values[source]
         return replace(self.features, values=values)
 
+    def _holding(self, fit: NestedFit, conditions: Collection[Lagged]) -> NestedFit:
+        return fit.adding(fit.features, [Lines(tuple(self._places(conditions)))])
+
     def _test(
-        self,
-        null: NestedFit,
-        source: list[int],
-        conditions: Collection[Lagged],
-        selected: Sequence[Term] = (),
+        self, null: NestedFit, source: list[int], selected: Sequence[Term] = ()
     ) -> Evidence | None:
-        if not source:
-            return None
-        null = null.adding(null.features, [Lines(tuple(self._places(conditions)))])
-        return score_test(null, self.features.values, source, selected)
+        return score_test(null, self.features.values, source, selected) if source else None
 
     def _figures(
         self, null: NestedFit, source: list[int], evidence: Evidence | None, full: NestedFit
@@ -154,10 +148,10 @@ class TargetModel:
     ) -> tuple[float, float]:
         terms, scale_terms = _reading(full.span.terms, source), _reading(full.scale_terms, source)
         is_clear = evidence.log_pvalue < _LOG_CLEAR
-        if is_clear and evidence.term is not None:
-            needs = scale_terms if evidence.is_scale else terms
-            needs += [evidence.term] * all(isinstance(term, Lines) for term in needs)
-        is_refitted = is_clear or bool(scale_terms)
+        if is_clear and evidence.is_scale and not scale_terms:
+            scale_terms = [Lines((evidence.feature,)), Parabolas((evidence.feature,))]
+        if is_clear and evidence.term and all(isinstance(term, Lines) for term in terms):
+            terms.append(evidence.term)
         informed = null.adding(
             self._showing(null, source) if terms or scale_terms else self.features,
             [Lines(tuple(source)), *terms],
@@ -165,12 +159,15 @@ class TargetModel:
         # Akaike's rule lets a weak link be curved too.
         curved = informed.adding(informed.features, [Parabolas(tuple(source))])
         price = (curved.span.rank - informed.span.rank) / (2 * null.span.n_rows)
-        if np.mean(self._normal_scores(curved) - self._normal_scores(informed)) > price:
-            informed = curved
-        if is_refitted and (null.scale_terms or scale_terms):
+        after, bent = self._normal_scores(informed), self._normal_scores(curved)
+        if np.mean(bent - after) > price:
+            informed, after = curved, bent
+        if is_clear and (null.scale_terms or scale_terms):
             informed = informed.rescaled(null.scale_terms + scale_terms)
-        score = self._scores if is_refitted else self._normal_scores
-        gains = score(informed) - score(null)
+        if is_clear:
+            gains = self._scores(informed) - self._scores(null)
+        else:
+            gains = after - self._normal_scores(null)
         # The second part is the spread of a chi-square, which rules near independence.
         chance = math.sqrt((informed.span.rank - null.span.rank) / 2) / len(gains)
         return float(gains.mean()), math.hypot(standard_error(gains, serial=True), chance)

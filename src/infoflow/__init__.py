@@ -21,9 +21,15 @@ if TYPE_CHECKING:
         IndependenceResult,
         InformationFlow,
         InformationGraph,
+        LagScan,
         load,
     )
-    from infoflow._series import directed_information, directed_information_graph
+    from infoflow._series import (
+        directed_information,
+        directed_information_graph,
+        information_storage,
+        lag_scan,
+    )
     from infoflow._smoothed_entropy import smoothed_entropy
 
 __all__ = [
@@ -38,13 +44,16 @@ __all__ = [
     "InformationFlow",
     "InformationGraph",
     "InputError",
+    "LagScan",
     "MIDiff",
     "__version__",
     "datasets",
     "directed_information",
     "directed_information_graph",
     "independence_test",
+    "information_storage",
     "isolated_knn",
+    "lag_scan",
     "load",
     "mutual_information",
     "plot",
@@ -56,7 +65,12 @@ __all__ = [
 # Each is imported on first use, so that a command loads only what it runs.
 _PACKAGES = ("datasets", "integrations", "nn", "theory")
 _EXPORTS = {
-    "_series": ("directed_information", "directed_information_graph"),
+    "_series": (
+        "directed_information",
+        "directed_information_graph",
+        "information_storage",
+        "lag_scan",
+    ),
     "_errors": ("EstimationWarning", "InputError"),
     "_estimators": ("KSG", "Classifier", "Density", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
@@ -64,7 +78,14 @@ _EXPORTS = {
     "_plot": ("plot",),
     "_report": ("report",),
     "_resampling": ("isolated_knn",),
-    "_results": ("Estimate", "IndependenceResult", "InformationFlow", "InformationGraph", "load"),
+    "_results": (
+        "Estimate",
+        "IndependenceResult",
+        "InformationFlow",
+        "InformationGraph",
+        "LagScan",
+        "load",
+    ),
     "_smoothed_entropy": ("smoothed_entropy",),
 }
 

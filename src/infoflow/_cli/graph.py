@@ -1,23 +1,41 @@
 """`infoflow graph`."""
 
 import warnings
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import click
 
 from infoflow._cli.options import ColumnList, OutputFile, output_options, run_options
 from infoflow._cli.output import deliver, warn_once
-from infoflow._cli.series import describe_lags, read_series, series_options
+from infoflow._cli.series import (
+    describe_lags,
+    lags_option,
+    link_options,
+    resamples_option,
+    series_keywords,
+    series_options,
+)
 from infoflow._cli.table import Table, table_file
 from infoflow._errors import EstimationWarning
-from infoflow._inputs import NanPolicy
 from infoflow._results import InformationGraph, Unit
-from infoflow._runtime import Progress, TaskExecutor
-from infoflow._series import CORRECTIONS, Correction, Lags, directed_information_graph
+from infoflow._series import CORRECTIONS, directed_information_graph
 
 
 @click.command("graph", short_help="Which series drive which.")
 @click.option("--columns", type=ColumnList(), default="", help="The series.  [default: all]")
+@lags_option
+@link_options
+@click.option("--targets", type=ColumnList(), default="", help="Measure only the links into these.")
+@click.option(
+    "--forbidden",
+    type=ColumnList(),
+    multiple=True,
+    metavar="SOURCE,TARGET",
+    help="Leave this link out. May be repeated.",
+)
+@click.option("--threshold", default=0.0, help="Keep links that carry more than so many nats.")
 @series_options
 @click.option("--alpha", default=0.05, show_default=True, help="The level at which links are kept.")
 @click.option(
@@ -27,7 +45,7 @@ from infoflow._series import CORRECTIONS, Correction, Lags, directed_information
     show_default=True,
     help="bh limits the share of false links, and holm the chance of any.",
 )
-@click.option("--n-resamples", type=int, help="For tests that resample.  [default: enough]")
+@resamples_option
 @click.option("--prune/--no-prune", default=True, help="Condition only on columns that matter.")
 @click.option(
     "--checkpoint",
@@ -42,57 +60,33 @@ from infoflow._series import CORRECTIONS, Correction, Lags, directed_information
 def command(
     table: Table,
     columns: list[str],
-    lags: Lags,
-    instantaneous: bool,
+    targets: list[str],
+    forbidden: tuple[list[str], ...],
     time: str | None,
     groups: list[str],
-    adjust_for: list[str | float],
-    estimator: str,
     discrete: list[str],
-    nan_policy: NanPolicy,
-    alpha: float,
-    correction: Correction,
-    n_resamples: int | None,
-    prune: bool,
-    checkpoint: Path | None,
-    rng: int | None,
-    n_jobs: int,
-    device: str,
-    executor: TaskExecutor | None,
-    progress: Progress,
     unit: Unit,
     as_json: bool,
     save: Path | None,
     csv: Path | None,
     graphml: Path | None,
+    **options: Any,
 ) -> None:
     """Find which series in FILE drive which, each link given all the other series."""
-    columns, groups, discrete = map(table.select, (columns, groups, discrete))
-    time = None if time is None else table.select_one(time)
-    names = columns or [name for name in table.names if name not in (time, *groups)]
-    data = read_series(table, names, groups, time, discrete)
+    if any(len(link) != 2 for link in forbidden):
+        raise click.BadParameter("give two columns, as SOURCE,TARGET", param_hint="'--forbidden'")
+    columns = table.select(columns)
+    taken = table.select(groups) + ([] if time is None else [table.select_one(time)])
+    names = columns or [name for name in table.names if name not in taken]
+    options |= series_keywords(table, names, groups, time, discrete)
     _say_warnings_at_once()
     graph = directed_information_graph(
-        data,
-        lags=lags,
         columns=columns or [name for name in names if table.kinds[name] != "dates"],
-        instantaneous=instantaneous,
-        groups=groups or None,
-        time=time,
-        adjust_for=adjust_for,
-        alpha=alpha,
-        correction=correction,
-        n_resamples=n_resamples,
-        prune=prune,
-        checkpoint=checkpoint,
-        estimator=estimator,
-        discrete=[name for name in discrete if name not in groups],
-        nan_policy=nan_policy,
-        rng=rng,
-        n_jobs=n_jobs,
-        device=device,
-        executor=executor,
-        progress=progress,
+        targets=table.select(targets) or None,
+        forbidden=[
+            link for ends in forbidden for link in product(*(table.select([end]) for end in ends))
+        ],
+        **options,
     )
     exports = [(InformationGraph.to_csv, csv), (InformationGraph.to_graphml, graphml)]
     deliver(graph, _describe, unit, as_json, save, exports)
@@ -109,17 +103,18 @@ def _say_warnings_at_once() -> None:
 
 
 def _describe(graph: InformationGraph) -> str:
-    count, settings, edges = len(graph.nodes), graph.settings, graph.edges
+    settings, links = graph.settings, graph._significant_links()
+    above = f", above {settings['threshold']:g} nats" if "threshold" in settings else ""
     lines = [
-        f"Significant links: {len(edges)} of {count * (count - 1)} "
-        f"(alpha {settings['alpha']:g}, correction {settings['correction']})"
+        f"Significant links: {len(links)} of {graph._n_measured} "
+        f"(alpha {settings['alpha']:g}, correction {settings['correction']}{above})"
     ]
-    width = max((len(source + target) for source, target in edges), default=0)
-    for source, target in edges:
-        place = graph.nodes.index(source), graph.nodes.index(target)
+    names = [f"{link['source']} -> {link['target']}" for link in links]
+    width = max(map(len, names), default=0)
+    for name, link in zip(names, links, strict=True):
         lines.append(
-            f"  {f'{source} -> {target}':{width + 4}}  {graph.values[place]:z7.4f} {graph.unit}  "
-            f"adjusted p = {graph.adjusted_pvalues[place]:.2g}"
+            f"  {name:{width}}  {link['value']:z7.4f} {graph.unit}  lag {link['lag']}  "
+            f"adjusted p = {link['adjusted_pvalue']:.2g}"
         )
     lines.append(describe_lags(settings))
     lines.append(f"Estimator: {graph.estimator}; rows: {graph.n_samples:,}; seed: {graph.seed}")

@@ -149,7 +149,7 @@ run_options = together(
         "--progress/--no-progress",
         default=None,
         callback=lambda ctx, param, shown: "auto" if shown is None else shown,
-        help="Show a progress bar.  [default: on a terminal]",
+        help="Show progress and the time left.  [default: on long runs]",
     ),
 )
 

@@ -1,8 +1,8 @@
-"""The flags and the reading that `directed` and `graph` share."""
+"""The flags and the reading that the commands on series share."""
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
@@ -11,18 +11,28 @@ import numpy as np
 from infoflow._cli.options import ColumnList, estimator_options, together
 from infoflow._cli.table import Table
 from infoflow._errors import InputError
-from infoflow._series import Lags
 
 _NAME_OF_TIMES = re.compile("time|date", re.IGNORECASE)
 
 
-class _LagCount(click.ParamType):
-    name = "l|auto"
+class _Steps(click.ParamType):
+    """A number L for steps 1 to L, or steps with commas between. "7," is step 7 alone."""
 
-    def convert(self, value: Any, param: Any, ctx: Any) -> Lags:
-        if value != "auto" and not str(value).isdecimal():
-            self.fail(f"give a whole number or 'auto', not {value!r}", param, ctx)
-        return "auto" if value == "auto" else int(value)
+    def __init__(self, *words: str) -> None:
+        self.words, self.name = words, "|".join(["l", "steps", *words])
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if value in self.words:
+            return value
+        parts = [part.strip() for part in str(value).removesuffix(",").split(",")]
+        if not all(map(str.isdecimal, parts)):
+            words = "".join(f" or {word!r}" for word in self.words)
+            self.fail(
+                f"give a whole number{words}, or steps with commas between, not {value!r}",
+                param,
+                ctx,
+            )
+        return list(map(int, parts)) if "," in str(value) else int(value)
 
 
 def _read_adjustments(ctx: click.Context, param: click.Parameter, words: list[str]) -> list[Any]:
@@ -32,9 +42,29 @@ def _read_adjustments(ctx: click.Context, param: click.Parameter, words: list[st
         raise click.BadParameter("give trend, groups or a period in steps") from None
 
 
-series_options = together(
-    click.option("--lags", type=_LagCount(), required=True, help="Use steps 1 to L back."),
+lags_option = click.option(
+    "--lags",
+    type=_Steps("auto"),
+    required=True,
+    help="L uses steps 1 to L back; 6,7 only those steps, and 7, that one.",
+)
+
+link_options = together(
+    click.option("--target-lags", type=_Steps(), help="The steps of a target's own past."),
     click.option("--instantaneous", is_flag=True, help="Add the present of the other series."),
+)
+
+role_options = together(
+    click.option("--source", type=ColumnList(), required=True, help="Columns of the source."),
+    click.option("--target", type=ColumnList(), required=True, help="Columns of the target."),
+    click.option("--given", type=ColumnList(), default="", help="Other series to condition on."),
+)
+
+resamples_option = click.option(
+    "--n-resamples", type=int, help="For tests that resample.  [default: enough]"
+)
+
+series_options = together(
     click.option("--time", help="Sort by this column, and stop lags at its gaps."),
     click.option(
         "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
@@ -51,7 +81,26 @@ series_options = together(
 )
 
 
-def read_series(
+def series_keywords(
+    table: Table, names: Sequence[str], groups: list[str], time: str | None, discrete: list[str]
+) -> dict[str, Any]:
+    """The library's keywords that need the file, with `data` holding the series `names`."""
+    groups, discrete = table.select(groups), table.select(discrete)
+    time = None if time is None else table.select_one(time)
+    return {
+        "data": _read_series(table, names, groups, time, discrete),
+        "groups": groups or None,
+        "time": time,
+        "discrete": [name for name in discrete if name not in groups],
+    }
+
+
+def describe_link(names: Mapping[str, Sequence[str]]) -> str:
+    source, target, given = (", ".join(names[role]) for role in ("source", "target", "given"))
+    return f"I({source} -> {target}{f' || {given}' * bool(given)})"
+
+
+def _read_series(
     table: Table, names: Sequence[str], groups: Sequence[str], time: str | None, discrete: list[str]
 ) -> dict[str, Any]:
     """The columns, and beside them the file's dates, so that unmentioned gaps are noticed."""
@@ -73,7 +122,11 @@ def describe_lags(settings: Any) -> str:
     first = 0 if settings["instantaneous"] else 1
     steps = " to ".join(map(str, np.unique([first, settings["lags"]])))
     if "lags_used" in settings:
-        steps = ", ".join(map(str, np.unique([first, *settings["lags_used"]])))
+        steps = ", ".join(map(str, [0] * settings["instantaneous"] + settings["lags_used"]))
+    if "target_lags" in settings:
+        steps += (
+            f"; of the target's own past: {', '.join(map(str, settings['target_lags'])) or 'none'}"
+        )
     if "lags_chosen_by" not in settings:
         return f"Lags: {steps}"
     return f"Lags: {steps} (chosen from the data; searched up to {settings['lags_searched']})"

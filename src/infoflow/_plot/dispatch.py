@@ -9,6 +9,7 @@ from infoflow._results import (
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    LagScan,
     Result,
 )
 
@@ -21,6 +22,7 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
         "components": "independence_plots:draw_components",
     },
     InformationGraph: {"network": "graph_plots:draw_network", "matrix": "graph_plots:draw_matrix"},
+    LagScan: {"scan": "scan_plot:draw_scan"},
     InformationFlow: {
         "plane": "flow_plots:draw_plane",
         "epochs": "flow_plots:draw_input_information",
@@ -32,7 +34,15 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
 }
 
 
-def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
+def plot(
+    result: Result,
+    *,
+    kind: str | None = None,
+    ax: Any = None,
+    min_value: float | None = None,
+    max_links: int | None = None,
+    positions: Any = None,
+) -> Any:
     """Draw a result on the Matplotlib axes `ax`, or in a new figure, and return the axes.
 
     For an `InformationFlow`, `kind` is one of:
@@ -42,8 +52,13 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
         "clusters", "distances": the last layer's outputs at the last step, and the distances
             within and between its classes. Choose another with `result.select(...)`.
 
-    For an `InformationGraph`, "network" draws the significant links as arrows, and "matrix" shows
-    every link's value.
+    For an `InformationGraph`, "network" draws the strongest significant links with their lags, and
+    "matrix" shows every link's value. The network alone takes:
+        min_value: Draw the links of at least this value, in the result's unit.
+        max_links: Draw at most this many; 60 unless `min_value` is given.
+        positions: Each series' (x, y), by name or in the order of `nodes`. By default a ring.
+
+    For a `LagScan`, "scan" shows the value at each lag.
 
     For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
     the p-value of each kind of dependence. The default, "test", is the first of them that applies.
@@ -62,9 +77,14 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
     require_choice("kind", kind, kinds)
     module, function = kinds[kind].split(":")
     draw = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    given = {"min_value": min_value, "max_links": max_links, "positions": positions}
+    options = {name: value for name, value in given.items() if value is not None}
+    if options and kind != "network":
+        raise InputError(f"{next(iter(options))}= applies only to the network of a graph")
 
+    from infoflow._plot.graph_plots import figure_size
     from infoflow._plot.style import canvas
 
-    with canvas(ax) as axes:
-        draw(result, axes)
+    with canvas(ax, figure_size(result) if isinstance(result, InformationGraph) else None) as axes:
+        draw(result, axes, **options)
     return axes

@@ -14,7 +14,7 @@ _MOST_IN_A_COLUMN = 16
 
 
 @contextmanager
-def canvas(ax: Any) -> Iterator[Axes]:
+def canvas(ax: Any, size: tuple[float, float] | None = None) -> Iterator[Axes]:
     """The user's axes, or new ones that are closed again if drawing fails."""
     if ax is not None:
         if not isinstance(ax, Axes):
@@ -23,7 +23,7 @@ def canvas(ax: Any) -> Iterator[Axes]:
         return
     from matplotlib import pyplot
 
-    figure, axes = pyplot.subplots(figsize=(7.2, 4.4), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=size or (7.2, 4.4), layout="constrained")
     try:
         yield axes
     except BaseException:

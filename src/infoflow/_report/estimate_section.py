@@ -39,9 +39,14 @@ def _quantity(estimate: Estimate) -> tuple[str, str]:
         noise = f"Gaussian noise of standard deviation {settings['sigma']:g}"
         return "Smoothed entropy", f"This is the entropy of a random row plus {noise}."
     if "lags" in settings:
+        steps = f"last {counted(settings['lags'], 'step')}"
+        if "lags_used" in settings:
+            steps = f"values at lags {', '.join(map(str, settings['lags_used']))}"
+        if settings.get("measure") == "storage":
+            return "Information storage", f"This is what the series' {steps} can tell of the next."
         present = "present and " if settings.get("instantaneous") else ""
         return "Directed information", (
-            f"This is what the source's {present}last {counted(settings['lags'], 'step')} can tell "
+            f"This is what the source's {present}{steps} can tell "
             "about the target at each step, beyond the target's own past and any conditions."
         )
     return "Mutual information", "This is what X tells about Y once any conditions are known."

@@ -13,12 +13,14 @@ from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
+from infoflow._report.scan_section import scan_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._results import (
     Estimate,
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    LagScan,
     Result,
 )
 from infoflow._version import __version__
@@ -27,6 +29,7 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     Estimate: estimate_section,
     IndependenceResult: independence_section,
     InformationGraph: graph_section,
+    LagScan: scan_section,
     InformationFlow: flow_section,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "matplotlib")

@@ -16,29 +16,38 @@ from infoflow._report.section import Picture
 from infoflow._results import Result
 
 _DOTS_PER_INCH = 140
+_WIDTH, _HEIGHT = 6.4, 4.2
 
 
-def plot_pictures(result: Result, descriptions: Mapping[str, str]) -> list[Picture]:
+def plot_pictures(
+    result: Result, descriptions: Mapping[str, str], width: float = _WIDTH, height: float = _HEIGHT
+) -> list[Picture]:
     """One for each kind of plot in `descriptions` that this result has the figures for."""
     pictures = []
     for kind, description in descriptions.items():
         try:
-            pictures.append(draw_picture(description, partial(_plot_on, result, kind)))
+            pictures.append(
+                draw_picture(description, partial(_plot_on, result, kind), height, width)
+            )
         except InputError:
             continue
     return pictures
 
 
-def draw_picture(description: str, draw: Callable[[Axes], None], height: float = 4.2) -> Picture:
+def draw_picture(
+    description: str, draw: Callable[[Axes], None], height: float = _HEIGHT, width: float = _WIDTH
+) -> Picture:
     """Without pyplot, so that no window opens and the user's figures are left alone."""
     image = io.BytesIO()
     with matplotlib.style.context("default"), warnings.catch_warnings():
         # The tables beside a picture spell out any name that it has no glyphs or room for.
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        figure = Figure(figsize=(6.4, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained")
         draw(figure.subplots())
         figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
-    return Picture(description, base64.b64encode(image.getvalue()).decode())
+    return Picture(
+        description, base64.b64encode(image.getvalue()).decode(), is_wide=width > 1.2 * _WIDTH
+    )
 
 
 def _plot_on(result: Result, kind: str, ax: Axes) -> None:

@@ -10,15 +10,19 @@ MISSING = "–"
 
 @dataclass(frozen=True)
 class ReportTable:
+    """A table with `series` holds links between those, and can be sorted and filtered."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    series: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Picture:
     description: str
     png_base64: str
+    is_wide: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

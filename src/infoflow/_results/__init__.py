@@ -6,6 +6,7 @@ from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
+from infoflow._results.lag_scan import LagScan
 from infoflow._results.loading import load
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "IndependenceResult",
     "InformationFlow",
     "InformationGraph",
+    "LagScan",
     "Result",
     "Unit",
     "emit_warnings",

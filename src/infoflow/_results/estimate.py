@@ -23,6 +23,8 @@ class Estimate(Result):
         interval: A 95% interval (low, high), or None where none is defensible.
         bounds: Analytic limits (low, high) on the true value, or None.
         pointwise: One value per row used, whose mean is `value`, or None.
+        rows: For a measure of series, the input's row (from 0) that each pointwise value belongs
+            to, so that `frame.index[rows]` gives their times. Trials count end to end.
         alternatives: Other figures from the same fit, by name.
         trace: For trained estimators, held-out figures by trial and checkpoint; "epoch" says
             when each checkpoint was taken.
@@ -36,6 +38,7 @@ class Estimate(Result):
     interval: tuple[float, float] | None = None
     bounds: tuple[float, float] | None = None
     pointwise: np.ndarray | None = None
+    rows: np.ndarray | None = None
     alternatives: Mapping[str, float] = field(default_factory=dict)
     trace: Mapping[str, np.ndarray] = field(default_factory=dict)
 
@@ -54,6 +57,8 @@ class Estimate(Result):
                 self._coerce(**{name: (float(low), float(high))})
         if self.pointwise is not None:
             self._coerce(pointwise=frozen_array(self.pointwise))
+        if self.rows is not None:
+            self._coerce(rows=frozen_array(self.rows, int))
 
     def __float__(self) -> float:
         return self.value

@@ -13,7 +13,7 @@ from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
 from infoflow._results.plain import frozen_array, write_atomically
 
-_FIGURES = {
+FIGURES = {
     "value": "values",
     "stderr": "stderrs",
     "pvalue": "pvalues",
@@ -51,11 +51,10 @@ class InformationGraph(Result):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arrays = {name: frozen_array(getattr(self, name)) for name in _FIGURES.values()}
-        arrays["adjacency"] = np.array(self.adjacency, dtype=bool)
-        lags = np.array(self.lags, dtype=int)
-        arrays["lags"] = lags if lags.ndim else np.full(arrays["values"].shape, lags)
-        arrays["adjacency"].flags.writeable = arrays["lags"].flags.writeable = False
+        arrays = {name: frozen_array(getattr(self, name)) for name in FIGURES.values()}
+        arrays["adjacency"] = frozen_array(self.adjacency, bool)
+        lags = self.lags if np.ndim(self.lags) else np.full(arrays["values"].shape, self.lags)
+        arrays["lags"] = frozen_array(lags, int)
         self._coerce(nodes=tuple(map(str, self.nodes)), **arrays)
         if any(array.shape != (len(self.nodes),) * 2 for array in arrays.values()):
             raise ValueError("every array must have a row and a column for each node")
@@ -117,10 +116,14 @@ class InformationGraph(Result):
             lines.append(f"  and {len(links) - _MOST_SHOWN} weaker")
         return "\n".join([*lines, *(f"  warning: {message}" for message in self.warnings)])
 
+    @property
+    def _n_measured(self) -> int:
+        return int(np.sum(~np.isnan(self.values) & ~np.eye(len(self.nodes), dtype=bool)))
+
     def _links(self) -> list[dict[str, Any]]:
         return [
             {"source": source, "target": target}
-            | {name: float(getattr(self, array)[i, j]) for name, array in _FIGURES.items()}
+            | {name: float(getattr(self, array)[i, j]) for name, array in FIGURES.items()}
             | {"significant": bool(self.adjacency[i, j])}
             | {"lag": int(self.lags[i, j]) if self.lags[i, j] >= 0 else None}
             for i, source in enumerate(self.nodes)
@@ -137,7 +140,7 @@ class InformationGraph(Result):
 
 
 def _edge_figures(link: dict[str, Any]) -> dict[str, float]:
-    figures = {name: link[name] for name in (*_FIGURES, "lag") if link[name] is not None}
+    figures = {name: link[name] for name in (*FIGURES, "lag") if link[name] is not None}
     return {"weight": link["value"]} | figures
 
 

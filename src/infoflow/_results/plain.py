@@ -26,8 +26,8 @@ def to_plain(value: Any) -> Any:
     return value
 
 
-def frozen_array(values: Any) -> np.ndarray:
-    array = np.array(values, dtype=float)
+def frozen_array(values: Any, dtype: type = float) -> np.ndarray:
+    array: np.ndarray = np.array(values, dtype=dtype)
     array.flags.writeable = False
     return array
 

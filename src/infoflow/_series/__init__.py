@@ -4,6 +4,8 @@ from infoflow._series.corrections import CORRECTIONS, Correction
 from infoflow._series.information_graph import directed_information_graph
 from infoflow._series.order import Lags, TargetLags
 from infoflow._series.pair import directed_information
+from infoflow._series.scan import lag_scan
+from infoflow._series.storage import information_storage
 
 __all__ = [
     "CORRECTIONS",
@@ -12,4 +14,6 @@ __all__ = [
     "TargetLags",
     "directed_information",
     "directed_information_graph",
+    "information_storage",
+    "lag_scan",
 ]

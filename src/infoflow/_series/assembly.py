@@ -55,8 +55,10 @@ def assemble(
         estimator=estimator,
         n_samples=len(history.rows),
         seed=seed,
+        variables={"series": tuple(nodes.values())},
         settings=settings,
-        warnings=notes + _link_warnings(found, nodes),
+        warnings=notes
+        + merged_warnings({f"{nodes[a]} -> {nodes[b]}": found[a, b] for a, b in found}),
         diagnostics={
             "n_omitted": history.n_omitted,
             "n_conditions": matrix("n_conditions", 0).astype(int),
@@ -73,13 +75,13 @@ def _pvalue(link: Mapping[str, Any], threshold: float, n_rows: int) -> float:
     return max(float(ndtr((threshold - link["value"]) / error)), link["pvalue"])
 
 
-def _link_warnings(found: Figures, nodes: Mapping[str, str]) -> tuple[str, ...]:
+def merged_warnings(found: Mapping[str, Mapping[str, Any]]) -> tuple[str, ...]:
     """One line for all the messages that differ only in their figures."""
     alike: dict[str, tuple[str, dict[str, None]]] = {}
-    for (source, target), link in found.items():
+    for name, link in found.items():
         for message in link["warnings"]:
             _, links = alike.setdefault(_NUMBER_OUTSIDE_QUOTES.sub(r"\1", message), (message, {}))
-            links[f"{nodes[source]} -> {nodes[target]}"] = None
+            links[name] = None
     return tuple(f"{_listed(list(links))}: {message}" for message, links in alike.values())
 
 

@@ -213,7 +213,9 @@ def _measure_all(
     elif left and measurement is not None:
         is_pruned = settings["prune"] and needs_pruning(history)
         series = list(history.recording.series)
-        surveys = _each(survey, history, series, "Choosing conditions", store) if is_pruned else None
+        surveys = (
+            _each(survey, history, series, "Choosing conditions", store) if is_pruned else None
+        )
         links = Links(history, surveys, measurement, needs_errors="threshold" in settings)
         found |= zip(left, store.map(links.measure, left, _TESTING), strict=True)
     return {pair: found[pair] for pair in pairs}, notes

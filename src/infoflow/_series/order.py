@@ -73,7 +73,7 @@ class LagChoice:
         """
         if self.lags is not None:
             return self._with(self.lags, recording, targets), ()
-        tried = replace(self, own=None)._longest_affordable(recording, targets)
+        tried = replace(self, own=None).longest_affordable(recording, targets)
         order = max(run.map(partial(_lags_needed, tried, run.path), targets, "Choosing lags"))
         lags, notes = range(1, order + 1), []
         history = self._with(lags, recording, targets)
@@ -100,7 +100,7 @@ class LagChoice:
         own = sorted({*lags, *[1] * bool(lags)}) if self.own is None else self.own
         return History.of(recording, [*[0] * self.instantaneous, *lags], own, targets)
 
-    def _longest_affordable(self, recording: Recording, targets: Sequence[str]) -> History:
+    def longest_affordable(self, recording: Recording, targets: Sequence[str]) -> History:
         """Every order is judged on the same rows, which must be most of those there are."""
         best = shortest = self._with([1], recording, targets)
         if len(shortest.rows) < 2 * _ROWS_PER_LAG:
@@ -123,7 +123,7 @@ def own_order(recording: Recording, target: str, run: Run) -> int:
     """How many of its own last steps predict a series; 1 where the rows are too few to tell."""
     alone = replace(recording, series={target: recording.series[target]})
     try:
-        tried = LagChoice.of("auto")._longest_affordable(alone, [target])
+        tried = LagChoice.of("auto").longest_affordable(alone, [target])
     except InputError:
         return 1
     return _lags_needed(tried, run.path, target, run)
@@ -133,7 +133,9 @@ def _steps(lags: object) -> Sequence[int] | None:
     """None for what is neither a count of steps nor a list of them."""
 
     def is_whole(number: object, least: int) -> bool:
-        return isinstance(number, Integral) and not isinstance(number, bool) and int(number) >= least
+        return (
+            isinstance(number, Integral) and not isinstance(number, bool) and int(number) >= least
+        )
 
     if isinstance(lags, Integral):
         return range(1, int(lags) + 1) if is_whole(lags, 0) else None

@@ -3,14 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Density, Estimator, choose_estimator, resolve_estimator
 from infoflow._inputs import DiscreteSpec, NanPolicy
 from infoflow._measures.mutual_information import estimate_sample
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._series.detrending import AdjustFor
+from infoflow._series.history import History
 from infoflow._series.links import sparse_state_warnings
 from infoflow._series.order import LagChoice, Lags, TargetLags
+from infoflow._series.pruning import without_idle_lags
 from infoflow._series.recording import Reading
 
 
@@ -40,8 +42,11 @@ def directed_information(
     Args:
         source, target: Series with one row per step, in any form that `mutual_information` takes.
             A 2-D input is one vector series, and a 3-D array is trials × time × series.
-        lags: L uses steps 1 to L back of every series. "auto" takes the fewest, up to 12, that
-            predict held-out rows as well as any, and adds any clear delay of up to 100 steps.
+        lags: L uses steps 1 to L back of every series, and a list those steps. "auto" takes the
+            fewest, up to 12, that predict held-out rows as well as any, and adds any clear delay
+            of up to 100 steps.
+        target_lags: The target's own past, as a number or a list; 0 is none. By default the same
+            steps as `lags`, and always the last one.
         given: Other series, whose past is conditioned on.
         instantaneous: False gives transfer entropy. True adds the present of `source` and of
             `given`, which gives the directed information rate of Markov order `lags + 1`.
@@ -55,12 +60,20 @@ def directed_information(
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
         data, estimator, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
+    Returns:
+        The value and its interval. `pointwise` has the local value of each step, and `rows` says
+        which row of the input that step is.
+
     Raises:
         InputError: The data or an argument cannot be used.
 
     Warns:
         EstimationWarning: Of trends, cycles, gaps, and data that may not support the number.
 
+    References:
+        Schreiber (2000), Measuring information transfer.
+
+    Example:
     >>> import numpy as np
     >>> bits = np.random.default_rng(0).integers(2, size=5001)
     >>> round(directed_information(bits[1:], bits[:-1], lags=1, rng=0).to("bits").value, 2)
@@ -74,9 +87,7 @@ def directed_information(
             {"source": source, "target": target, "given": given}
         )
         history, notes = choice.history(recording, ["target"], run)
-        sample = history.sample(history.window("source"), "target", history.window("given"))
-        estimate = estimate_sample(sample, named, run)
-    notes += sparse_state_warnings(sample, estimate.estimator)
+        estimate = estimate_link(history, "source", "target", named, run)
     estimate = replace(
         estimate,
         settings={**estimate.settings, **choice.settings(history)},
@@ -84,3 +95,25 @@ def directed_information(
     )
     emit_warnings(estimate)
     return estimate
+
+
+def estimate_link(
+    history: History, source: str, target: str, named: Estimator | None, run: Run
+) -> Estimate:
+    """Given the target's own lags and those of every other series of the recording."""
+    history, recording = history.between(source, target), history.recording
+    window = history.window(source)
+    others = [name for name in history.candidates(target) if name[0] not in (source, target)]
+    sample, diagnostics = history.sample(window, target, others), {}
+    if named is None and isinstance(choose_estimator(sample)[0], Density):
+        sample = without_idle_lags(history, window, target, others, run) or sample
+        diagnostics["columns"] = [column.name for column in sample.x + sample.z]
+    estimate = estimate_sample(sample, named, run)
+    has_rows = estimate.pointwise is not None and len(estimate.pointwise) == len(history.rows)
+    return replace(
+        estimate,
+        rows=recording.order[history.rows] if has_rows else None,
+        variables=recording.names,
+        warnings=sparse_state_warnings(sample, estimate.estimator) + estimate.warnings,
+        diagnostics={**estimate.diagnostics, **diagnostics},
+    )

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import betaincc
 
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._models.terms import Lines
 from infoflow._models.variables import Features
 from infoflow._runtime import Run
 from infoflow._series.history import History, Lagged
@@ -40,6 +42,22 @@ class Predictors:
     def linearly_relevant(self, outputs: np.ndarray) -> frozenset[Lagged]:
         return self._search(outputs, set(self.names), _SELECTION_LEVEL, may_curve=False)[1]
 
+    def tell_together(
+        self, outputs: np.ndarray, known: Collection[Lagged], group: Collection[Lagged]
+    ) -> bool:
+        """Whether the lines of `group` add to a fit on the `known` columns, by an F test."""
+        span = self._search(outputs, known, _SELECTION_LEVEL, forced=True)[0].span
+        places = tuple(place for place, owner in enumerate(self.owners) if owner in group)
+        if not places or not len(outputs):
+            return False
+        extension, left = span.extension(Lines(places), self.values), span.residuals(outputs)
+        size, spare = len(extension), span.degrees_of_freedom - len(extension)
+        if not size or spare < 1:
+            return False
+        gains = np.square(extension.coordinates(left)).sum(axis=1)
+        shares = gains / (np.square(left).sum(axis=1) + 1e-300)
+        return bool(betaincc(size / 2, spare / 2, min(shares.max(), 1)) < 0.05 / len(outputs))
+
     def losses(
         self, outputs: np.ndarray, offered: Collection[Lagged]
     ) -> tuple[np.ndarray, frozenset[Lagged]]:
@@ -50,11 +68,15 @@ class Predictors:
         return np.sum(errors**2 / variances + np.log(variances), axis=0) / 2, used
 
     def _search(
-        self, outputs: np.ndarray, offered: Collection[Lagged], level: float, may_curve: bool = True
+        self,
+        outputs: np.ndarray,
+        offered: Collection[Lagged],
+        level: float,
+        may_curve: bool = True,
+        forced: bool = False,
     ) -> tuple[Stepwise, frozenset[Lagged]]:
         places = [place for place, owner in enumerate(self.owners) if owner in offered]
-        search = Stepwise(
-            Features.optional(self.values[places], may_curve), level, self.run.generator("terms")
-        )
+        features = Features(self.values[places], np.full(len(places), forced), None, may_curve)
+        search = Stepwise(features, level, self.run.generator("terms"))
         search.grow(outputs)
         return search, frozenset(self.owners[places[own]] for own in search.used_features())

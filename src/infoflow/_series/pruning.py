@@ -5,8 +5,10 @@ one selection cover the other's misses (the double selection of Belloni, Chernoz
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from infoflow._inputs import Sample
 from infoflow._runtime import Run
 from infoflow._series.history import History, Lagged
 from infoflow._series.predictors import Predictors
@@ -59,6 +61,32 @@ def informants(history: History, key: tuple[str, ...], run: Run) -> list[Lagged]
     others = [lagged for lagged in history.candidates(name) if lagged[0] != name]
     predictors = Predictors.of(history, others, run)
     return sorted(predictors.linearly_relevant(history.features(history.window(name))[0]))
+
+
+def without_idle_lags(
+    history: History, window: list[Lagged], target: str, others: list[Lagged], run: Run
+) -> Sample | None:
+    """One link's sample, on the columns that matter. None where there are few to begin with.
+
+    A density pays for every column with held-out likelihood, so dozens of idle lags make it read
+    low. A side stays whole if its idle lags still tell something together, as those of a filter do.
+    """
+    known = history.past(target) + others
+    if len(window + known) <= 2 * _MOST_UNPRUNED or len(history.rows) < _FEWEST_ROWS:
+        return None
+    latest = history.latest(_SELECTION_ROWS)
+    predictors = Predictors.of(latest, sorted(window + known, key=lambda name: name[1]), run)
+    present = latest.features([(target, 0)])[0]
+    kept = predictors.relevant(present, {*window, *known})
+    if kept.isdisjoint(window) or predictors.tell_together(present, kept, window):
+        kept = kept.union(window)
+    window = [name for name in window if name in kept]
+    kept |= predictors.relevant(present, set(known))
+    kept |= predictors.relevant(latest.features(window)[0], set(known), to_scale=False)
+    if predictors.tell_together(present, kept, known):
+        kept = kept.union(known)
+    own = [lag for lag in history.own_lags if (target, lag) in kept.intersection(known)]
+    return replace(history, own_lags=own).sample(window, target, filter(kept.__contains__, others))
 
 
 def conditions(

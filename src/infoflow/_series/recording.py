@@ -50,6 +50,10 @@ class Recording:
     conditions: Variable  # what every link is conditioned on, at the target's step
     repeated: Variable  # the columns that count once, though every group holds them
 
+    @property
+    def names(self) -> dict[str, tuple[str, ...]]:
+        return {role: tuple(column.name for column in side) for role, side in self.series.items()}
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -195,9 +195,7 @@ class TargetModel:
         return -np.sum(noise**2 / sizes + np.log(sizes / _share_left(fit)), axis=0) / 2
 
 
-def strongest_lag(
-    history: History, source: str, target: str, others: Sequence[Lagged]
-) -> int:
+def strongest_lag(history: History, source: str, target: str, others: Sequence[Lagged]) -> int:
     """By the score tests, given the lines of the conditions. For estimators that name no lag."""
     if len(history.lags) == 1:
         return history.lags[0]

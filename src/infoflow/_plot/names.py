@@ -1,0 +1,38 @@
+"""Long names made short enough to draw, and still told apart."""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+
+_LONGEST = 24
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """A long name keeps its start, and the part in which it differs from the name most like it."""
+    short = [_shortened(name, [other for other in names if other != name]) for name in names]
+    return [
+        f"{text} #{place + 1}" if short.count(text) > 1 else text
+        for place, text in enumerate(short)
+    ]
+
+
+def _shortened(name: str, others: list[str]) -> str:
+    if len(name) <= _LONGEST:
+        return name
+    # Its first difference from each other name. The last of them tells it from them all.
+    splits = sorted({len(commonprefix([name, other])) for other in others})
+    keep = set(range(3))
+    for place in (*splits[::-1], 0, len(name) - 1):
+        start = max(min(place - 2, len(name) - 6), 0)
+        if len(_spelled(name, wider := keep.union(range(start, start + 6)))) <= _LONGEST:
+            keep = wider
+    while True:  # each part grows by a letter on both sides, while there is room
+        wider = {place + step for place in keep for step in (-1, 0, 1)}
+        if len(_spelled(name, wider)) > _LONGEST:
+            return _spelled(name, keep)
+        keep = wider
+
+
+def _spelled(name: str, keep: set[int]) -> str:
+    return "".join(
+        letter if place in keep else "…" * (place - 1 in keep) for place, letter in enumerate(name)
+    )

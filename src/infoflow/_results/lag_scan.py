@@ -1,0 +1,78 @@
+"""What one series tells about another at each lag."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infoflow._results.base import Result
+from infoflow._results.csv_text import to_csv
+from infoflow._results.graph import FIGURES
+from infoflow._results.plain import frozen_array, write_atomically
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LagScan(Result):
+    """The information in each single past step of a source. Every array has an entry per lag.
+
+    Attributes:
+        lags: In steps, rising; 0 is the same step.
+        values: What the source at that lag tells about the target, beyond the target's own past
+            and the conditions.
+        stderrs: Their standard errors; NaN where the estimator gives none.
+        pvalues: Each lag's own p-value.
+        adjusted_pvalues: The same, corrected for the number of lags by Holm's rule.
+    """
+
+    _kind = "lag_scan"
+
+    lags: np.ndarray
+    values: np.ndarray
+    stderrs: np.ndarray
+    pvalues: np.ndarray
+    adjusted_pvalues: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        arrays = {name: frozen_array(getattr(self, name)) for name in FIGURES.values()}
+        lags = frozen_array(self.lags, int)
+        if not lags.size or any(array.shape != (lags.size,) for array in [lags, *arrays.values()]):
+            raise ValueError("every array must have one entry for each lag")
+        self._coerce(lags=lags, **arrays)
+
+    @property
+    def best_lag(self) -> int:
+        """The lag of the largest value. It is only noise unless `pvalue` is small."""
+        return int(self.lags[self.values.argmax()])
+
+    @property
+    def pvalue(self) -> float:
+        """Of no link at any lag, corrected for the scan."""
+        return float(self.adjusted_pvalues.min())
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each lag."""
+        import pandas
+
+        return pandas.DataFrame(self._columns())
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows of `to_frame`, with the unit."""
+        columns = self._columns() | {"unit": [self.unit] * len(self.lags)}
+        write_atomically(path, to_csv([columns, *zip(*columns.values(), strict=True)]))
+
+    def __repr__(self) -> str:
+        notes = "".join(f"\n  warning: {message}" for message in self.warnings)
+        return (
+            f"LagScan(best_lag={self.best_lag} of {self.lags[0]} to {self.lags[-1]}, "
+            f"{self.values.max():z.4f} {self.unit}, corrected p = {self.pvalue:.2g}, "
+            f"estimator={self.estimator!r}, n_samples={self.n_samples}){notes}"
+        )
+
+    def _columns(self) -> dict[str, list[Any]]:
+        arrays = {"lag": "lags"} | FIGURES
+        return {name: getattr(self, array).tolist() for name, array in arrays.items()}
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        return {"values": self.values * factor, "stderrs": self.stderrs * factor}

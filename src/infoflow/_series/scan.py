@@ -1,0 +1,161 @@
+"""The front door for a scan of the lags at which one series may act on another."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from infoflow._errors import require_count
+from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._inputs import DiscreteSpec, NanPolicy
+from infoflow._measures.mutual_information import omission_notes
+from infoflow._results import LagScan, emit_warnings
+from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
+from infoflow._series.assembly import merged_warnings
+from infoflow._series.corrections import adjust, fewest_resamples, resolution_warnings
+from infoflow._series.detrending import AdjustFor
+from infoflow._series.history import History, Lagged
+from infoflow._series.links import Measurement, constant_warnings
+from infoflow._series.order import LagChoice, TargetLags, own_order
+from infoflow._series.predictors import Predictors
+from infoflow._series.recording import Reading
+from infoflow._series.target_model import TargetModel
+
+# The level for which a test that resamples is made fine enough.
+_ALPHA = 0.05
+
+
+def lag_scan(
+    source: Any,
+    target: Any,
+    *,
+    max_lag: int,
+    target_lags: TargetLags = None,
+    given: Any = None,
+    instantaneous: bool = False,
+    groups: Any = None,
+    time: Any = None,
+    adjust_for: AdjustFor = None,
+    n_resamples: int | None = None,
+    data: Any = None,
+    estimator: str | Estimator = "auto",
+    discrete: DiscreteSpec = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = None,
+    n_jobs: int = -1,
+    device: str = "auto",
+    executor: TaskExecutor | None = None,
+    progress: Progress = "auto",
+) -> LagScan:
+    """At which lag `source` acts: I(source[t − lag]; target[t] | target's past), lag by lag.
+
+    All lags are measured on the same rows. The values peak at the delay of a link, and a source
+    that changes slowly spreads that peak over the lags beside it.
+
+    Args:
+        max_lag: The scan covers 1 to `max_lag` steps.
+        target_lags: The target's own past: L for steps 1 to L, a list of steps, or 0 for none. By
+            default, the fewest steps up to 12 that predict it as well as any.
+        given: Other series, whose last `max_lag` steps are conditioned on.
+        instantaneous: Also scan lag 0, and add the present of `given`.
+        n_resamples: For tests that resample. The default is enough for the correction.
+        source, target, groups, time, adjust_for, discrete, nan_policy: As in
+            `directed_information`.
+        estimator: As in `directed_information_graph`.
+        data, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+
+    Returns:
+        The value in nats and the p-value of each lag, `best_lag`, and a `pvalue` for a link at any
+        lag that is corrected for the scan.
+
+    Raises:
+        InputError: The data or an argument cannot be used.
+
+    Warns:
+        EstimationWarning: Of trends, cycles, gaps, and data that may not support the figures.
+
+    References:
+        Wibral et al. (2013), Measuring information-transfer delays.
+
+    Example:
+    >>> import numpy as np
+    >>> sound, echo = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> echo[7:] += sound[:-7] ** 2
+    >>> scan = lag_scan(sound, echo, max_lag=20, rng=0)
+    >>> scan.best_lag, scan.pvalue < 1e-6
+    (7, True)
+    """
+    require_count("max_lag", max_lag)
+    if n_resamples is not None:
+        require_count("n_resamples", n_resamples)
+    choice = LagChoice.of(max_lag, target_lags, instantaneous)
+    named = resolve_estimator(estimator)
+    run = Run.start(rng, n_jobs, device, executor, progress)
+    with single_threaded_blas():
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
+            {"source": source, "target": target, "given": given}
+        )
+        if target_lags is None:
+            choice = LagChoice.of(max_lag, own_order(recording, "target", run), instantaneous)
+        history = choice.history(recording, ["target"], run)[0].between("source", "target")
+        fewest = fewest_resamples(len(history.lags), _ALPHA, "holm")
+        found = _measure_lags(history, named, n_resamples, fewest, run)
+    pvalues = np.array([figures["pvalue"] for figures in found])
+    notes = recording.warnings + resolution_warnings(n_resamples, fewest)
+    notes += omission_notes(history.n_omitted, len(history.rows)) + constant_warnings(history)
+    notes += merged_warnings({f"Lag {lag}": f for lag, f in zip(history.lags, found, strict=True)})
+    settings = history.settings() | {"target_lags": history.own_lags, "n_resamples": n_resamples}
+    scan = LagScan(
+        lags=np.array(history.lags),
+        values=np.array([figures["value"] for figures in found]),
+        stderrs=np.array([figures["stderr"] for figures in found]),
+        pvalues=pvalues,
+        adjusted_pvalues=adjust(pvalues, "holm"),
+        estimator=found[0]["estimator"],
+        n_samples=len(history.rows),
+        seed=run.seed,
+        variables=recording.names,
+        settings={"max_lag": settings.pop("lags")}
+        | settings
+        | (named._settings() if named else {}),
+        warnings=tuple(dict.fromkeys(notes)),
+        diagnostics={"n_omitted": history.n_omitted},
+    )
+    emit_warnings(scan)
+    return scan
+
+
+def _measure_lags(
+    history: History, named: Estimator | None, n_resamples: int | None, fewest: int, run: Run
+) -> list[dict[str, Any]]:
+    window, given = history.window("source"), history.window("given")
+    predictors = Predictors.of(history, history.past("target") + given, run)
+    parents = predictors.relevant(history.features([("target", 0)])[0], set(predictors.names))
+    parents = parents.intersection(given)
+    task: Any
+    sample = history.sample(window[:1], "target", sorted(parents))
+    if measurement := Measurement.choose(named, sample, n_resamples, fewest):
+        task = partial(_by_estimator, measurement, history, parents)
+    else:
+        unreported = Run(run.seed, path=run.path)  # the model is sent to workers
+        model = TargetModel.start(history, "target", given + window, unreported)
+        task = partial(_by_model, model.searched(hidden=window), history)
+    return run.map(task, window, "Scanning lags")
+
+
+def _by_model(model: TargetModel, history: History, lagged: Lagged, run: Run) -> dict[str, Any]:
+    return model.added([lagged], _informants(history, lagged, run))
+
+
+def _by_estimator(
+    measurement: Measurement, history: History, parents: frozenset[Lagged], lagged: Lagged, run: Run
+) -> dict[str, Any]:
+    others = sorted(parents.union(_informants(history, lagged, run)))
+    return measurement(history.sample([lagged], "target", others), run)
+
+
+def _informants(history: History, lagged: Lagged, run: Run) -> Sequence[Lagged]:
+    """The conditions whose lines predict this step of the source."""
+    predictors = Predictors.of(history, history.window("given"), run)
+    return sorted(predictors.linearly_relevant(history.features([lagged])[0]))

@@ -124,9 +124,8 @@ def describe_lags(settings: Any) -> str:
     if "lags_used" in settings:
         steps = ", ".join(map(str, [0] * settings["instantaneous"] + settings["lags_used"]))
     if "target_lags" in settings:
-        steps += (
-            f"; of the target's own past: {', '.join(map(str, settings['target_lags'])) or 'none'}"
-        )
+        own = ", ".join(map(str, settings["target_lags"]))
+        steps += f"; of the target's own past: {own or 'none'}"
     if "lags_chosen_by" not in settings:
         return f"Lags: {steps}"
     return f"Lags: {steps} (chosen from the data; searched up to {settings['lags_searched']})"

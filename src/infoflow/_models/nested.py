@@ -1,10 +1,11 @@
 """The location-scale regression on its own rows, refitted with some features hidden or shown.
 
-A feature is hidden by setting it to zero, its mean. Every term then keeps its place, and becomes
-the same function of the features that are left.
+A feature is hidden by putting its linear prediction from others in its place. Every term then stays,
+and becomes the nearest function of its kind of the features that are left.
 """
 
 import copy
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,11 @@ from infoflow._models.location_scale import (
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise, _shares
 from infoflow._models.terms import Lines, Term
 from infoflow._models.variables import Features
+
+# A refit costs rows × rank², and each source needs several. These hold one to about 10 ms.
+_MOST_PRODUCTS, _LEAST_RANK = 1e8, 48
+# Squared noise says less than the noise does, and supports fewer terms.
+_SCALE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -77,8 +83,7 @@ class NestedFit:
     def _weighted_axes(self) -> np.ndarray:
         if self.weights is None:
             return self.span.axes
-        axes = self._weighted(self.span.axes)
-        return np.linalg.inv(np.linalg.cholesky(axes @ axes.T)) @ axes
+        return _orthonormal(self._weighted(self.span.axes))
 
     def _weighted(self, values: np.ndarray) -> np.ndarray:
         centred = self.span._centre(values, self.weights)[0]
@@ -97,33 +102,39 @@ class NestedFit:
         return span, span.residuals(_scale_scores(self.noise, log_scale))
 
     def searched(self, level: float, most_rounds: int, rng: np.random.Generator) -> Self:
-        """With the terms that stepwise searches add to the location, and then to the scale."""
-        if np.all(self.noise.std(axis=1) < 1e-7):
+        """With the terms that a stepwise search adds to the location. The scale stays."""
+        if not most_rounds or np.all(self.span.residuals(self.outputs).std(axis=1) < 1e-7):
             return self
-        offered = Features.optional(self.features.values)
-        search = Stepwise(offered, level, rng, extended(self.span, [], offered.values))
+        search = _search(self.features.values, level, rng, self.span, 1)
         for _ in range(most_rounds):
             if not search.step(self.outputs):
                 break
-        return replace(self, span=search.span).rescaled(self.scale_terms, most_rounds, rng)
+        return self if search.span.rank == self.span.rank else replace(self, span=search.span)
 
-    def hiding(self, hidden: list[int]) -> Self:
+    def hiding(self, hidden: list[int], known: list[int]) -> Self:
+        """The `known` features predict the hidden ones, and join as lines. The scale stays."""
         values = self.features.values.copy()
-        values[hidden] = 0
-        span = extended(Span(self.span.n_rows, self.span.levels), self.span.terms, values)
-        fit = replace(self, features=replace(self.features, values=values), span=span)
-        is_rescaled = _features_of(self.scale_terms).intersection(hidden)
-        return fit.rescaled(self.scale_terms) if is_rescaled else fit
+        predictors = extended(Span(self.span.n_rows), [Lines(tuple(known))], values).axes
+        values[hidden] = (values[hidden] @ predictors.T) @ predictors
+        terms = [*self.span.terms, Lines(tuple(known))]
+        span = extended(Span(self.span.n_rows, self.span.levels), terms, values)
+        return replace(self, features=replace(self.features, values=values), span=span)
 
     def adding(self, features: Features, terms: Iterable[Term]) -> Self:
         """The scale stays as it was fitted."""
         span = extended(self.span, terms, features.values)
-        is_same = features is self.features and span.rank == self.span.rank
-        return self if is_same else replace(self, features=features, span=span)
+        if features is self.features and span.rank == self.span.rank:
+            return self
+        fit = replace(self, features=features, span=span)
+        if self.weights is not None:  # only the new axes need weighting
+            new = _orthonormal(self.weighted_residuals(span.axes[len(self.span.axes) :]))
+            vars(fit)["_weighted_axes"] = np.concatenate([self._weighted_axes, new])
+        return fit
 
     def rescaled(
         self, terms: list[Term], most_rounds: int = 0, rng: np.random.Generator | None = None
     ) -> Self:
+        """With a scale of these terms, and of those that a search of `most_rounds` adds."""
         if self.scale_span is None:
             return self
         left = self.span.residuals(self.outputs)
@@ -131,8 +142,9 @@ class NestedFit:
         span = extended(Span(self.span.n_rows), terms, values)
         current = np.log(1.4 * np.median(np.abs(left), axis=1, keepdims=True) + 1e-100)
         current = _fisher_scoring(span, left, current, 2 + _SCORING_STEPS * bool(terms))
-        if rng is not None:
-            search = Stepwise(Features.optional(values), PREDICTION_LEVEL, rng, span)
+        if most_rounds and rng is not None:
+            search = _search(values, PREDICTION_LEVEL, rng, span, _SCALE_SHARE)
+            span = search.span
             for _ in range(most_rounds):
                 if not search.step(_scale_scores(left, current)):
                     break
@@ -146,15 +158,48 @@ class NestedFit:
 
 
 def extended(span: Span, terms: Iterable[Term], values: np.ndarray) -> Span:
-    """A copy of the span, with each of the terms that adds something and leaves room."""
+    """A copy of the span with the terms, or with as many of them as leave room."""
     span = copy.copy(span)
-    span.terms = list(span.terms)
-    for term in terms:
-        if term.features:
-            extension = span.extension(term, values)
-            if 0 < len(extension) <= span.degrees_of_freedom / 2:
-                span.add(extension)
+    span.terms, terms = list(span.terms), [term for term in terms if term.features]
+    # Lines go apart, since a span accepts them on less support.
+    lines = [term for term in terms if isinstance(term, Lines)]
+    for batch in filter(None, (lines, [term for term in terms if not isinstance(term, Lines)])):
+        joined = Lines(_Stack(batch).features) if batch is lines else _Stack(batch)
+        extension = span.extension(joined, values)
+        if 0 < len(extension) <= span.degrees_of_freedom / 2:
+            span.add(extension)
+            span.terms[-1:] = batch
+        elif len(extension) and len(batch) > 1:
+            span = extended(span, batch[:-1], values)
     return span
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """Several terms as one, which a span takes in a single step."""
+
+    terms: list[Term]
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(feature for term in self.terms for feature in term.features))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.concatenate([term(values) for term in self.terms])
+
+
+def _search(
+    values: np.ndarray, level: float, rng: np.random.Generator, span: Span, share: float
+) -> Stepwise:
+    """On a copy of the span, which may grow by this share of the rank that is affordable."""
+    search = Stepwise(Features.optional(values), level, rng, extended(span, [], values))
+    affordable = share * max(_LEAST_RANK, math.sqrt(_MOST_PRODUCTS / span.n_rows))
+    search._most_rank = min(search._most_rank, span.rank + affordable)
+    return search
+
+
+def _orthonormal(functions: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(np.linalg.cholesky(functions @ functions.T)) @ functions
 
 
 def _features_of(terms: Iterable[Term]) -> set[int]:

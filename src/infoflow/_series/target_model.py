@@ -77,8 +77,8 @@ class TargetModel:
         return cls(fit, features, [("", 0)] * len(fixed) + owners, response, run)
 
     def searched(self, hidden: Collection[Lagged] = ()) -> Self:
-        fit = self.fit.hiding(self._places(hidden)) if hidden else self.fit
-        return replace(self, fit=fit.searched(_LEVEL, _ROUNDS, self.run.generator("terms")))
+        fit = self.fit.hiding(self._places(hidden), []) if hidden else self.fit
+        return replace(self, fit=_grown(fit, _ROUNDS, self.run.generator("terms")))
 
     def link(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
         """The figures of the source whose columns are `names`, as JSON values.
@@ -86,16 +86,18 @@ class TargetModel:
         The test also holds the lines of `conditions` fixed, whether or not the search took them.
         """
         source, fit = self._places(names), self.fit
-        null = fit.hiding(source) if _reading(fit.span.terms + fit.scale_terms, source) else fit
-        tested = self._holding(null, conditions)
-        if fit.used_features.isdisjoint(source):
-            return self._figures(null, source, self._test(tested, source), null)
-        selected = _reading(fit.span.terms, source)
-        evidence = self._test(tested, source, selected)
-        if evidence is not None and evidence.log_pvalue < math.log(_LEVEL):
-            # A source can win the place of a parent that resembles it, so the search goes on.
-            null = tested.searched(_LEVEL, 1, self.run.generator("refit"))
-            evidence = self._test(null, source, selected)
+        if not _reading(fit.span.terms + fit.scale_terms, source):
+            return self._figures(
+                fit, source, self._test(self._holding(fit, conditions), source), fit
+            )
+        forced = np.flatnonzero(self.features.forced).tolist()
+        null = fit.hiding(source, sorted({*forced, *self._places(conditions)}))
+        # A source can win the place of a parent that resembles it, so the search goes on.
+        rng, is_used = self.run.generator("refit"), not fit.used_features.isdisjoint(source)
+        null = null.searched(_LEVEL, is_used, rng)
+        if fit.scale_terms:
+            null = null.rescaled(fit.scale_terms, bool(_reading(fit.scale_terms, source)), rng)
+        evidence = self._test(null, source, _reading(fit.span.terms, source))
         return self._figures(null, source, evidence, fit)
 
     def added(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
@@ -104,7 +106,7 @@ class TargetModel:
         evidence = self._test(self._holding(fit, conditions), source)
         if evidence is not None and evidence.log_pvalue < _LOG_CLEAR:
             fit = fit.adding(self._showing(fit, source), [Lines(tuple(source))])
-            fit = fit.searched(_LEVEL, _ROUNDS_FOR_ONE_SOURCE, self.run.generator("refit"))
+            fit = _grown(fit, _ROUNDS_FOR_ONE_SOURCE, self.run.generator("refit"))
         return self._figures(self.fit, source, evidence, fit)
 
     def _places(self, names: Collection[Lagged]) -> list[int]:
@@ -112,6 +114,8 @@ class TargetModel:
         return [place for place, owner in enumerate(self.owners) if owner in wanted]
 
     def _showing(self, fit: NestedFit, source: list[int]) -> Features:
+        if fit.features is self.features:
+            return self.features
         values = fit.features.values.copy()
         values[source] = self.features.values[source]
         return replace(self.features, values=values)
@@ -146,31 +150,38 @@ class TargetModel:
     def _gain(
         self, null: NestedFit, source: list[int], evidence: Evidence, full: NestedFit
     ) -> tuple[float, float]:
-        terms, scale_terms = _reading(full.span.terms, source), _reading(full.scale_terms, source)
-        is_clear = evidence.log_pvalue < _LOG_CLEAR
-        if is_clear and evidence.is_scale and not scale_terms:
-            scale_terms = [Lines((evidence.feature,)), Parabolas((evidence.feature,))]
-        if is_clear and evidence.term and all(isinstance(term, Lines) for term in terms):
-            terms.append(evidence.term)
-        informed = null.adding(
-            self._showing(null, source) if terms or scale_terms else self.features,
-            [Lines(tuple(source)), *terms],
-        )
-        # Akaike's rule lets a weak link be curved too.
-        curved = informed.adding(informed.features, [Parabolas(tuple(source))])
-        price = (curved.span.rank - informed.span.rank) / (2 * null.span.n_rows)
-        after, bent = self._normal_scores(informed), self._normal_scores(curved)
-        if np.mean(bent - after) > price:
-            informed, after = curved, bent
-        if is_clear and (null.scale_terms or scale_terms):
-            informed = informed.rescaled(null.scale_terms + scale_terms)
-        if is_clear:
-            gains = self._scores(informed) - self._scores(null)
-        else:
-            gains = after - self._normal_scores(null)
+        if evidence.log_pvalue < _LOG_CLEAR:
+            gains = self._scores(self._informed(null, source, evidence, full)) - self._scores(null)
+            n_added = len(source)
+        else:  # a weak link adds to the null, whose other errors then cancel
+            terms = [term for term in _reading(full.span.terms, source) if len(term.features) < 3]
+            informed = self._with_source(null, source, terms)
+            gains = self._normal_scores(informed) - self._normal_scores(null)
+            n_added = informed.span.rank - null.span.rank
         # The second part is the spread of a chi-square, which rules near independence.
-        chance = math.sqrt((informed.span.rank - null.span.rank) / 2) / len(gains)
+        chance = math.sqrt(n_added / 2) / len(gains)
         return float(gains.mean()), math.hypot(standard_error(gains, serial=True), chance)
+
+    def _informed(
+        self, null: NestedFit, source: list[int], evidence: Evidence, full: NestedFit
+    ) -> NestedFit:
+        """The full fit, with all that the null has found since and with what the test saw."""
+        terms = [term for term in null.span.terms if not _is_among(term, full.span.terms)]
+        scale_terms = [term for term in null.scale_terms if not _is_among(term, full.scale_terms)]
+        if evidence.is_scale and not _reading(full.scale_terms, source):
+            scale_terms += [Lines((evidence.feature,)), Parabolas((evidence.feature,))]
+        if evidence.term and all(isinstance(t, Lines) for t in _reading(full.span.terms, source)):
+            terms.append(evidence.term)
+        fit, scale_terms = self._with_source(full, source, terms), full.scale_terms + scale_terms
+        return fit.rescaled(scale_terms) if scale_terms else fit
+
+    def _with_source(self, fit: NestedFit, source: list[int], terms: list[Term]) -> NestedFit:
+        """With its lines and the `terms`, and with its parabolas if Akaike's rule takes them."""
+        fit = fit.adding(self._showing(fit, source), [Lines(tuple(source)), *terms])
+        curved = fit.adding(fit.features, [Parabolas(tuple(source))])
+        price = (curved.span.rank - fit.span.rank) / (2 * fit.span.n_rows)
+        gain = np.mean(self._normal_scores(curved) - self._normal_scores(fit))
+        return curved if gain > price else fit
 
     def _scores(self, fit: NestedFit) -> np.ndarray:
         """Each row's log likelihood, less its share of half a nat a coefficient (Wilks 1938)."""
@@ -214,9 +225,17 @@ def strongest_lag(history: History, source: str, target: str, others: Sequence[L
     return -1 if evidence is None else owners[evidence.feature][1]
 
 
+def _grown(fit: NestedFit, most_rounds: int, rng: np.random.Generator) -> NestedFit:
+    return fit.searched(_LEVEL, most_rounds, rng).rescaled(fit.scale_terms, most_rounds, rng)
+
+
 def _share_left(fit: NestedFit) -> float:
     """Residuals on the fitted rows are smaller than the noise, by the degrees of freedom spent."""
     return max(fit.span.degrees_of_freedom, 1) / fit.span.n_rows
+
+
+def _is_among(term: Term, terms: Sequence[Term]) -> bool:
+    return any(term is other for other in terms)
 
 
 def _reading(terms: Sequence[Term], features: Sequence[int]) -> list[Term]:

@@ -27,6 +27,7 @@ def make_graph(nodes=("a", "b", "c"), alpha=0.05):
         pvalues=adjusted / 2,
         adjusted_pvalues=adjusted,
         adjacency=adjusted <= alpha,
+        lags=[[-1, 1, 1], [2, -1, 3], [2, 1, -1]],
         estimator="gaussian",
         n_samples=100,
         seed=0,

@@ -43,7 +43,8 @@ def test_each_row_holds_exactly_its_own_past(removed, lags, seed):
     assume(len(expected) > 1)
     reading = Reading(None, trials, times, None, "raise")
     recording = reading.roles({"source": -steps, "target": steps, "given": None})
-    sample = History.of(recording, lags, False, ["target"]).sample("source", "target", [])
+    history = History.of(recording, range(1, lags + 1), range(1, lags + 1), ["target"])
+    sample = history.sample(history.window("source"), "target", [])
     present = sample.y[0].values
     assert sorted(present) == expected
     for lag in range(1, lags + 1):

@@ -8,7 +8,6 @@ import pytest
 from series_examples import ar1, chain
 
 import infoflow as fl
-from infoflow._series import information_graph as graph_module
 from infoflow._series import links, pruning
 
 
@@ -22,11 +21,6 @@ class Pickling(ThreadPoolExecutor):
         return super().submit(pickle.loads(pickle.dumps(job)))
 
 
-@pytest.fixture
-def no_networks(monkeypatch):
-    monkeypatch.setattr(graph_module, "_MOST_IN_A_SMALL_GRAPH", 0)
-
-
 def test_a_relay_is_not_a_link():
     graph = build(chain(1000), lags=2, alpha=0.01)
     assert graph.edges == [("a", "b"), ("b", "c")]
@@ -34,14 +28,14 @@ def test_a_relay_is_not_a_link():
     assert graph.nodes == ("a", "b", "c") and graph.n_samples == 998
 
 
-def test_auto_recovers_a_nonlinear_network(no_networks):
+def test_auto_recovers_a_nonlinear_network():
     network = fl.datasets.autoregressive_network(1200, n_series=3, n_links=4, nonlinear=True, rng=1)
     graph = build(network.data, lags=2, estimator="auto", alpha=0.01)
     np.testing.assert_array_equal(graph.adjacency, network.adjacency)
     assert graph.values[network.adjacency].min() > graph.values[~network.adjacency].max()
 
 
-def test_networks_measure_a_link_that_sets_only_the_spread():
+def test_auto_measures_a_link_that_sets_only_the_spread():
     source, target = np.random.default_rng(0).normal(size=(2, 800))
     target[1:] *= np.where(source[:-1] > 0, 3, 0.3)
     graph = build({"source": source, "target": target}, estimator="auto", alpha=0.01)
@@ -81,7 +75,7 @@ def test_finds_each_kind_of_link_and_not_shared_volatility():
     assert graph.values[graph.adjacency].min() > 0.01
 
 
-def test_independent_series_with_long_memory_hold_the_level(no_networks):
+def test_independent_series_with_long_memory_hold_the_level():
     rng = np.random.default_rng(0)
     pairs = [{name: ar1(300, 0.95, rng) for name in "ab"} for _ in range(20)]
     with warnings.catch_warnings(action="ignore"):

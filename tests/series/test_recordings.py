@@ -148,7 +148,7 @@ def test_auto_lags_add_a_long_delay_and_say_how_far_they_looked():
 
 def test_a_long_delay_that_gaps_put_out_of_reach_is_named():
     source, target = delayed()
-    source[::30] = np.nan
+    target[np.arange(800) % 60 < 30] = np.nan
     options = {"estimator": "gaussian", "nan_policy": "omit", "rng": 0}
     found = fl.directed_information(source, target, lags="auto", **options)
     assert found.settings["lags"] == 1 and "after 30 steps" in found.warnings[0]

@@ -76,7 +76,11 @@ class Predictors:
         forced: bool = False,
     ) -> tuple[Stepwise, frozenset[Lagged]]:
         places = [place for place, owner in enumerate(self.owners) if owner in offered]
-        features = Features(self.values[places], np.full(len(places), forced), None, may_curve)
-        search = Stepwise(features, level, self.run.generator("terms"))
+        values, rng = self.values[places], self.run.generator("terms")
+        search = Stepwise(Features(values, np.full(len(places), forced), None, False), level, rng)
         search.grow(outputs)
+        # Lines go first: a ridge over all columns would fit them as well, and name every column.
+        if may_curve:
+            search = Stepwise(Features.optional(values), level, rng, search.span)
+            search.grow(outputs)
         return search, frozenset(self.owners[places[own]] for own in search.used_features())

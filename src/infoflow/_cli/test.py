@@ -11,6 +11,7 @@ from infoflow._cli.table import Table, table_file
 from infoflow._independence import independence_test
 from infoflow._inputs import NanPolicy, Serial
 from infoflow._results import IndependenceResult, Unit
+from infoflow._results.wording import format_amount
 from infoflow._runtime import Progress, TaskExecutor
 
 
@@ -53,7 +54,8 @@ def command(
     save: Path | None,
 ) -> None:
     """Test whether X and Y are independent given Z, from the table in FILE."""
-    x, y, given, groups, discrete = map(table.select, (x, y, given, groups, discrete))
+    x, y, given, groups = table.assign(x=x, y=y, given=given, groups=groups)
+    discrete = table.select(discrete)
     result = independence_test(
         x,
         y,
@@ -87,7 +89,7 @@ def _describe(question: str, result: IndependenceResult) -> str:
     lines = [
         f"{subject} {'between' if threshold else 'of'} {question}: p = {result.pvalue:.3g}",
         f"At the 5% level, {outcomes[found]}.",
-        f"Statistic: {result.statistic:z.4f} {result.unit}",
+        f"Statistic: {format_amount(result.statistic)} {result.unit}",
         f"Null: {result.null}" + (f" ({n_resamples:,} resamples)" if n_resamples else ""),
         f"Estimator: {result.estimator}; rows: {result.n_samples:,}; seed: {result.seed}",
     ]

@@ -14,10 +14,9 @@ from matplotlib.patches import FancyArrowPatch
 
 from infoflow._errors import InputError, require_count
 from infoflow._plot.names import short_names
-from infoflow._plot.style import add_title
+from infoflow._plot.style import AS_TYPED, add_title
 from infoflow._results import InformationGraph
 
-_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_SERIES_WITH_FIGURES = 12
 _MOST_SERIES_WITH_LEVEL_NAMES = 16
 _MOST_LINKS = 60
@@ -57,7 +56,7 @@ def draw_network(
         _name_ring(ax, names, angles, size)
     else:
         for name, place in zip(names, places, strict=True):
-            style = {"textcoords": "offset points", "ha": "center", "size": size} | _AS_TYPED
+            style = {"textcoords": "offset points", "ha": "center", "size": size} | AS_TYPED
             ax.annotate(name, tuple(place), (0, 8), **style)
         middle, spans = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0)
         limits = middle + np.outer([-1, 1], spans / 2 + 0.12 * (spans.max() or 1))
@@ -96,7 +95,7 @@ def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
     ax.set_xticks(range(count), names, rotation=90 * (max(map(len, names)) > 2 - (count > 30)))
     ax.set_yticks(range(count), names)
     for label in (*ax.get_xticklabels(), *ax.get_yticklabels()):
-        label.set(size=size, **_AS_TYPED)
+        label.set(size=size, **AS_TYPED)
     ax.set(xlabel="Target", ylabel="Source")
     unit = f"\nFigures are in units of {10.0**power:g} {graph.unit}" * bool(power and has_figures)
     add_title(ax, f"* {_describe(graph)}{unit}")
@@ -185,7 +184,7 @@ def _name_ring(ax: Axes, names: list[str], angles: np.ndarray, size: float) -> N
         radius = 1.04 if is_turned else 1.16 if is_central else 1.1
         x, y = radius * np.cos(angle), radius * np.sin(angle)
         side = "center" if is_central else "left" if x > 0 else "right"
-        label = ax.text(x, y, name, ha=side, va="center", size=size, **_AS_TYPED)
+        label = ax.text(x, y, name, ha=side, va="center", size=size, **AS_TYPED)
         if is_turned:
             label.set(rotation=np.degrees(angle) + 180 * (x <= 0), rotation_mode="anchor")
     # The share of the axes' half width that the longest name takes, at 0.55 em a letter.

@@ -1,13 +1,22 @@
 """An `Estimate` in words."""
 
-import math
-from functools import partial
-
-from matplotlib.axes import Axes
-
-from infoflow._report.pictures import draw_picture, plot_pictures
-from infoflow._report.section import Picture, ReportTable, Section, amount, counted, span
+from infoflow._plot.estimate_plots import interval_height
+from infoflow._report.pictures import plot_pictures
+from infoflow._report.section import ReportTable, Section, amount, counted, span
 from infoflow._results import Estimate
+
+_VALUE_PICTURE = {"interval": "The estimate, and its interval if it has one"}
+# By `settings["quantity"]`: what it is, and what an interval above zero shows.
+_MEASURES = {
+    "entropy": (
+        "This is how uncertain X is once any conditions are known. For measurements it depends on "
+        "their units, and can be negative.",
+        "",
+    ),
+    "divergence": ("This is how far the law of p is from that of q: KL(p ‖ q).", "a difference"),
+    "total correlation": ("This is how far the columns are from independent.", "dependence"),
+}
+_PART = ("This is one part of what two sources tell about a target.", "such information")
 
 
 def estimate_section(estimate: Estimate) -> Section:
@@ -18,14 +27,16 @@ def estimate_section(estimate: Estimate) -> Section:
         if estimate.interval:
             interval += f" (at least {amount(estimate.interval[0])}, with 95% confidence)"
     trace = plot_pictures(estimate, {"trace": "Held-out figures by epoch of training"})
+    value = plot_pictures(estimate, _VALUE_PICTURE, height=interval_height(estimate))
+    named = f"{subject.lower()} {estimate._formula()}" if estimate.variables else subject.lower()
     return Section(
         subject=subject,
-        answer=f"The {subject.lower()} is {amount(estimate.value)} {estimate.unit}{interval}.",
+        answer=f"The {named} is {amount(estimate.value)} {estimate.unit}{interval}.",
         notes=[meaning, _reading(estimate)],
         tables=[
             ReportTable(f"Figures, in {estimate.unit}", ("Figure", "Value"), _figures(estimate))
         ],
-        pictures=_interval_picture(estimate) + trace,
+        pictures=value + trace,
     )
 
 
@@ -33,11 +44,20 @@ def _is_entropy(estimate: Estimate) -> bool:
     return estimate.estimator == "mixture"
 
 
+def _above_zero(estimate: Estimate) -> str:
+    """What a value above zero shows; nothing, for an entropy."""
+    if "quantity" in estimate.settings:
+        return _MEASURES.get(estimate.settings["quantity"], _PART)[1]
+    return "" if _is_entropy(estimate) else "dependence"
+
+
 def _quantity(estimate: Estimate) -> tuple[str, str]:
     settings = estimate.settings
     if _is_entropy(estimate):
         noise = f"Gaussian noise of standard deviation {settings['sigma']:g}"
         return "Smoothed entropy", f"This is the entropy of a random row plus {noise}."
+    if "quantity" in settings:
+        return settings["quantity"].capitalize(), _MEASURES.get(settings["quantity"], _PART)[0]
     if "lags" in settings:
         steps = f"last {counted(settings['lags'], 'step')}"
         if "lags_used" in settings:
@@ -58,11 +78,13 @@ def _reading(estimate: Estimate) -> str:
     if estimate.interval is None:
         return "This estimate has no 95% interval: how far it may be from the truth is not known."
     low, high = estimate.interval
+    if not (finding := _above_zero(estimate)):
+        return "The interval allows for sampling, and for what the models may have missed."
     if low > 0:
-        return "The interval lies above zero, which points to dependence."
+        return f"The interval lies above zero, which points to {finding}."
     if high < 0:
         return "Information cannot be negative, so this reads as zero with some bias."
-    return "The interval includes zero, so this estimate alone does not show dependence."
+    return f"The interval includes zero, so this estimate alone does not show {finding}."
 
 
 def _figures(estimate: Estimate) -> list[tuple[str, str]]:
@@ -75,21 +97,3 @@ def _figures(estimate: Estimate) -> list[tuple[str, str]]:
         rows.append(("Analytic bounds", span(*estimate.bounds)))
     others = estimate.alternatives.items()
     return rows + [(f"From the same fit: {name}", amount(value)) for name, value in others]
-
-
-def _interval_picture(estimate: Estimate) -> list[Picture]:
-    if estimate.interval is None or not all(map(math.isfinite, estimate.interval)):
-        return []
-    return [draw_picture("The estimate and its interval", partial(_draw_interval, estimate), 1.5)]
-
-
-def _draw_interval(estimate: Estimate, ax: Axes) -> None:
-    if estimate.bounds is not None:
-        ax.plot(estimate.bounds, [0, 0], "|-", color="0.6", markersize=14, label="analytic bounds")
-    ax.plot(estimate.interval or (), [0, 0], lw=7, solid_capstyle="butt", label="95% interval")
-    ax.plot(estimate.value, 0, "|", color="0.1", markersize=18, mew=1.5, label="estimate")
-    if not _is_entropy(estimate):
-        ax.axvline(0, color="0.4", linestyle=":", label="independence")
-    ax.set(xlabel=estimate.unit, yticks=[])
-    ax.spines[["left", "right", "top"]].set_visible(False)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, markerscale=0.6)

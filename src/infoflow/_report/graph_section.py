@@ -31,6 +31,7 @@ _HEADER = (
 
 def graph_section(graph: InformationGraph) -> Section:
     present = "present and " if graph.settings.get("instantaneous") else ""
+    width, height = figure_size(graph)
     return Section(
         subject="Directed-information graph",
         answer=_answer(graph),
@@ -40,7 +41,7 @@ def graph_section(graph: InformationGraph) -> Section:
             "That alone does not show cause: a driver that was not recorded can make a link too.",
         ],
         tables=[_link_table(graph)],
-        pictures=plot_pictures(graph, _PICTURES, *figure_size(graph)),
+        pictures=plot_pictures(graph, _PICTURES, height, width),
     )
 
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from infoflow._results.base import Result
+from infoflow._results.methods.of_tests import independence_sentences
 from infoflow._results.plain import frozen_array
+from infoflow._results.wording import MOST_NAMES, format_amount
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -47,10 +49,18 @@ class IndependenceResult(Result):
     def __repr__(self) -> str:
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
         return (
-            f"IndependenceResult(pvalue={self.pvalue:.3g}, statistic={self.statistic:z.4f} "
-            f"{self.unit}, null={self.null!r}, estimator={self.estimator!r}, "
-            f"n_samples={self.n_samples}){notes}"
+            f"IndependenceResult({self._question()}: pvalue={self.pvalue:.3g}, "
+            f"statistic={format_amount(self.statistic)} {self.unit}, null={self.null!r}, "
+            f"estimator={self.estimator!r}, n_samples={self.n_samples}){notes}"
         )
+
+    def _question(self, most: int | None = MOST_NAMES) -> str:
+        names = (self._names(role, most) for role in ("x", "y"))
+        sides = (f"({side})" if ", " in side else side for side in names)
+        return " and ".join(sides) + self._given(most=most)
+
+    def _methods(self) -> list[str]:
+        return independence_sentences(self)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         resampled = self.null_distribution

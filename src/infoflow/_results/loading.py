@@ -7,16 +7,19 @@ from typing import Any
 
 from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
+from infoflow._results.decomposition import Decomposition
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.lag_scan import LagScan
+from infoflow._results.screened import InformationMatrix, Ranking
 
 _CLASSES: dict[str, type[Result]] = {
     cls._kind: cls
     for cls in (Estimate, IndependenceResult, InformationFlow, InformationGraph, LagScan)
 }
+_CLASSES |= {cls._kind: cls for cls in (Decomposition, InformationMatrix, Ranking)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -58,6 +61,8 @@ def from_dict(stored: Any, path: object) -> Any:
     if kind not in _CLASSES:
         raise InputError(f"{path} holds a result of unknown kind {kind!r} (infoflow {writer})")
     try:
-        return _CLASSES[kind](**stored)
+        result = _CLASSES[kind](**stored)
     except (TypeError, ValueError, AttributeError, KeyError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
+    result._coerce(_version=str(writer))
+    return result

@@ -63,6 +63,8 @@ def assemble(
             "n_omitted": history.n_omitted,
             "n_conditions": matrix("n_conditions", 0).astype(int),
             "links_by_estimator": estimators,
+            "n_modelled": sum("is_modelled" in link for link in found.values()),
+            "is_pruned": any(link.get("is_pruned") for link in found.values()),
         },
     )
 

@@ -119,7 +119,7 @@ class Links:
                 "none here"
             )
         lag = strongest_lag(self.history, source, target, others)
-        return found | {"lag": lag, "n_conditions": len(sample.z)}
+        return found | {"lag": lag, "n_conditions": len(sample.z), "is_pruned": bool(self.surveys)}
 
 
 def constant_warnings(history: History) -> tuple[str, ...]:

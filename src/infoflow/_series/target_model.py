@@ -133,6 +133,7 @@ class TargetModel:
     ) -> dict[str, Any]:
         """`full` has the terms in which the source may act."""
         found = {"estimator": Density._name, "n_conditions": len(null.used_features)}
+        found["is_modelled"] = True
         if evidence is None:
             note = "The source is a function of the conditions; it adds nothing."
             nothing = {"value": 0.0, "stderr": 0.0, "pvalue": 1.0, "lag": -1}

@@ -10,6 +10,9 @@ REFERENCES = {
     "sharing in static and dynamical Gaussian systems. Physical Review E 91, 052802.",
     "Bartlett 1935": "Bartlett, M. S. (1935). Some aspects of the time-correlation problem in "
     "regard to tests of significance. Journal of the Royal Statistical Society 98(3), 536–543.",
+    "Belloni et al. 2014": "Belloni, A., Chernozhukov, V. and Hansen, C. (2014). Inference on "
+    "treatment effects after selection among high-dimensional controls. The Review of Economic "
+    "Studies 81(2), 608–650.",
     "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57(1), 289–300.",
@@ -53,6 +56,9 @@ REFERENCES = {
     "Nguyen et al. 2010": "Nguyen, X., Wainwright, M. J. and Jordan, M. I. (2010). Estimating "
     "divergence functionals and the likelihood ratio by convex risk minimization. IEEE "
     "Transactions on Information Theory 56(11), 5847–5861.",
+    "Rao 1948": "Rao, C. R. (1948). Large sample tests of statistical hypotheses concerning "
+    "several parameters with applications to problems of estimation. Proceedings of the Cambridge "
+    "Philosophical Society 44(1), 50–57.",
     "Runge 2018": "Runge, J. (2018). Conditional independence testing based on a nearest-neighbor "
     "estimator of conditional mutual information. Artificial Intelligence and Statistics, PMLR "
     "84, 938–947.",
@@ -71,6 +77,12 @@ REFERENCES = {
     "Journal of Econometrics 4(2), 147–166.",
     "Watanabe 1960": "Watanabe, S. (1960). Information theoretical analysis of multivariate "
     "correlation. IBM Journal of Research and Development 4(1), 66–82.",
+    "White 1980": "White, H. (1980). A heteroskedasticity-consistent covariance matrix estimator "
+    "and a direct test for heteroskedasticity. Econometrica 48(4), 817–838.",
+    "Wibral et al. 2013": "Wibral, M. et al. (2013). Measuring information-transfer delays. PLoS "
+    "ONE 8(2), e55809.",
+    "Wilks 1938": "Wilks, S. S. (1938). The large-sample distribution of the likelihood ratio for "
+    "testing composite hypotheses. Annals of Mathematical Statistics 9(1), 60–62.",
     "Williams and Beer 2010": "Williams, P. L. and Beer, R. D. (2010). Nonnegative decomposition "
     "of multivariate information. arXiv:1004.2515.",
     "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5(2), 241–259.",

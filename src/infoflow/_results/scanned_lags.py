@@ -8,7 +8,8 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
-from infoflow._results.graph import FIGURES
+from infoflow._results.link_graph import FIGURES
+from infoflow._results.methods.of_links import scan_sentences
 from infoflow._results.plain import frozen_array, write_atomically
 
 
@@ -73,6 +74,9 @@ class LagScan(Result):
     def _columns(self) -> dict[str, list[Any]]:
         arrays = {"lag": "lags"} | FIGURES
         return {name: getattr(self, array).tolist() for name, array in arrays.items()}
+
+    def _methods(self) -> list[str]:
+        return scan_sentences(self)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         return {"values": self.values * factor, "stderrs": self.stderrs * factor}

@@ -11,6 +11,7 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
+from infoflow._results.methods.of_links import graph_sentences
 from infoflow._results.plain import frozen_array, write_atomically
 
 FIGURES = {
@@ -134,6 +135,9 @@ class InformationGraph(Result):
     def _significant_links(self) -> list[dict[str, Any]]:
         links = (link for link in self._links() if link["significant"])
         return sorted(links, key=lambda link: (-link["value"], link["source"], link["target"]))
+
+    def _methods(self) -> list[str]:
+        return graph_sentences(self)
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         return {"values": self.values * factor, "stderrs": self.stderrs * factor}

@@ -104,3 +104,29 @@ def test_adjust_for_takes_words_and_periods(run):
     assert json.loads(run(*PAIR, "--adjust-for", "24,trend", "--json").stdout) == expected.to_dict()
     refused = run("graph", "--adjust-for", "season")
     assert refused.exit_code == 2 and "trend, groups or a period" in refused.stderr
+
+
+def test_graph_takes_lists_of_lags_and_what_the_user_knows(run):
+    known = {"targets": ["b", "c"], "forbidden": [("a", "c")], "threshold": 0.05, "target_lags": 1}
+    expected = fl.directed_information_graph(
+        FRAME[["a", "b", "c"]], **SAME | known | {"lags": [1, 3]}
+    )
+    flags = "--columns a,b,c --lags 1,3 --target-lags 1 --targets b,c --forbidden a,c --threshold .05"
+    assert json.loads(run("graph", *flags.split(), "--json").stdout) == expected.to_dict()
+    assert "2 of 3" in (printed := run("graph", *flags.split()).stdout) and "lag 1" in printed
+
+
+def test_storage_prints_the_librarys_result(run):
+    expected = fl.information_storage("b", data=FRAME, **SAME)
+    assert json.loads(run("storage", "--x", "b", "--json").stdout) == expected.to_dict()
+    assert run("storage", "--x", "b").stdout.startswith("Storage of b = ")
+
+
+def test_lag_scan_prints_and_exports_the_librarys_result(tmp_path):
+    FRAME.to_csv(path := tmp_path / "data.csv", index=False)
+    expected = fl.lag_scan("a", "c", data=FRAME, max_lag=4, rng=0)
+    line = ["lag-scan", str(path), "--source=a", "--target=c", "--max-lag=4", "--seed=0"]
+    assert json.loads(CliRunner().invoke(main, [*line, "--json"]).stdout) == expected.to_dict()
+    printed = CliRunner().invoke(main, [*line, f"--csv={tmp_path / 'lags.csv'}"]).stdout
+    assert printed.startswith("I(a -> c) peaks at lag 2")
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "lags.csv").value, expected.values)

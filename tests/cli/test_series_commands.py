@@ -111,7 +111,9 @@ def test_graph_takes_lists_of_lags_and_what_the_user_knows(run):
     expected = fl.directed_information_graph(
         FRAME[["a", "b", "c"]], **SAME | known | {"lags": [1, 3]}
     )
-    flags = "--columns a,b,c --lags 1,3 --target-lags 1 --targets b,c --forbidden a,c --threshold .05"
+    flags = (
+        "--columns a,b,c --lags 1,3 --target-lags 1 --targets b,c --forbidden a,c --threshold .05"
+    )
     assert json.loads(run("graph", *flags.split(), "--json").stdout) == expected.to_dict()
     assert "2 of 3" in (printed := run("graph", *flags.split()).stdout) and "lag 1" in printed
 

@@ -10,8 +10,8 @@ from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.decomposition import Decomposition
 from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
-from infoflow._results.link_graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
+from infoflow._results.link_graph import InformationGraph
 from infoflow._results.scanned_lags import LagScan
 from infoflow._results.screened import InformationMatrix, Ranking
 

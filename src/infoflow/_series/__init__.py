@@ -1,11 +1,11 @@
 """Directed information between series, one link at a time or as a graph."""
 
+from infoflow._series.active_storage import information_storage
 from infoflow._series.corrections import CORRECTIONS, Correction
 from infoflow._series.information_graph import directed_information_graph
 from infoflow._series.order import Lags, TargetLags
 from infoflow._series.pair import directed_information
 from infoflow._series.scan import lag_scan
-from infoflow._series.active_storage import information_storage
 
 __all__ = [
     "CORRECTIONS",

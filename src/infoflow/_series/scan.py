@@ -120,7 +120,10 @@ def lag_scan(
         | settings
         | (named._settings() if named else {}),
         warnings=tuple(dict.fromkeys(notes)),
-        diagnostics={"n_omitted": history.n_omitted, "n_modelled": sum("is_modelled" in figures for figures in found)},
+        diagnostics={
+            "n_omitted": history.n_omitted,
+            "n_modelled": sum("is_modelled" in figures for figures in found),
+        },
     )
     emit_warnings(scan)
     return scan

@@ -36,7 +36,9 @@ def graph_sentences(graph: "InformationGraph") -> list[str]:
     elif n_modelled := graph.diagnostics.get("n_modelled"):
         sentences += _model_sentences("source", settings.get("prune", False))
         if n_kept := graph._n_measured - n_modelled:
-            sentences.append(f"{counted(n_kept, 'link')} came from an earlier release's checkpoint.")
+            sentences.append(
+                f"{counted(n_kept, 'link')} came from an earlier release's checkpoint."
+            )
     else:
         names = graph.diagnostics.get("links_by_estimator") or [graph.estimator]
         sentences += _separate_sentences(graph, next(iter(names)), "link")

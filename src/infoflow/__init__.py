@@ -26,11 +26,17 @@ if TYPE_CHECKING:
         InformationFlow,
         InformationGraph,
         InformationMatrix,
+        LagScan,
         Ranking,
         load,
     )
     from infoflow._screening import pairwise, rank
-    from infoflow._series import directed_information, directed_information_graph
+    from infoflow._series import (
+        directed_information,
+        directed_information_graph,
+        information_storage,
+        lag_scan,
+    )
     from infoflow._smoothed_entropy import smoothed_entropy
 
 __all__ = [
@@ -47,6 +53,7 @@ __all__ = [
     "InformationGraph",
     "InformationMatrix",
     "InputError",
+    "LagScan",
     "MIDiff",
     "Ranking",
     "__version__",
@@ -57,7 +64,9 @@ __all__ = [
     "divergence",
     "entropy",
     "independence_test",
+    "information_storage",
     "isolated_knn",
+    "lag_scan",
     "load",
     "mutual_information",
     "pairwise",
@@ -72,7 +81,12 @@ __all__ = [
 # Each is imported on first use, so that a command loads only what it runs.
 _PACKAGES = ("datasets", "integrations", "nn", "theory")
 _EXPORTS = {
-    "_series": ("directed_information", "directed_information_graph"),
+    "_series": (
+        "directed_information",
+        "directed_information_graph",
+        "information_storage",
+        "lag_scan",
+    ),
     "_errors": ("EstimationWarning", "InputError"),
     "_estimators": ("KSG", "Classifier", "Density", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
@@ -86,7 +100,14 @@ _EXPORTS = {
     "_plot": ("plot",),
     "_report": ("report",),
     "_resampling": ("isolated_knn",),
-    "_results": ("Estimate", "IndependenceResult", "InformationFlow", "InformationGraph", "load"),
+    "_results": (
+        "Estimate",
+        "IndependenceResult",
+        "InformationFlow",
+        "InformationGraph",
+        "LagScan",
+        "load",
+    ),
     "_smoothed_entropy": ("smoothed_entropy",),
 }
 

@@ -15,7 +15,7 @@ from infoflow._errors import EstimationWarning, InputError
 from infoflow._version import __version__
 
 _NAMES = (
-    *("mi", "test", "directed", "graph", "entropy", "flow", "report"),
+    *("mi", "test", "directed", "graph", "lag-scan", "storage", "entropy", "flow", "report"),
     *("rank", "matrix", "divergence", "total-correlation", "decompose"),
 )
 

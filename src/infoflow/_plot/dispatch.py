@@ -12,6 +12,7 @@ from infoflow._results import (
     InformationFlow,
     InformationGraph,
     InformationMatrix,
+    LagScan,
     Ranking,
     Result,
 )
@@ -28,6 +29,7 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
         "components": "independence_plots:draw_components",
     },
     InformationGraph: {"network": "graph_plots:draw_network", "matrix": "graph_plots:draw_matrix"},
+    LagScan: {"scan": "scan_plot:draw_scan"},
     InformationFlow: {
         "plane": "flow_plots:draw_plane",
         "epochs": "flow_plots:draw_input_information",
@@ -44,6 +46,9 @@ def plot(
     *,
     kind: str | None = None,
     ax: Any = None,
+    min_value: float | None = None,
+    max_links: int | None = None,
+    positions: Any = None,
 ) -> Any:
     """Draw a result on the Matplotlib axes `ax`, or in a new figure, and return the axes.
 
@@ -54,8 +59,13 @@ def plot(
         "clusters", "distances": the last layer's outputs at the last step, and the distances
             within and between its classes. Choose another with `result.select(...)`.
 
-    For an `InformationGraph`, "network" draws the significant links as arrows, and "matrix" shows
-    every link's value.
+    For an `InformationGraph`, "network" draws the strongest significant links with their lags, and
+    "matrix" shows every link's value. The network alone takes:
+        min_value: Draw the links of at least this value, in the result's unit.
+        max_links: Draw at most this many; 60 unless `min_value` is given.
+        positions: Each series' (x, y), by name or in the order of `nodes`. By default a ring.
+
+    For a `LagScan`, "scan" shows the value at each lag.
 
     For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
     the p-value of each kind of dependence. The default, "test", is the first of them that applies.
@@ -83,12 +93,16 @@ def plot(
     require_choice("kind", kind, kinds)
     module, function = kinds[kind].split(":")
     draw = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    given = {"min_value": min_value, "max_links": max_links, "positions": positions}
+    options = {name: value for name, value in given.items() if value is not None}
+    if options and kind != "network":
+        raise InputError(f"{next(iter(options))}= applies only to the network of a graph")
 
     from infoflow._plot.fonts import make_legible
     from infoflow._plot.style import canvas
 
     with canvas(ax, _figure_size(result, kind)) as axes:
-        draw(result, axes)
+        draw(result, axes, **options)
         make_legible(axes)
     return axes
 
@@ -122,4 +136,8 @@ def _figure_size(result: Any, kind: str) -> tuple[float, float] | None:
         from infoflow._plot.estimate_plots import interval_height
 
         return 7.2, interval_height(result)
+    if isinstance(result, InformationGraph):
+        from infoflow._plot.graph_plots import figure_size
+
+        return figure_size(result)
     return None

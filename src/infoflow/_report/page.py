@@ -13,6 +13,7 @@ from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
+from infoflow._report.scan_section import scan_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._report.table_sections import decomposition_section, matrix_section, ranking_section
 from infoflow._results import (
@@ -22,6 +23,7 @@ from infoflow._results import (
     InformationFlow,
     InformationGraph,
     InformationMatrix,
+    LagScan,
     Ranking,
     Result,
 )
@@ -36,6 +38,7 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     Decomposition: decomposition_section,
     IndependenceResult: independence_section,
     InformationGraph: graph_section,
+    LagScan: scan_section,
     InformationFlow: flow_section,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "matplotlib")

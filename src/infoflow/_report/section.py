@@ -13,9 +13,12 @@ MISSING = "–"
 
 @dataclass(frozen=True)
 class ReportTable:
+    """A table with `series` holds links between those, and can be sorted and filtered."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    series: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import betaincc
 
-from infoflow._inputs import Variable
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
-from infoflow._models.variables import Features, encode_features
+from infoflow._models.terms import Lines
+from infoflow._models.variables import Features
 from infoflow._runtime import Run
 from infoflow._series.history import History, Lagged
 
@@ -18,7 +19,7 @@ _SELECTION_LEVEL = 0.1
 
 @dataclass(frozen=True)
 class Predictors:
-    """Candidates, encoded once for many stepwise regressions."""
+    """Candidates for many stepwise regressions. `outputs` are shaped (column, row)."""
 
     names: Sequence[Lagged]
     values: np.ndarray
@@ -27,38 +28,59 @@ class Predictors:
 
     @classmethod
     def of(cls, history: History, names: Sequence[Lagged], run: Run) -> Self:
-        blocks = [_encoded(history.columns([name]), len(history.rows)) for name in names]
-        owners = [name for name, block in zip(names, blocks, strict=True) for _ in block]
-        return cls(names, np.concatenate(blocks), owners, run)
+        return cls(names, *history.features(names), run)
 
     def relevant(
-        self, variable: Variable, offered: Collection[Lagged], to_scale: bool = True
+        self, outputs: np.ndarray, offered: Collection[Lagged], to_scale: bool = True
     ) -> frozenset[Lagged]:
-        outputs = _encoded(variable, self.values.shape[1])
         search, used = self._search(outputs, offered, _SELECTION_LEVEL)
         if to_scale:
             sizes = np.abs(search.span.residuals(outputs))
             used |= self._search(sizes, offered, PREDICTION_LEVEL)[1]
         return used
 
-    def losses(self, variable: Variable, offered: Collection[Lagged]) -> np.ndarray:
-        """Each row's normal log loss when it is left out of the fit, less a constant."""
-        outputs = _encoded(variable, self.values.shape[1])
-        span = self._search(outputs, offered, PREDICTION_LEVEL)[0].span
-        errors = span.residuals(outputs) / (1 - span.leverages.clip(max=0.99))
+    def linearly_relevant(self, outputs: np.ndarray) -> frozenset[Lagged]:
+        return self._search(outputs, set(self.names), _SELECTION_LEVEL, may_curve=False)[1]
+
+    def tell_together(
+        self, outputs: np.ndarray, known: Collection[Lagged], group: Collection[Lagged]
+    ) -> bool:
+        """Whether the lines of `group` add to a fit on the `known` columns, by an F test."""
+        span = self._search(outputs, known, _SELECTION_LEVEL, forced=True)[0].span
+        places = tuple(place for place, owner in enumerate(self.owners) if owner in group)
+        if not places or not len(outputs):
+            return False
+        extension, left = span.extension(Lines(places), self.values), span.residuals(outputs)
+        size, spare = len(extension), span.degrees_of_freedom - len(extension)
+        if not size or spare < 1:
+            return False
+        gains = np.square(extension.coordinates(left)).sum(axis=1)
+        shares = gains / (np.square(left).sum(axis=1) + 1e-300)
+        return bool(betaincc(size / 2, spare / 2, min(shares.max(), 1)) < 0.05 / len(outputs))
+
+    def losses(
+        self, outputs: np.ndarray, offered: Collection[Lagged]
+    ) -> tuple[np.ndarray, frozenset[Lagged]]:
+        """Each row's normal log loss when it is left out of the fit, and the columns in use."""
+        search, used = self._search(outputs, offered, PREDICTION_LEVEL)
+        errors = search.span.residuals(outputs) / (1 - search.span.leverages.clip(max=0.99))
         variances = np.mean(errors**2, axis=1, keepdims=True) + 1e-12
-        return np.sum(errors**2 / variances + np.log(variances), axis=0) / 2
+        return np.sum(errors**2 / variances + np.log(variances), axis=0) / 2, used
 
     def _search(
-        self, outputs: np.ndarray, offered: Collection[Lagged], level: float
+        self,
+        outputs: np.ndarray,
+        offered: Collection[Lagged],
+        level: float,
+        may_curve: bool = True,
+        forced: bool = False,
     ) -> tuple[Stepwise, frozenset[Lagged]]:
         places = [place for place, owner in enumerate(self.owners) if owner in offered]
-        search = Stepwise(
-            Features.optional(self.values[places]), level, self.run.generator("terms")
-        )
+        values, rng = self.values[places], self.run.generator("terms")
+        search = Stepwise(Features(values, np.full(len(places), forced), None, False), level, rng)
         search.grow(outputs)
+        # Lines go first: a ridge over all columns would fit them as well, and name every column.
+        if may_curve:
+            search = Stepwise(Features.optional(values), level, rng, search.span)
+            search.grow(outputs)
         return search, frozenset(self.owners[places[own]] for own in search.used_features())
-
-
-def _encoded(variable: Variable, n_rows: int) -> np.ndarray:
-    return encode_features(variable, n_rows, absorb=False).values

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from infoflow._inputs import Sample
 from infoflow._runtime import Run
 from infoflow._series.history import History, Lagged
 from infoflow._series.predictors import Predictors
@@ -21,19 +22,19 @@ _DENSE = 0.5
 
 
 def needs_pruning(history: History) -> bool:
-    n_others = (len(history.recording.series) - 2) * (history.lags + history.instantaneous)
+    n_others = (len(history.recording.series) - 2) * len(history.lags)
     return n_others > _MOST_UNPRUNED and len(history.rows) >= _FEWEST_ROWS
 
 
 def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
     """One series' share of the selection, which serves all of its links in both directions."""
     (name,) = key
-    history = replace(history, rows=history.rows[-_SELECTION_ROWS:])
+    history = history.latest(_SELECTION_ROWS)
     predictors = Predictors.of(history, history.candidates(name), run)
-    present = history.columns([(name, 0)])
+    present = history.features([(name, 0)])[0]
 
     def apart_from(series: str) -> set[Lagged]:
-        return {it for it in predictors.names if it[0] != series}
+        return {lagged for lagged in predictors.names if lagged[0] != series}
 
     parents = predictors.relevant(present, set(predictors.names))
     if len(parents) > _DENSE * len(predictors.names):
@@ -44,7 +45,7 @@ def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
         for source in sorted({source for source, _ in parents} - {name})
     }
     informants = predictors.relevant(
-        history.columns(history.window(name)), apart_from(name), to_scale=False
+        history.features(history.window(name))[0], apart_from(name), to_scale=False
     )
     return {
         "parents": sorted(parents),
@@ -53,13 +54,48 @@ def survey(history: History, key: tuple[str, ...], run: Run) -> dict[str, Any]:
     }
 
 
+def informants(history: History, key: tuple[str, ...], run: Run) -> list[Lagged]:
+    """The other series' columns whose lines predict this one's window."""
+    (name,) = key
+    history = history.latest(_SELECTION_ROWS)
+    others = [lagged for lagged in history.candidates(name) if lagged[0] != name]
+    predictors = Predictors.of(history, others, run)
+    return sorted(predictors.linearly_relevant(history.features(history.window(name))[0]))
+
+
+def without_idle_lags(
+    history: History, window: list[Lagged], target: str, others: list[Lagged], run: Run
+) -> Sample | None:
+    """One link's sample, on the columns that matter. None where there are few to begin with.
+
+    A density pays for every column with held-out likelihood, so dozens of idle lags make it read
+    low. A side stays whole if its idle lags still tell something together, as those of a filter do.
+    """
+    known = history.past(target) + others
+    if len(window + known) <= 2 * _MOST_UNPRUNED or len(history.rows) < _FEWEST_ROWS:
+        return None
+    latest = history.latest(_SELECTION_ROWS)
+    predictors = Predictors.of(latest, sorted(window + known, key=lambda name: name[1]), run)
+    present = latest.features([(target, 0)])[0]
+    kept = predictors.relevant(present, {*window, *known})
+    if kept.isdisjoint(window) or predictors.tell_together(present, kept, window):
+        kept = kept.union(window)
+    window = [name for name in window if name in kept]
+    kept |= predictors.relevant(present, set(known))
+    kept |= predictors.relevant(latest.features(window)[0], set(known), to_scale=False)
+    if predictors.tell_together(present, kept, known):
+        kept = kept.union(known)
+    own = [lag for lag in history.own_lags if (target, lag) in kept.intersection(known)]
+    return replace(history, own_lags=own).sample(window, target, filter(kept.__contains__, others))
+
+
 def conditions(
     history: History, surveys: Mapping[str, Any] | None, source: str, target: str
 ) -> list[Lagged]:
     """The other series' columns, in the recording's order; all of them if there is no survey."""
-    others = [it for it in history.candidates(target) if it[0] not in (source, target)]
+    others = [name for name in history.candidates(target) if name[0] not in (source, target)]
     if surveys is None:
         return others
     of_target = surveys[target]["parents"] + surveys[target]["substitutes"].get(source, [])
     kept = set(map(tuple, of_target + surveys[source]["informants"]))
-    return [it for it in others if it in kept]
+    return [name for name in others if name in kept]

@@ -10,6 +10,9 @@ REFERENCES = {
     "sharing in static and dynamical Gaussian systems. Physical Review E 91, 052802.",
     "Bartlett 1935": "Bartlett, M. S. (1935). Some aspects of the time-correlation problem in "
     "regard to tests of significance. Journal of the Royal Statistical Society 98(3), 536–543.",
+    "Belloni et al. 2014": "Belloni, A., Chernozhukov, V. and Hansen, C. (2014). Inference on "
+    "treatment effects after selection among high-dimensional controls. The Review of Economic "
+    "Studies 81(2), 608–650.",
     "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57(1), 289–300.",
@@ -79,6 +82,12 @@ REFERENCES = {
     "Journal of Econometrics 4(2), 147–166.",
     "Watanabe 1960": "Watanabe, S. (1960). Information theoretical analysis of multivariate "
     "correlation. IBM Journal of Research and Development 4(1), 66–82.",
+    "White 1980": "White, H. (1980). A heteroskedasticity-consistent covariance matrix estimator "
+    "and a direct test for heteroskedasticity. Econometrica 48(4), 817–838.",
+    "Wibral et al. 2013": "Wibral, M. et al. (2013). Measuring information-transfer delays. PLoS "
+    "ONE 8(2), e55809.",
+    "Wilks 1938": "Wilks, S. S. (1938). The large-sample distribution of the likelihood ratio for "
+    "testing composite hypotheses. Annals of Mathematical Statistics 9(1), 60–62.",
     "Williams and Beer 2010": "Williams, P. L. and Beer, R. D. (2010). Nonnegative decomposition "
     "of multivariate information. arXiv:1004.2515.",
     "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5(2), 241–259.",

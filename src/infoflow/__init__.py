@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         IndependenceResult,
         InformationFlow,
         InformationGraph,
+        LayerProfile,
         load,
     )
     from infoflow._series import directed_information, directed_information_graph
@@ -38,6 +39,7 @@ __all__ = [
     "InformationFlow",
     "InformationGraph",
     "InputError",
+    "LayerProfile",
     "MIDiff",
     "__version__",
     "datasets",
@@ -64,7 +66,14 @@ _EXPORTS = {
     "_plot": ("plot",),
     "_report": ("report",),
     "_resampling": ("isolated_knn",),
-    "_results": ("Estimate", "IndependenceResult", "InformationFlow", "InformationGraph", "load"),
+    "_results": (
+        "Estimate",
+        "IndependenceResult",
+        "InformationFlow",
+        "InformationGraph",
+        "LayerProfile",
+        "load",
+    ),
     "_smoothed_entropy": ("smoothed_entropy",),
 }
 

@@ -1,39 +1,20 @@
 """`infoflow flow`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
+from infoflow._cli.network_options import describe_layers, network_options
 from infoflow._cli.options import ColumnList, output_options, run_options
 from infoflow._cli.output import deliver
 from infoflow._errors import InputError
-from infoflow._results import InformationFlow, Unit
-from infoflow._results.flow import format_table
+from infoflow._results import Unit
 from infoflow._runtime import Progress, Run, TaskExecutor
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("flow", short_help="What each layer of a PyTorch network keeps.")
-@click.argument("model")
-@click.option(
-    "--weights",
-    type=_FILE,
-    multiple=True,
-    help="A saved state_dict. Repeat the flag, in order, for a history.",
-)
-@click.option("--inputs", type=_FILE, required=True, help="A .npy, .npz or .pt file.")
-@click.option("--labels", type=_FILE, help="Likewise.  [default: any labels in --inputs]")
-@click.option(
-    "--layers",
-    type=ColumnList(),
-    default="",
-    metavar="NAMES",
-    help="Modules, with commas between.  [default: all noisy ones]",
-)
+@network_options("all noisy ones")
 @click.option(
     "--sigma",
     type=ColumnList(),
@@ -41,7 +22,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="SIZES",
     help="Add noise to --layers: one standard deviation, or one each.",
 )
-@click.option("--step", type=int, multiple=True, help="The step of each --weights.")
+@click.option(
+    "--relative", is_flag=True, help="--sigma is a share of each layer's own standard deviation."
+)
 @click.option(
     "--method",
     type=click.Choice(["auto", "propagation"]),
@@ -50,11 +33,6 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="auto gives bounds; propagation is the published estimator.",
 )
 @click.option("--bin-width", type=float, help="For the binned entropy.  [default: 10 sigma]")
-@click.option(
-    "--checkpoint",
-    type=click.Path(path_type=Path),
-    help="Keep each finished --weights in this file, and carry on from it.",
-)
 @run_options
 @output_options
 def command(
@@ -64,6 +42,7 @@ def command(
     labels: Path | None,
     layers: list[str],
     sigma: list[str],
+    relative: bool,
     step: tuple[int, ...],
     method: Any,
     bin_width: float | None,
@@ -82,25 +61,17 @@ def command(
     MODEL is module:function or file.py:function. It is imported and called with no arguments,
     and must return the network.
     """
-    from infoflow._cli.flow_files import ModelSource, file_digest
     from infoflow._cli.flow_sweep import Sweep
 
-    if step and len(step) != max(len(weights), 1):
-        raise InputError(f"--step is given {len(step)} times, and --weights {len(weights)} times")
     if sigma and not layers:
         raise InputError("--sigma needs --layers, to say where the noise goes")
-    sweep = Sweep(
-        ModelSource.find(model),
-        [(path.resolve(), file_digest(path)) for path in weights],
-        step,
-        _numbers(sigma),
-        device,
-        {"layers": layers or None, "method": method, "bin_width": bin_width},
-    )
+    if relative and not sigma:
+        raise InputError("--relative needs --sigma")
+    options = {"layers": layers or None, "method": method, "bin_width": bin_width}
+    sweep = Sweep.of("flow", model, weights, step, device, options, _numbers(sigma), relative)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    with redirect_stdout(sys.stderr):  # what the model prints must not spoil the answer
-        history = sweep.measure(inputs, labels, checkpoint, run, seed_is_fixed=rng is not None)
-    deliver(history, _describe, unit, as_json, save)
+    history = sweep.measure(inputs, {"labels": labels}, checkpoint, run, rng is not None)
+    deliver(history, describe_layers, unit, as_json, save)
 
 
 def _numbers(typed: list[str]) -> list[float]:
@@ -108,11 +79,3 @@ def _numbers(typed: list[str]) -> list[float]:
         return [float(word) for word in typed]
     except ValueError:
         raise InputError(f"--sigma must be a number, or one per layer, not {typed}") from None
-
-
-def _describe(flow: InformationFlow) -> str:
-    tables = [format_table(flow)]
-    if len(flow.steps) > 1:
-        tables = [f"Step {at}\n{format_table(flow.select(step=at))}\n" for at in flow.steps]
-    about = f"In {flow.unit}; method: {flow.estimator}; inputs: {flow.n_samples:,}"
-    return "\n".join([*tables, f"{about}; seed: {flow.seed}"])

@@ -1,4 +1,4 @@
-"""The model, weights and arrays that `infoflow flow` is given. No data file can run code."""
+"""The model, weights and arrays of `infoflow flow` and `probe`. No data file can run code."""
 
 import hashlib
 import importlib
@@ -102,15 +102,21 @@ def load_weights(model: torch.nn.Module, path: Path) -> None:
         raise InputError(f"{path} does not fit the model: {reason}") from None
 
 
-def read_examples(inputs: Path, labels: Path | None) -> tuple[Any, Any]:
-    stored = _read(inputs)
+def read_examples(inputs: Path, beside: Mapping[str, Path | None]) -> dict[str, Any]:
+    """The inputs, and the labels or other arrays that are beside them, by keyword."""
+    stored, found = _read(inputs), {}
     if isinstance(stored, list | tuple):
         stored = dict(zip(("inputs", "labels"), stored, strict=False))
-    if labels is not None:
-        return _pick(stored, _INPUT_KEYS, inputs), _pick(_read(labels), _LABEL_KEYS, labels)
-    has_labels = isinstance(stored, Mapping) and any(key in stored for key in _LABEL_KEYS)
-    classes = _pick(stored, _LABEL_KEYS, inputs) if has_labels else None
-    return _pick(stored, _INPUT_KEYS, inputs), classes
+    if isinstance(stored, Mapping) and any(key in stored for key in _LABEL_KEYS):
+        found["labels"] = _pick(stored, _LABEL_KEYS, inputs)
+        stored = {key: array for key, array in stored.items() if key not in _LABEL_KEYS}
+    # Several arrays, such as tokens and their mask, are the model's keyword arguments.
+    is_named = isinstance(stored, Mapping) and len(stored) > 1 and not stored.keys() & _INPUT_KEYS
+    found["inputs"] = stored if is_named else _pick(stored, _INPUT_KEYS, inputs)
+    for role, path in beside.items():
+        if path is not None:
+            found[role] = _pick(_read(path), _LABEL_KEYS if role == "labels" else (role,), path)
+    return found
 
 
 def _pick(stored: Any, keys: tuple[str, ...], path: Path) -> Any:

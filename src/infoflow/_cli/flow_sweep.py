@@ -1,12 +1,13 @@
 """The history over saved weights: a task per file, which a cluster and a checkpoint can take."""
 
+import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,12 +19,17 @@ from infoflow._cli.flow_files import (
     read_examples,
     require_unchanged,
 )
-from infoflow._results import InformationFlow
+from infoflow._errors import InputError
+from infoflow._results.by_layer import ResultByLayer
 from infoflow._results.loading import from_dict
 from infoflow._runtime import Run
 from infoflow._runtime.checkpoint import Checkpoint, Key, digest
 from infoflow._runtime.threads import one_torch_thread
 
+_MEASURES: dict[str, Callable[..., ResultByLayer]] = {
+    "flow": nn.information_flow,
+    "probe": nn.probe,
+}
 # Building and measuring a model borrow the global generators, which a worker's threads share.
 _one_model_at_a_time = threading.Lock()
 
@@ -32,62 +38,88 @@ _one_model_at_a_time = threading.Lock()
 class Sweep:
     """Each worker is sent the examples, and reads the model and its weights for itself."""
 
+    kind: str
     model: ModelSource
     weights: Sequence[tuple[Path, str]]  # each with its digest
     steps: Sequence[int]
-    sigmas: Sequence[float]
     device: str  # as typed, since "auto" leaves the model where it is
-    options: Mapping[str, Any]  # for information_flow
+    options: Mapping[str, Any]  # for the measure
+    sigmas: Sequence[float]
+    is_relative: bool
+
+    @classmethod
+    def of(
+        cls,
+        kind: str,
+        model: str,
+        weights: Sequence[Path],
+        steps: Sequence[int],
+        device: str,
+        options: Mapping[str, Any],
+        sigmas: Sequence[float] = (),
+        is_relative: bool = False,
+    ) -> Self:
+        if steps and len(steps) != max(len(weights), 1):
+            raise InputError(
+                f"--step is given {len(steps)} times, and --weights {len(weights)} times"
+            )
+        files = [(path.resolve(), file_digest(path)) for path in weights]
+        source = ModelSource.find(model)
+        return cls(kind, source, files, steps, device, options, sigmas, is_relative)
 
     def measure(
         self,
         inputs: Path,
-        labels: Path | None,
+        beside: Mapping[str, Path | None],
         checkpoint: Path | None,
         run: Run,
         seed_is_fixed: bool,
-    ) -> InformationFlow:
-        examples = read_examples(inputs, labels)
-        with self._network(0, run.seed):
-            pass  # a wrong model fails here, and leaves no checkpoint behind
-        keys: list[Key] = [(str(place),) for place in range(max(len(self.weights), 1))]
-        outer, inner = _divide(run, len(keys))
-        store = Checkpoint(checkpoint, self._identity(inputs, labels), outer, seed_is_fixed)
-        found = store.map(partial(self._measure_one, examples, inner), keys, "Saved weights")
-        flows = [from_dict(stored, checkpoint) for stored in found]
-        return InformationFlow.concat(flows) if len(flows) > 1 else flows[0]
+    ) -> ResultByLayer:
+        examples = read_examples(inputs, beside)
+        with redirect_stdout(sys.stderr):  # what the model prints must not spoil the answer
+            with self._network(0, run.seed, examples["inputs"]):
+                pass  # a wrong model fails here, and leaves no checkpoint behind
+            keys: list[Key] = [(str(place),) for place in range(max(len(self.weights), 1))]
+            outer, inner = _divide(run, len(keys))
+            store = Checkpoint(checkpoint, self._identity(inputs, beside), outer, seed_is_fixed)
+            found = store.map(partial(self._measure_one, examples, inner), keys, "Saved weights")
+        results = [from_dict(stored, checkpoint) for stored in found]
+        return results[0].concat(results) if len(results) > 1 else results[0]
 
-    def _identity(self, inputs: Path, labels: Path | None) -> dict[str, Any]:
-        examples = [file_digest(path) for path in (inputs, labels) if path is not None]
-        files = [*examples, self.model.digest, *(found for _, found in self.weights)]
+    def _identity(self, inputs: Path, beside: Mapping[str, Path | None]) -> dict[str, Any]:
+        digests = {role: file_digest(path) for role, path in beside.items() if path is not None}
+        labels = [digests.pop("labels")] if "labels" in digests else []
+        files = [file_digest(inputs), *labels, self.model.digest, *(own for _, own in self.weights)]
         return {
-            "kind": "flow",
+            "kind": self.kind,
             "data": digest([np.array(files)]),
             "model": self.model.function,
             "step": self.steps,
             "sigma": self.sigmas,
             **self.options,
+            **digests,
+            **({"relative": True} if self.is_relative else {}),
         }
 
-    def _measure_one(self, examples: tuple[Any, Any], inner: Run, key: Key, run: Run) -> Any:
+    def _measure_one(self, examples: Mapping[str, Any], inner: Run, key: Key, run: Run) -> Any:
         place = int(key[0])
+        network = self._network(place, run.seed, examples["inputs"])
         # A layer's last digits depend on torch's threads, so there is one here as on a worker.
-        with _one_model_at_a_time, one_torch_thread(), self._network(place, run.seed) as model:
-            return nn.information_flow(
+        with _one_model_at_a_time, one_torch_thread(), network as model:
+            return _MEASURES[self.kind](
                 model,
-                examples[0],
-                labels=examples[1],
                 step=self.steps[place] if self.steps else None,
                 rng=run.seed,
                 n_jobs=inner.n_jobs,
                 device=self.device,
                 executor=inner.executor,
                 progress=inner.progress,
+                **examples,
                 **self.options,
             ).to_dict()
 
     @contextmanager
-    def _network(self, place: int, seed: int) -> Iterator[Any]:
+    def _network(self, place: int, seed: int, inputs: Any) -> Iterator[Any]:
         network = self.model.build(seed)
         if self.weights:
             path, expected = self.weights[place]
@@ -95,8 +127,13 @@ class Sweep:
             load_weights(network, path)
         with ExitStack() as stack:  # the function may return the same network next time
             if self.sigmas:
-                sigma = self.sigmas if len(self.sigmas) > 1 else self.sigmas[0]
-                stack.enter_context(nn.add_noise(network, self.options["layers"], sigma=sigma))
+                noise = nn.add_noise(
+                    network,
+                    self.options["layers"],
+                    sigma=self.sigmas if len(self.sigmas) > 1 else self.sigmas[0],
+                    relative_to=inputs if self.is_relative else None,
+                )
+                stack.enter_context(noise)
             yield network
 
 

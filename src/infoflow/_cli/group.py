@@ -14,7 +14,7 @@ from infoflow._cli.process_limit import check_imports_against_limit
 from infoflow._errors import EstimationWarning, InputError
 from infoflow._version import __version__
 
-_NAMES = ("mi", "test", "directed", "graph", "entropy", "flow", "report")
+_NAMES = ("mi", "test", "directed", "graph", "entropy", "flow", "probe", "report")
 
 
 class _CommandFiles(Mapping[str, click.Command]):

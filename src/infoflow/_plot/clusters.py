@@ -20,10 +20,11 @@ def draw_clusters(flow: InformationFlow, ax: Axes) -> None:
     for kind, colour in zip(kinds, colours(len(kinds)), strict=True):
         own = classes == kind
         dots = ax.scatter(x[own], y[own], s=16, color=colour, alpha=0.65, linewidths=0)
-        entries.append((dots, f"class {kind}"))
+        entries.append((dots, f"class {flow._class_name(kind)}"))
     if record.n_units == 1:
         ax.set(xlabel="Output", ylabel="Class")
-        ax.locator_params(axis="y", integer=True)
+        named = kinds[:: 1 + (len(kinds) - 1) // _MOST_CLASSES_NAMED]
+        ax.set_yticks(named, list(map(flow._class_name, named)), parse_math=False, usetex=False)
     else:
         axis = "Unit" if record.n_units == 2 else "Principal component"
         ax.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2")

@@ -9,6 +9,7 @@ from infoflow._results import (
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    LayerProfile,
     Result,
 )
 
@@ -29,6 +30,7 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
         "clusters": "clusters:draw_clusters",
         "distances": "clusters:draw_distances",
     },
+    LayerProfile: {"depth": "profile_plots:draw_depth", "epochs": "profile_plots:draw_epochs"},
 }
 
 
@@ -38,9 +40,13 @@ def plot(result: Result, *, kind: str | None = None, ax: Any = None) -> Any:
     For an `InformationFlow`, `kind` is one of:
         "plane": I(Y;T) against I(X;T); the default where there are labels.
         "epochs": I(X;T) against the step, with its bounds and the loss.
-        "labels", "binned": the same for I(Y;T), and for the binned entropy.
+        "labels", "binned": the same for I(Y;T) beside its figure for shuffled labels, and for the
+            binned entropy.
         "clusters", "distances": the last layer's outputs at the last step, and the distances
             within and between its classes. Choose another with `result.select(...)`.
+
+    For a `LayerProfile`, "depth" shows the information in each layer, with a line for each step,
+    and "epochs" shows it against the step, with a line for each layer.
 
     For an `InformationGraph`, "network" draws the significant links as arrows, and "matrix" shows
     every link's value.

@@ -32,11 +32,13 @@ def explorer_data(flow: InformationFlow) -> dict[str, Any]:
             marks = {"x": x, "y": _with_bounds(record, up), "cells": _cells(record)}
             frames[place]["layers"][column] = marks | seen
             frames[place]["losses"] = _losses(record)
+    drawn = {int(code) for record in flow.records for code in record.clusters.classes}
     return {
         "xLabel": "Checkpoint" if across is None else f"{_NAMES[across]} ({flow.unit})",
         "yLabel": f"{_NAMES[up]} ({flow.unit})",
         "planeTitle": f"{_NAMES[up]} by checkpoint" if across is None else "Information plane",
         "grid": _GRID,
+        "classNames": {str(code): flow._class_name(code) for code in sorted(drawn)},
         "layers": layers,
         "frames": frames,
     }
@@ -63,7 +65,7 @@ def _cells(record: LayerRecord) -> list[str]:
         *(record.layer, f"{record.n_units:,}", f"{record.sigma:g}"),
         *(amount(record.i_x, 3), span(record.i_x_low, record.i_x_high, 3)),
         *(amount(record.i_y, 3), span(record.i_y_low, record.i_y_high, 3)),
-        amount(record.binned_entropy, 3),
+        *(amount(record.binned_entropy, 3), amount(record.i_y_shuffled, 3)),
     ]
 
 

@@ -6,6 +6,7 @@ from infoflow._report.explorer import explorer_data
 from infoflow._report.pictures import plot_pictures
 from infoflow._report.section import ReportTable, Section, amount, counted, span
 from infoflow._results import InformationFlow
+from infoflow._results.by_layer import Record
 from infoflow._results.flow import LayerRecord
 
 _PICTURES = {
@@ -33,7 +34,10 @@ def _answer(last: LayerRecord, unit: str) -> str:
     held = [f"{amount(last.i_x, 3)} {unit} about the input{_bounds(last.i_x_low, last.i_x_high)}"]
     if math.isfinite(last.i_y):
         held.append(f"{amount(last.i_y, 3)} about the label{_bounds(last.i_y_low, last.i_y_high)}")
-    return f"{_place(last)} holds {' and '.join(held)}."
+        held[-1] += ", on these inputs only"
+    if math.isfinite(last.i_y_shuffled):
+        held[-1] += f": with shuffled labels it would read {amount(last.i_y_shuffled, 3)}"
+    return f"{place_of(last)} holds {' and '.join(held)}."
 
 
 def _bounds(low: float, high: float) -> str:
@@ -42,10 +46,10 @@ def _bounds(low: float, high: float) -> str:
 
 def _answer_without_noise(flow: InformationFlow) -> str:
     last = flow.records[-1]
-    return f"{_place(last)} has a binned entropy of {amount(last.binned_entropy, 3)} {flow.unit}."
+    return f"{place_of(last)} has a binned entropy of {amount(last.binned_entropy, 3)} {flow.unit}."
 
 
-def _place(record: LayerRecord) -> str:
+def place_of(record: Record) -> str:
     opening = "Layer" if record.step is None else f"At step {record.step:,}, layer"
     return f"{opening} {record.layer}"
 
@@ -86,4 +90,10 @@ def _how_to_read(flow: InformationFlow, has_noise: bool) -> list[str]:
         return ["No layer has noise, so I(X;T) and I(Y;T) were not measured.", binned]
     ceiling = math.log(flow.n_samples, 2 if flow.unit == "bits" else math.e)
     inputs = counted(flow.n_samples, "input")
-    return [f"X is uniform over {inputs}, so I(X;T) is at most {ceiling:.3f} {flow.unit}.", binned]
+    notes = [f"X is uniform over {inputs}, so I(X;T) is at most {ceiling:.3f} {flow.unit}."]
+    if any(math.isfinite(record.i_y) for record in flow.records):
+        notes.append(
+            "A layer that tells these inputs apart gives any labels away, so I(Y;T) here is not "
+            "what it knows about new data. infoflow.nn.probe measures that."
+        )
+    return [*notes, binned]

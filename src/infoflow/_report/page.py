@@ -13,12 +13,14 @@ from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
+from infoflow._report.profile_section import profile_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._results import (
     Estimate,
     IndependenceResult,
     InformationFlow,
     InformationGraph,
+    LayerProfile,
     Result,
 )
 from infoflow._version import __version__
@@ -28,6 +30,7 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     IndependenceResult: independence_section,
     InformationGraph: graph_section,
     InformationFlow: flow_section,
+    LayerProfile: profile_section,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "matplotlib")
 

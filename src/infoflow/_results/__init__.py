@@ -7,12 +7,14 @@ from infoflow._results.flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.loading import load
+from infoflow._results.profile import LayerProfile
 
 __all__ = [
     "Estimate",
     "IndependenceResult",
     "InformationFlow",
     "InformationGraph",
+    "LayerProfile",
     "Result",
     "Unit",
     "emit_warnings",

@@ -1,19 +1,15 @@
 """Information by layer and by training step."""
 
-import html
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from infoflow._errors import InputError
-from infoflow._results.base import Result
+from infoflow._results.by_layer import Record, ResultByLayer, format_cell
 from infoflow._results.plain import to_plain
 
-_AMOUNTS = (
-    *("i_x", "i_x_low", "i_x_high", "i_y", "i_y_low", "i_y_high"),
-    *("binned_entropy", "i_x_stderr", "i_y_stderr"),
-)
+# From this share of I(Y;T), and this many nats, the figure for shuffled labels is worth a warning.
+_LARGE_SHARE, _LEAST_SHUFFLED = 1 / 3, 0.02
 
 
 @dataclass(frozen=True)
@@ -36,13 +32,15 @@ class Clusters:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LayerRecord:
-    """One layer at one step. What was not measured is NaN, and `sigma` is 0 without noise."""
+class LayerRecord(Record):
+    """What was not measured is NaN, and `sigma` is 0 without noise."""
 
-    step: int | None
-    layer: str
+    amounts = (
+        *("i_x", "i_x_low", "i_x_high", "i_y", "i_y_low", "i_y_high"),
+        *("binned_entropy", "i_x_stderr", "i_y_stderr", "i_y_shuffled"),
+    )
+
     sigma: float
-    n_units: int
     i_x: float
     i_x_low: float
     i_x_high: float
@@ -51,141 +49,63 @@ class LayerRecord:
     i_y_low: float
     i_y_high: float
     i_y_stderr: float
+    i_y_shuffled: float = math.nan
     binned_entropy: float
-    losses: Mapping[str, float] = field(default_factory=dict)
     clusters: Clusters = field(repr=False)
 
     def __post_init__(self) -> None:
-        coerced: dict[str, Any] = {name: float(getattr(self, name)) for name in _AMOUNTS}
-        coerced["step"] = None if self.step is None else int(self.step)
-        coerced["losses"] = {name: float(value) for name, value in self.losses.items()}
+        super().__post_init__()
         if isinstance(self.clusters, Mapping):
-            coerced["clusters"] = Clusters(**self.clusters)
-        vars(self).update(coerced)
+            vars(self)["clusters"] = Clusters(**self.clusters)
+
+    @property
+    def fits_any_labels(self) -> bool:
+        """Whether `i_y` comes largely from telling these inputs apart."""
+        return self.i_y_shuffled > max(_LARGE_SHARE * self.i_y, _LEAST_SHUFFLED)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class InformationFlow(Result):
-    """I(X;T) and I(Y;T) for the layers of a network, at one step or at many.
+class InformationFlow(ResultByLayer):
+    """I(X;T) and I(Y;T) on the rows that were passed, by layer, at one step or at many.
 
     Attributes:
         records: One per step and layer, in order of step and then in forward order. Each has the
             columns of `to_frame()` as attributes, and `sigma`, `n_units` and `clusters`.
+        class_names: The sorted distinct labels, as text.
     """
 
     _kind = "information_flow"
+    _record = LayerRecord
+    _columns = ("step", "layer", *LayerRecord.amounts)
 
     records: Sequence[LayerRecord]
+    class_names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        records = (
-            LayerRecord(**record) if isinstance(record, Mapping) else record
-            for record in self.records
-        )
-        self._coerce(records=tuple(records))
-        if not self.records:
-            raise InputError("an InformationFlow needs at least one record")
-
-    @property
-    def layers(self) -> list[str]:
-        return list(dict.fromkeys(record.layer for record in self.records))
-
-    @property
-    def steps(self) -> list[int]:
-        return list(dict.fromkeys(record.step or 0 for record in self.records))
-
-    @classmethod
-    def concat(cls, results: Iterable[Self]) -> Self:
-        """A history, in the first result's unit. A result with no step gets its place as one."""
-        flows = _require_alike(list(results))
-        records = [
-            replace(record, step=place) if record.step is None else record
-            for place, flow in enumerate(flows)
-            for record in flow.to(flows[0].unit).records
-        ]
-        return replace(
-            flows[0],
-            records=sorted(records, key=lambda record: record.step or 0),
-            seed=flows[0].seed if len({flow.seed for flow in flows}) == 1 else None,
-            warnings=tuple(dict.fromkeys(message for flow in flows for message in flow.warnings)),
-            diagnostics={"parts": [part for flow in flows for part in flow._parts()]},
-        )
-
-    def select(self, *, step: int | None = None, layer: str | None = None) -> Self:
-        """The records of one step, of one layer, or of both."""
-        for kind, wanted, known in (("step", step, self.steps), ("layer", layer, self.layers)):
-            if wanted is not None and wanted not in known:
-                raise InputError(f"there is no {kind} {wanted!r}; the {kind}s are {known}")
-        kept = [record for record in self.records if step in (None, record.step or 0)]
-        return replace(self, records=[record for record in kept if layer in (None, record.layer)])
-
-    def to_frame(self) -> Any:
-        """A pandas frame with a row per record, and a column for each loss that was passed."""
-        import pandas
-
-        rows = []
-        for record in self.records:
-            row = {"step": record.step or 0, "layer": record.layer}
-            row |= {name: getattr(record, name) for name in _AMOUNTS}
-            rows.append(row | {f"loss_{k}" if k in row else k: v for k, v in record.losses.items()})
-        return pandas.DataFrame(rows)
+        self._coerce(class_names=tuple(map(str, self.class_names)))
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as values that strict JSON can hold."""
-        records = [
-            to_plain(vars(record) | {"clusters": None}) | {"clusters": dict(vars(record.clusters))}
-            for record in self.records
-        ]
+        records = []
+        for record in self.records:
+            plain = to_plain(vars(record) | {"clusters": None})
+            if math.isnan(record.i_y_shuffled):  # so a file that lacks it is saved as it was
+                del plain["i_y_shuffled"]
+            records.append(plain | {"clusters": dict(vars(record.clusters))})
         return super().to_dict() | {"records": records}
 
-    def __repr__(self) -> str:
-        notes = "".join(f"\n  warning: {message}" for message in self.warnings)
-        return f"InformationFlow({self._summary()})\n{format_table(self)}{notes}"
+    def _class_name(self, code: int) -> str:
+        return self.class_names[code] if code < len(self.class_names) else str(code)
 
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
-
-    def _summary(self) -> str:
-        steps = self.steps
-        history = f"{len(steps)} steps, of which {steps[-1]} is shown; " if len(steps) > 1 else ""
-        return f"{history}{self.unit}, estimator={self.estimator!r}, n_samples={self.n_samples}"
-
-    def _parts(self) -> list[Mapping[str, Any]]:
-        own = {"step": self.records[0].step, "seed": self.seed, **self.diagnostics}
-        return self.diagnostics.get("parts", [own])
-
-    def _scaled(self, factor: float) -> dict[str, Any]:
-        def scale(record: LayerRecord) -> LayerRecord:
-            return replace(record, **{name: getattr(record, name) * factor for name in _AMOUNTS})
-
-        return {"records": [scale(record) for record in self.records]}
-
-
-def format_table(flow: InformationFlow) -> str:
-    """The last step, as aligned text."""
-    rows = [("layer", "I(X;T)", "I(Y;T)", "H(Bin(T))")]
-    for record in flow.select(step=flow.steps[-1]).records:
-        x, y = (
-            _cell(record.i_x, record.i_x_low, record.i_x_high),
-            _cell(record.i_y, record.i_y_low, record.i_y_high),
-        )
-        rows.append((record.layer, x, y, f"{record.binned_entropy:.3f}"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def _cell(value: float, low: float, high: float) -> str:
-    bounds = "" if math.isnan(low) else f" [{low:.3f}, {high:.3f}]"
-    return "-" if math.isnan(value) else f"{value:z.3f}{bounds}"
-
-
-def _require_alike(flows: list[Any]) -> list[Any]:
-    if not flows or not all(isinstance(flow, InformationFlow) for flow in flows):
-        raise InputError("concat needs one or more InformationFlow results")
-    for name in ("estimator", "n_samples", "settings"):
-        first = getattr(flows[0], name)
-        for other in (getattr(flow, name) for flow in flows):
-            if other != first:
-                raise InputError(f"these are not one history: {name} is both {first} and {other}")
-    return flows
+    def _table(self) -> list[tuple[str, ...]]:
+        rows: list[tuple[str, ...]] = [
+            ("layer", "I(X;T)", "I(Y;T)", "H(Bin(T))", "shuffled I(Y;T)")
+        ]
+        for own in self.records:
+            x = format_cell(own.i_x, own.i_x_low, own.i_x_high)
+            y = format_cell(own.i_y, own.i_y_low, own.i_y_high)
+            rows.append(
+                (own.layer, x, y, *map(format_cell, (own.binned_entropy, own.i_y_shuffled)))
+            )
+        return rows

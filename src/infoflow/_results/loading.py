@@ -11,9 +11,11 @@ from infoflow._results.estimate import Estimate
 from infoflow._results.flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
+from infoflow._results.profile import LayerProfile
 
 _CLASSES: dict[str, type[Result]] = {
-    cls._kind: cls for cls in (Estimate, IndependenceResult, InformationFlow, InformationGraph)
+    cls._kind: cls
+    for cls in (Estimate, IndependenceResult, InformationFlow, InformationGraph, LayerProfile)
 }
 
 

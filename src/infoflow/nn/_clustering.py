@@ -5,24 +5,9 @@ from scipy.spatial.distance import pdist
 
 from infoflow._errors import InputError
 from infoflow._results.flow import Clusters
-from infoflow.nn._information.channel import row_chunks, upstream_noise
-from infoflow.nn._passes import LayerChannel
 
 _MOST_POINTS = 400
 _N_BINS = 40
-
-
-def sample_outputs(channel: LayerChannel, generator: np.random.Generator) -> np.ndarray:
-    """T, in the layer's own units, from one pass of each input."""
-    sigma = channel.site.sigma
-    is_double = channel.passes.tapped.dtype.itemsize == 8
-    outputs = np.empty((channel.n_inputs, channel.width), np.float64 if is_double else np.float32)
-    for rows in row_chunks(channel, 1):
-        signals = channel.signals(rows, upstream_noise(channel, generator, len(rows)))
-        if sigma:
-            signals = sigma * (signals + generator.standard_normal(signals.shape))
-        outputs[rows] = signals
-    return outputs
 
 
 def binned_entropy(outputs: np.ndarray, bin_width: float) -> float:

@@ -1,32 +1,37 @@
 """Information about the input and the label in each layer of a network."""
 
 import math
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 import torch
 
-from infoflow._errors import InputError, require_choice, require_count, require_positive
+from infoflow._errors import require_choice, require_count, require_positive
+from infoflow._inputs.labels import listed
 from infoflow._results import InformationFlow, emit_warnings
 from infoflow._results.flow import LayerRecord
-from infoflow._runtime import Progress, Run, Seed, TaskExecutor, require_memory
+from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import one_progress_bar
-from infoflow.nn._clustering import binned_entropy, describe_clusters, sample_outputs
 from infoflow.nn._examples import read_examples
-from infoflow.nn._information.bounded import bounded_information
+from infoflow.nn._first_look import first_looks
+from infoflow.nn._information.bounded import bounded_information, bounded_passes, is_settled
 from infoflow.nn._information.bracket import Bracket, Information, along_chains
-from infoflow.nn._information.propagation import propagated_information
+from infoflow.nn._information.decoder import Prior
+from infoflow.nn._information.propagation import propagated_information, propagated_passes
+from infoflow.nn._labels import Classes, read_classes, read_losses
 from infoflow.nn._passes import LayerChannel, Passes
 from infoflow.nn._sandbox import borrowed_generators, borrowed_model, placement
 from infoflow.nn._selection import choose_layers, choose_sites
 from infoflow.nn._sites import Site, find_sites
-from infoflow.nn._structure import find_structure
+from infoflow.nn._structure import find_chains
 from infoflow.nn._taps import TappedModel
 from infoflow.nn._warnings import flow_warnings
 
 _METHODS = {"auto": bounded_information, "propagation": propagated_information}
-_SIGMAS_PER_BIN = 10
+_PLANS = {"auto": bounded_passes, "propagation": propagated_passes}
+_LONG_WORK = 2e10  # in about nanoseconds
 _UNKNOWN = Bracket(math.nan, math.nan, math.nan, math.nan)
 
 
@@ -48,15 +53,18 @@ def information_flow(
 ) -> InformationFlow:
     """I(X;T) and I(Y;T) in nats for each noisy layer T, with X uniform over the rows of `inputs`.
 
+    Both describe these rows only. A layer that tells them apart has I(Y;T) = H(Y) for any labels,
+    which `i_y_shuffled` shows. For what a layer knows about new data, use `probe`.
+
     The model is measured in eval mode, and training goes on bit for bit as it would have.
 
     Args:
         model: A module with `GaussianNoise` layers, or with noise from `add_noise`.
-        inputs: A tensor or array with one example per row, a mapping from the model's argument
-            names to such tensors, or a DataLoader, whose rows are read in its data set's order.
-        labels: One class per row. By default a loader's second item, or its "labels".
-        layers: Names from `model.named_modules()`; by default, every noisy layer. A module that
-            runs several times gives a record per call: "name#1", "name#2".
+        inputs: A tensor or array with one example per row, a mapping or tuple of the model's
+            arguments, or a DataLoader, whose rows are read in its data set's order.
+        labels: One class per row. By default a batch's item after the arguments, or its "labels".
+        layers: Names from `model.named_modules()`, or patterns; by default, every noisy layer. A
+            module that runs several times gives a record per call: "name#1", "name#2".
         step: The epoch or step, for a history.
         loss: A number, or a mapping from names to numbers, to keep and plot with this step.
         method: "auto" gives a value inside a lower and an upper bound. "propagation" is the
@@ -68,80 +76,116 @@ def information_flow(
         device: Where the model and the mixture sums run. With "auto", the model stays where it
             is, and the sums run on the CPU.
         executor: Runs the large mixture sums elsewhere. The model always runs here.
-        progress: Whether to show a bar; "auto" does so for long work on a terminal.
+        progress: Whether to show a bar; "auto" does so for long work on a terminal. Unless it
+            is False, a long run also says how many passes it needs.
+
+    Returns:
+        An `InformationFlow`, with a record for each layer in forward order.
+
+    References:
+        Goldfeld et al. (2019), Estimating information flow in deep neural networks.
+
+    >>> from infoflow.nn import GaussianNoise
+    >>> model = torch.nn.Sequential(torch.nn.ReLU(), GaussianNoise(0.01))
+    >>> flow = information_flow(model, torch.tensor([[-2.0], [-1], [1], [2]]), rng=0)
+    >>> round(flow.to("bits").records[0].i_x, 2)
+    1.5
     """
     require_choice("method", method, _METHODS)
     if step is not None:
         require_count("step", step, minimum=0)
     if bin_width is not None:
         require_positive("bin_width", bin_width)
-    losses = _read_losses(loss)
+    losses = read_losses(loss)
     run = Run.start(rng, n_jobs, device, executor, progress)
     wanted, tapped_layers = choose_layers(model, layers, allow_noiseless=bin_width is not None)
     where = placement(model, device)
 
     with borrowed_generators(int(run.generator("globals").integers(2**63)), where[0]):
-        examples = read_examples(inputs, labels)
+        examples = read_examples(model, inputs, labels)
+        classes = None if examples.labels is None else read_classes(examples.labels, len(examples))
         tapped = TappedModel(model, examples, *where, tapped_layers)
         with borrowed_model(model, *where), tapped.installed():
             passes = Passes(tapped, find_sites(tapped))
             sites = choose_sites(passes.sites, wanted, named=layers is not None)
-            with one_progress_bar(run, "Information flow") as run:
-                records, diagnostics = _measure(passes, sites, method, bin_width, run)
+            records, diagnostics = _measure(passes, sites, classes, method, bin_width, run)
 
     result = InformationFlow(
         records=[LayerRecord(step=step, losses=losses, **fields) for fields in records],
+        class_names=classes.names if classes else (),
         estimator=method,
         n_samples=len(examples),
         seed=run.seed,
+        variables={"layers": tuple(site.name for site in sites)},
         settings={"method": method, "bin_width": bin_width},
         diagnostics=diagnostics,
     )
-    result = flow_warnings(result, examples.classes)
+    result = flow_warnings(result)
     emit_warnings(result)
     return result
 
 
 def _measure(
-    passes: Passes, sites: list[Site], method: str, bin_width: float | None, run: Run
+    passes: Passes,
+    sites: list[Site],
+    classes: Classes | None,
+    method: str,
+    bin_width: float | None,
+    run: Run,
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Each record's fields, and the diagnostics."""
-    labelled = passes.tapped.examples.classes
-    classes = np.zeros(passes.n_inputs, dtype=int) if labelled is None else labelled
-    structure = find_structure(passes, sites, run.generator("structure"))
-    records, found = [], {}
-    for place, site in enumerate(sites):
-        part = run.part(site.name, place / len(sites), (place + 1) / len(sites))
-        channel = LayerChannel(passes, site, site.name in structure.fixed)
-        records.append(_geometry(channel, classes, bin_width, part))
-        if site.sigma:
-            found[site.name] = _METHODS[method](channel, classes, part)
-    if method == "auto":
-        found = along_chains(found, structure.chains)
-    for record in records:
-        x, y, _ = found.get(record["layer"], Information(_UNKNOWN, _UNKNOWN, ""))
-        record |= _columns("i_x", x) | _columns("i_y", _UNKNOWN if labelled is None else y)
-    routes = {name: information.route for name, information in found.items()}
-    return records, {"routes": routes, "chains": structure.chains}
+    codes = np.zeros(passes.n_inputs, dtype=int) if classes is None else classes.codes
+    prior = Prior.of(codes, passes.tapped.examples.distinct_rows(), run.generator("shuffle"))
+    is_quiet, n_rows_before = run.progress is False, passes.tapped.n_rows_run
+    with one_progress_bar(run, "Information flow") as run:
+        looks = first_looks(passes, sites, prior, bin_width, run.part("first look", 0, 0.2))
+        noisy = [look for look in looks if look.channel.site.sigma]
+        found, chains = {}, []
+        if method == "auto":
+            found = {look.name: look.screen(prior, run) for look in noisy}
+        pending = [
+            look
+            for look in noisy
+            if look.name not in found or not is_settled(found[look.name], look.channel)
+        ]
+        if pending and method == "auto":
+            chains = find_chains(
+                passes, [own.channel.site for own in noisy], run.generator("chains")
+            )
+        if not is_quiet:
+            _announce([look.channel for look in pending], method)
+        # A later layer at the ceiling settles those that it follows from.
+        for place, look in enumerate(reversed(pending)):
+            found = along_chains(found, chains)
+            if look.name not in found or not is_settled(found[look.name], look.channel):
+                ends = (0.2 + 0.8 * done / len(pending) for done in (place, place + 1))
+                found[look.name] = _METHODS[method](look.channel, prior, run.part(look.name, *ends))
+        found = along_chains(found, chains)
 
-
-def _geometry(
-    channel: LayerChannel, classes: np.ndarray, bin_width: float | None, run: Run
-) -> dict[str, Any]:
-    site = channel.site
-    require_memory(
-        4 * channel.n_inputs * site.width,
-        f"layer {site.name!r}, with {site.width:,} units on {channel.n_inputs:,} inputs,",
-        "Use fewer inputs, or leave that layer out.",
-    )
-    outputs = sample_outputs(channel, run.generator("outputs"))
-    return {
-        "layer": site.name,
-        "sigma": site.sigma,
-        "n_units": site.width,
-        "binned_entropy": binned_entropy(outputs, bin_width or _SIGMAS_PER_BIN * site.sigma),
-        "clusters": describe_clusters(outputs, classes),
+    records = []
+    for look in looks:
+        x, y, shuffled, _ = found.get(look.name, Information(_UNKNOWN, _UNKNOWN, math.nan, ""))
+        y, shuffled = (y, shuffled) if classes else (_UNKNOWN, math.nan)
+        amounts = _columns("i_x", x) | _columns("i_y", y) | {"i_y_shuffled": shuffled}
+        records.append(look.geometry | amounts)
+    return records, {
+        "routes": {name: information.route for name, information in found.items()},
+        "chains": chains,
+        "passes": (passes.tapped.n_rows_run - n_rows_before) / passes.n_inputs,
     }
+
+
+def _announce(channels: list[LayerChannel], method: str) -> None:
+    counts = [_PLANS[method](channel) for channel in channels]
+    work = sum(n * own.n_inputs * own.cost for n, own in zip(counts, channels, strict=True))
+    if work > _LONG_WORK:
+        names = listed([repr(channel.site.name) for channel in channels])
+        print(
+            f"information_flow needs about {sum(counts):,.0f} more passes of the "
+            f"{channels[0].n_inputs:,} inputs through the model, for {names}. Fewer inputs or "
+            "layers are quicker, and infoflow.nn.probe takes one pass.",
+            file=sys.stderr,
+        )
 
 
 def _columns(name: str, bracket: Bracket) -> dict[str, float]:
@@ -152,14 +196,3 @@ def _columns(name: str, bracket: Bracket) -> dict[str, float]:
         "_stderr": bracket.stderr,
     }
     return {name + suffix: value for suffix, value in ends.items()}
-
-
-def _read_losses(loss: Any) -> dict[str, float]:
-    named = {} if loss is None else loss if isinstance(loss, Mapping) else {"loss": loss}
-    try:
-        return {
-            str(name): float(value.detach() if isinstance(value, torch.Tensor) else value)
-            for name, value in named.items()
-        }
-    except (TypeError, ValueError, RuntimeError):
-        raise InputError(f"loss must be a number or a mapping to numbers, not {loss!r}") from None

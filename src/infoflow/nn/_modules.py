@@ -3,6 +3,7 @@
 import copy
 import difflib
 from collections.abc import Iterable, Mapping, MutableMapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 import torch
@@ -20,19 +21,36 @@ def named_layers(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
     return {_plain(name): module for name, module in model.named_modules()}
 
 
-def find_layers(model: torch.nn.Module, names: Iterable[str]) -> dict[str, torch.nn.Module]:
-    """A module that has several names is returned under its first."""
+def find_layers(model: torch.nn.Module, names: str | Iterable[str]) -> dict[str, torch.nn.Module]:
+    """By names or patterns. A module that has several names is returned under its first."""
     first_names = {id(module): name for name, module in named_layers(model).items()}
     known = {_plain(name): module for name, module in model.named_modules(remove_duplicate=False)}
     found = {}
-    for name in names:
-        if not isinstance(name, str) or _plain(name) not in known:
+    for name in [names] if isinstance(names, str) else names:
+        matches = _matches(_plain(name), known) if isinstance(name, str) else []
+        if not matches:
             raise InputError(_unknown(name, list(filter(None, known))))
-        module = known[_plain(name)]
-        found[first_names[id(module)]] = module
+        found |= {first_names[id(known[match])]: known[match] for match in matches}
     if not found:
         raise InputError("layers is empty")
     return found
+
+
+def outermost(names: Iterable[str]) -> list[str]:
+    """Of names in the order of `named_modules`, those that are not inside another."""
+    kept: list[str] = []
+    for name in names:
+        if not (kept and name.startswith(f"{kept[-1]}.")):
+            kept.append(name)
+    return kept
+
+
+def _matches(pattern: str, known: Mapping[str, torch.nn.Module]) -> list[str]:
+    if pattern in known:
+        return [pattern]
+    lists = torch.nn.ModuleList | torch.nn.ModuleDict  # which never run themselves
+    runnable = (name for name, module in known.items() if name and not isinstance(module, lists))
+    return outermost(name for name in runnable if fnmatchcase(name, pattern))
 
 
 def first_entry(output: Any) -> Any:

@@ -1,6 +1,6 @@
 """Forward passes with noise of our choosing, and the channel from the input to one layer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -35,17 +35,30 @@ class Passes:
     def batch_size(self, last: Site) -> int:
         return int(np.clip(_COST_PER_BATCH // last.cost, _FEWEST_ROWS, _MOST_ROWS))
 
+    def noise(self, last: Site, n_rows: int, generator: np.random.Generator) -> np.ndarray:
+        return generator.standard_normal((n_rows, self.columns[last.call].start), dtype=np.float32)
+
+    def sweep(
+        self, wanted: list[Site], generator: np.random.Generator | None
+    ) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+        """One pass of every input, as rows and their signals. With no generator, no noise."""
+        n_batches = max(1, self.n_inputs // self.batch_size(wanted[-1]))
+        for rows in np.array_split(np.arange(self.n_inputs), n_batches):
+            noise = None if generator is None else self.noise(wanted[-1], len(rows), generator)
+            yield rows, self.signals(wanted, rows, noise)
+
     def signals(
         self,
         wanted: list[Site],
         rows: np.ndarray,
-        noise: np.ndarray,
+        noise: np.ndarray | None,
         forced: Mapping[Call, np.ndarray] | None = None,
     ) -> list[np.ndarray]:
         """Each wanted site's output before its own noise, from one batch.
 
         `forced` replaces the signals of some sites, before their noise is added.
         """
+        order = self.tapped.examples.longest_first(rows)
         by_call = {site.call: site for site in self.sites}
         found: dict[Call, np.ndarray | None] = dict.fromkeys(site.call for site in wanted)
 
@@ -55,21 +68,22 @@ class Passes:
             site = by_call[call]
             as_rows = site.to_rows(output, len(rows))
             if call in found:
-                if site.step_axes and (mask := self.tapped.examples.mask) is not None:
-                    as_rows = site.to_rows(site.without_padding(output, mask[rows]), len(rows))
+                if site.step_axes:
+                    is_real = site.is_real(output, self.tapped.real_steps(call, rows[order]))
+                    as_rows = site.to_rows(output.masked_fill(~is_real, 0), len(rows))
                 # A copy, because a later layer may work in place.
-                found[call] = as_rows.to("cpu", self.tapped.dtype, copy=True).numpy()
+                found[call] = as_rows.to("cpu", self.tapped.dtype).numpy()[np.argsort(order)]
                 if call == wanted[-1].call:
                     raise Enough
             if forced and call in forced:
-                output = site.from_rows(torch.tensor(forced[call]), output)
-            if not site.sigma:
+                output = site.from_rows(torch.from_numpy(forced[call][order]), output)
+            if not site.sigma or noise is None:
                 return output
-            own = site.from_rows(torch.from_numpy(noise[:, self.columns[call]]), output)
+            own = site.from_rows(torch.from_numpy(noise[order, self.columns[call]]), output)
             return output.add(own, alpha=site.sigma)
 
-        self.tapped.run(rows, visit)
-        return [_checked(found[site.call], site, rows) for site in wanted]
+        self.tapped.run(rows[order], visit)
+        return [checked(found[site.call], site, rows) for site in wanted]
 
 
 @dataclass(frozen=True)
@@ -114,11 +128,11 @@ class LayerChannel:
         return signals
 
 
-def _checked(signal: np.ndarray | None, site: Site, rows: np.ndarray) -> np.ndarray:
+def checked(signal: np.ndarray | None, site: Site, rows: np.ndarray) -> np.ndarray:
     if signal is None:
         raise InputError(f"layer {site.name!r} runs for some inputs but not for others")
     if not np.isfinite(signal).all():
-        row = rows[np.argmin(np.isfinite(signal).all(axis=1))]
+        row = rows[np.argmin(np.isfinite(signal).reshape(len(rows), -1).all(axis=1))]
         raise InputError(
             f"layer {site.name!r} has non-finite activations (NaN or inf) for row {row} of the "
             "inputs (counting from 0). Look for them in the inputs and in the weights."

@@ -44,9 +44,12 @@ def placement(model: torch.nn.Module, device: object) -> tuple[torch.device, tor
 
 @contextmanager
 def borrowed_model(
-    model: torch.nn.Module, device: torch.device, dtype: torch.dtype
+    model: torch.nn.Module, device: torch.device, dtype: torch.dtype | None
 ) -> Iterator[None]:
-    """The model in eval mode, eager, without autocast, and working on copies of its tensors."""
+    """The model in eval mode, eager, without autocast, and working on copies of its tensors.
+
+    With no `dtype` it keeps its own precision and its weights, which may fill the memory.
+    """
     with ExitStack() as stack:
         stack.enter_context(torch.no_grad())
         stack.enter_context(torch.autocast(device.type, enabled=False))
@@ -63,10 +66,14 @@ def borrowed_model(
                     stack.callback(_refill, attributes, dict(attributes))
             stack.callback(setattr, module, "training", module.training)
             module.training = False
+        # An embedding with a greatest norm rewrites its weights whenever it runs.
+        rewritten = [part for part in model.modules() if getattr(part, "max_norm", None)]
+        may_change = set(map(id, chain(model.buffers(), *(own.parameters() for own in rewritten))))
         for tensor in chain(model.parameters(), model.buffers()):
             stack.callback(setattr, tensor, "data", tensor.data)
-            wanted = dtype if tensor.is_floating_point() else tensor.dtype
-            tensor.data = tensor.data.to(device, wanted, copy=True)
+            wanted = dtype if tensor.is_floating_point() else None
+            is_copied = dtype is not None or id(tensor) in may_change
+            tensor.data = tensor.data.to(device, wanted, copy=is_copied)
         yield
 
 

@@ -1,11 +1,12 @@
 """Which layers are measured."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import torch
 
 from infoflow._errors import InputError
-from infoflow.nn._modules import find_layers, named_layers
+from infoflow.nn._modules import find_layers, named_layers, outermost
 from infoflow.nn._noise import noise_of
 from infoflow.nn._sites import Site
 
@@ -21,10 +22,7 @@ def choose_layers(
     """The names to measure, and the modules to tap: those, and every source of noise."""
     modules = named_layers(model)
     noisy = {name: module for name, module in modules.items() if noise_of(module) is not None}
-    if layers is not None:
-        wanted = find_layers(model, [layers] if isinstance(layers, str) else layers)
-    else:
-        wanted = noisy or _activations(modules)
+    wanted = (noisy or _activations(modules)) if layers is None else find_layers(model, layers)
     if not noisy and not allow_noiseless:
         raise InputError(
             "the model has no noise, so I(X;T) is constant or infinite in every layer, whatever "
@@ -40,6 +38,17 @@ def choose_layers(
     return list(wanted), noisy | wanted
 
 
+def layers_to_read(
+    model: torch.nn.Module, layers: str | Iterable[str] | None
+) -> dict[str, torch.nn.Module]:
+    """By default the noisy layers, or else the repeated blocks, or else the activations."""
+    if layers is not None:
+        return find_layers(model, layers)
+    modules = named_layers(model)
+    noisy = {name: module for name, module in modules.items() if noise_of(module) is not None}
+    return noisy or _blocks(modules) or _activations(modules)
+
+
 def choose_sites(sites: list[Site], wanted: list[str], named: bool) -> list[Site]:
     """`named` says that the user listed the layers. Unlisted, an idle activation is no mistake."""
     chosen = [site for site in sites if site.call[0] in wanted]
@@ -50,6 +59,20 @@ def choose_sites(sites: list[Site], wanted: list[str], named: bool) -> list[Site
             "Pass layers= with the ones that do."
         )
     return chosen
+
+
+def _blocks(modules: dict[str, torch.nn.Module]) -> dict[str, torch.nn.Module]:
+    """The outermost members of lists that have layers inside them, and others of their class."""
+    lists = torch.nn.Sequential | torch.nn.ModuleList
+    members = {
+        name: module
+        for name, module in modules.items()
+        if name and isinstance(modules.get(name.rpartition(".")[0]), lists)
+        if any(True for _ in module.children()) and not isinstance(module, torch.nn.ModuleList)
+    }
+    counts = Counter(map(type, members.values()))
+    repeated = outermost(name for name, module in members.items() if counts[type(module)] > 1)
+    return {name: members[name] for name in repeated} if len(repeated) > 1 else {}
 
 
 def _activations(modules: dict[str, torch.nn.Module]) -> dict[str, torch.nn.Module]:

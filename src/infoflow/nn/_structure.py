@@ -13,20 +13,18 @@ _SAME = 1e-4  # in sigmas
 _MIXED = 1e-2  # of the spread of the signal
 
 
-class Structure(NamedTuple):
+class Trial(NamedTuple):
+    """A noisy pass of a few rows."""
+
+    rows: np.ndarray
+    signals: list[np.ndarray]
     fixed: set[str]  # the sites whose signal is a function of the input alone
-    chains: list[tuple[str, str]]  # (a, b) where X → a → b is a Markov chain, in forward order
 
 
-def find_structure(passes: Passes, sites: list[Site], generator: np.random.Generator) -> Structure:
-    n_rows = int(np.clip(passes.batch_size(sites[-1]), _FEWEST_ROWS, _MOST_ROWS))
-    rows = np.resize(generator.permutation(passes.n_inputs), n_rows)
-    other_rows = (rows + generator.integers(1, passes.n_inputs, n_rows)) % passes.n_inputs
-    shape = 2, n_rows, passes.columns[sites[-1].call].start
-    noise, other_noise = generator.standard_normal(shape, dtype=np.float32)
-
-    signals = passes.signals(sites, rows, noise)
-    again = passes.signals(sites, rows, noise)
+def try_rows(passes: Passes, sites: list[Site], generator: np.random.Generator) -> Trial:
+    rows = np.resize(generator.permutation(passes.n_inputs), _FEWEST_ROWS)
+    noise = passes.noise(sites[-1], len(rows), generator)
+    signals, again = (passes.signals(sites, rows, noise) for _ in range(2))
     repeatable = [np.array_equal(*pair) for pair in zip(signals, again, strict=True)]
     if all(repeatable):
         _require_separate_rows(passes, sites, rows, noise, signals)
@@ -35,10 +33,24 @@ def find_structure(passes: Passes, sites: list[Site], generator: np.random.Gener
         for site, same in zip(sites, repeatable, strict=True)
         if same and passes.columns[site.call].start == 0
     }
+    return Trial(rows, signals, fixed)
 
-    # If a later signal stays the same when everything but this site's output is changed, nothing
-    # reaches it around this site.
-    chains = []
+
+def find_chains(
+    passes: Passes, sites: list[Site], generator: np.random.Generator
+) -> list[tuple[str, str]]:
+    """Each (a, b) where X → a → b is a Markov chain, in forward order.
+
+    If a later signal stays the same when everything but one site's output is changed, nothing
+    reaches it around that site.
+    """
+    if len(sites) < 2:
+        return []
+    n_rows = int(np.clip(passes.batch_size(sites[-1]), _FEWEST_ROWS, _MOST_ROWS))
+    rows = np.resize(generator.permutation(passes.n_inputs), n_rows)
+    other_rows = (rows + generator.integers(1, passes.n_inputs, n_rows)) % passes.n_inputs
+    noise, other_noise = (passes.noise(sites[-1], n_rows, generator) for _ in range(2))
+    signals, chains = passes.signals(sites, rows, noise), []
     for place, site in enumerate(sites[:-1]):
         later, cut = sites[place + 1 :], passes.columns[site.call].start
         mixed_noise = np.hstack([other_noise[:, :cut], noise[:, cut:]])
@@ -46,9 +58,9 @@ def find_structure(passes: Passes, sites: list[Site], generator: np.random.Gener
         chains += [
             (site.name, after.name)
             for after, old, new in zip(later, signals[place + 1 :], found, strict=True)
-            if site.sigma and after.sigma and np.abs(new - old).max() <= _SAME * after.sigma
+            if np.abs(new - old).max() <= _SAME * after.sigma
         ]
-    return Structure(fixed, chains)
+    return chains
 
 
 def _require_separate_rows(

@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 from infoflow.nn._examples import Examples
 from infoflow.nn._modules import first_entry, layer_output, with_layer_output
 from infoflow.nn._noise import noise_hook_key, noise_of
-from infoflow.nn._padding import repacked
+from infoflow.nn._padding import repacked, steps_within
 
 Call = tuple[str, int]  # a module's name, and how often it has run before in this pass
 Visitor = Callable[[Call, torch.Tensor], torch.Tensor]
@@ -35,6 +35,8 @@ class TappedModel:
     layers: Mapping[str, torch.nn.Module]
     sigmas: dict[str, float] = field(default_factory=dict)  # 0 for a layer without noise
     longest: dict[Call, int] = field(default_factory=dict)  # packed sequences are padded to these
+    packed_steps: dict[Call, torch.Tensor] = field(default_factory=dict)  # in their latest pass
+    n_rows_run: int = 0
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -55,9 +57,15 @@ class TappedModel:
 
     def run(self, rows: np.ndarray, visitor: Visitor) -> None:
         self._visitor = visitor
+        self.n_rows_run += len(rows)
         self._calls: Counter[str] = Counter()
         with suppress(Enough):
             self.examples.feed(self.model, rows, self.device, self.dtype)
+
+    def real_steps(self, call: Call, rows: np.ndarray) -> torch.Tensor | None:
+        """For a visitor: rows by steps, false at the padding of the output that it is shown."""
+        mask = self.examples.mask
+        return self.packed_steps.get(call, None if mask is None else mask[rows])
 
     def _tap(self, name: str, output: Any) -> torch.Tensor:
         call = name, self._calls[name]
@@ -67,6 +75,7 @@ class TappedModel:
             return self._visitor(call, layer_output(output, name))
         self.longest[call] = max(self.longest.get(call, 0), len(packed.batch_sizes))
         padded, lengths = pad_packed_sequence(packed, True, total_length=self.longest[call])
+        self.packed_steps[call] = steps_within(lengths, self.longest[call])
         return repacked(self._visitor(call, layer_output(padded, name)), packed, lengths)
 
     def _hook(self, name: str, module: torch.nn.Module, arguments: Any, output: Any) -> Any:

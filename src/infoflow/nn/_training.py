@@ -35,7 +35,7 @@ def orthonormality_step(
         weighted = [pair for pair in named_layers(model).items() if isinstance(pair[1], _WEIGHTED)]
         found = dict(weighted[:-1])
     else:
-        found = find_layers(model, [layers] if isinstance(layers, str) else layers)
+        found = find_layers(model, layers)
     weights = {name: module._parameters.get("weight") for name, module in found.items()}
     matrices = [weight for weight in weights.values() if weight is not None and weight.ndim > 1]
     for name, weight in weights.items():

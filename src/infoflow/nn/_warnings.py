@@ -7,8 +7,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from infoflow._results import InformationFlow
 from infoflow._results.flow import LayerRecord
 from infoflow._smoothed_entropy.reporting import is_at_ceiling
@@ -16,8 +14,8 @@ from infoflow._smoothed_entropy.reporting import is_at_ceiling
 _WIDE = 1.0  # nats
 
 
-def flow_warnings(flow: InformationFlow, classes: np.ndarray | None) -> InformationFlow:
-    return replace(flow, warnings=(*_layer_warnings(flow), *_label_warnings(classes)))
+def flow_warnings(flow: InformationFlow) -> InformationFlow:
+    return replace(flow, warnings=(*_layer_warnings(flow), *_label_warnings(flow)))
 
 
 def _layer_warnings(flow: InformationFlow) -> Iterator[str]:
@@ -31,6 +29,12 @@ def _layer_warnings(flow: InformationFlow) -> Iterator[str]:
             f"I(X;T) is at its ceiling, ln n with n = {flow.n_samples:,}, in {layers}: every input "
             "can be told apart. That is right for these inputs; of a larger population it says "
             "only that n is too small. Use more inputs or a larger sigma."
+        )
+    if layers := where(lambda record: record.fits_any_labels):
+        yield (
+            f"I(Y;T) describes only these inputs, and in {layers} shuffled labels get a large "
+            "share of it (i_y_shuffled), because the inputs can be told apart. For what a layer "
+            "knows about the labels of new data, use infoflow.nn.probe."
         )
     if layers := where(lambda record: record.i_x_high - record.i_x_low > _WIDE):
         yield (
@@ -50,9 +54,10 @@ def _layer_warnings(flow: InformationFlow) -> Iterator[str]:
         )
 
 
-def _label_warnings(classes: np.ndarray | None) -> Iterator[str]:
-    if classes is not None and len(classes) > 20 and classes.max() + 1 > len(classes) / 2:
+def _label_warnings(flow: InformationFlow) -> Iterator[str]:
+    if flow.n_samples > 20 and len(flow.class_names) > flow.n_samples / 2:
         yield (
-            f"There are {classes.max() + 1:,} distinct labels for {len(classes):,} inputs. Each is "
-            "read as a class, so I(Y;T) is close to I(X;T). Bin a continuous target first."
+            f"There are {len(flow.class_names):,} distinct labels for {flow.n_samples:,} inputs. "
+            "Each is read as a class, so I(Y;T) is close to I(X;T). Bin a continuous target "
+            "first, or use infoflow.nn.probe, which takes one."
         )

@@ -38,7 +38,7 @@ function drawPlane(figure, data, place, chosen) {
   showLegend(figure, legend);
 }
 
-function drawClusters(figure, layer, record, grid) {
+function drawClusters(figure, layer, record, { grid, classNames }) {
   const [across, up] = layer.axes.map((label, axis) => (
     { label, range: layer.ranges[axis], whole: label === "Class" }
   ));
@@ -50,7 +50,8 @@ function drawClusters(figure, layer, record, grid) {
     addMark(svg, "circle", { cx: x(first), cy: y(second), r: 2.6, fill, opacity: 0.6 });
   });
   const classes = [...new Set(record?.classes)].sort((a, b) => a - b);
-  showLegend(figure, classes.length > 1 ? classes.map((it) => [`class ${it}`, colourOf(it)]) : []);
+  const legend = classes.map((code) => [`class ${classNames[code]}`, colourOf(code)]);
+  showLegend(figure, classes.length > 1 ? legend : []);
 }
 
 function sharesOf(counts) {

@@ -1,5 +1,6 @@
 """The default estimator: ever finer models of a layer, until its bounds are close."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,27 +8,22 @@ import numpy as np
 from infoflow._runtime import Run, require_memory
 from infoflow._smoothed_entropy.reporting import unreported
 from infoflow._smoothed_entropy.stratified import Goals
-from infoflow.nn._information.bracket import MARGIN, Information
-from infoflow.nn._information.channel import Channel, upstream_noise
+from infoflow.nn._information.bracket import MARGIN, Bracket, Information
+from infoflow.nn._information.channel import Channel, StoredChannel
 from infoflow.nn._information.decoder import Decoder, Prior, decode
-from infoflow.nn._information.frame import WIDEST_ROTATED
-from infoflow.nn._information.gaussians import fine_gaussians, rough_gaussians
+from infoflow.nn._information.frame import WIDEST_ROTATED, Frame
+from infoflow.nn._information.gaussians import Gaussians, fine_gaussians, rough_gaussians
 from infoflow.nn._information.projection import project
 from infoflow.nn._information.sampled import SampledChannel
 
 _GOALS: Goals = ((0.002, 4e7), (0.005, 2e9), (0.009, 3e10))
-_SCREENED_UNITS = 512
-_ROWS_TO_PICK_UNITS = 64
 _WIDEST_SAMPLED_DECODER = 24  # beyond this, a fresh pass is never near a stored one
 _SETTLED, _CLOSE = 0.002, 0.02  # nats
 _BYTES_PER_VALUE = 48
+_COSTLY = 5e7  # the work of one pass of all inputs, in about nanoseconds
 
 
-def bounded_information(channel: Channel, classes: np.ndarray, run: Run) -> Information:
-    prior = Prior.of(classes)
-    screened = _screen(channel, prior, run.part("screen", 0, 0.1))
-    if screened.x.value > prior.entropies[0] - _SETTLED:
-        return screened
+def bounded_information(channel: Channel, prior: Prior, run: Run) -> Information:
     require_memory(
         _BYTES_PER_VALUE * channel.n_inputs * channel.width,
         f"measuring {channel.width:,} units on {channel.n_inputs:,} inputs",
@@ -42,15 +38,30 @@ def bounded_information(channel: Channel, classes: np.ndarray, run: Run) -> Info
     return found._replace(x=found.x.over(found.y), y=found.y.under(found.x.high))
 
 
-def _screen(channel: Channel, prior: Prior, run: Run) -> Information:
-    """Lower bounds from a few passes and some of the units. Most wide layers need no more."""
-    if channel.width > _SCREENED_UNITS:
-        generator = run.generator("units")
-        rows = generator.permutation(channel.n_inputs)[:_ROWS_TO_PICK_UNITS]
-        spreads = channel.signals(rows, upstream_noise(channel, generator, len(rows))).std(axis=0)
-        channel = channel.restricted(np.argsort(-spreads, kind="stable")[:_SCREENED_UNITS])
-    found = decode(channel, Decoder(rough_gaussians(channel, run), prior), (), run)
+def bounded_passes(channel: Channel) -> float:
+    return 20
+
+
+def screened_information(
+    channel: Channel, centres: np.ndarray, variances: np.ndarray, prior: Prior, run: Run
+) -> Information:
+    """Lower bounds from some of the units, by one diagonal Gaussian about each input's centre."""
+    origin, scales = np.median(centres, axis=0), 1 / np.sqrt(1 + variances)
+    frame = Frame(origin, scales, np.argsort(-centres.std(axis=0) * scales, kind="stable"))
+    found = decode(channel, Decoder(Gaussians(frame, frame.place(centres)), prior), (), run)
+    if isinstance(channel, StoredChannel) and not channel.is_fixed:
+        # The draws share one pass of each input, which may have missed a rare confusion.
+        x, y = (
+            Bracket.from_below(own.value, math.hypot(own.stderr, 1 / channel.n_inputs), own.high)
+            for own in (found.x, found.y)
+        )
+        found = found._replace(x=x, y=y)
     return _from_part(found, prior, "ceiling")
+
+
+def is_settled(screened: Information, channel: Channel) -> bool:
+    is_costly = channel.n_inputs * channel.cost > _COSTLY and not channel.is_fixed
+    return screened.x.high - screened.x.value < (_CLOSE if is_costly else _SETTLED)
 
 
 def _decode_wide(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Information:
@@ -66,8 +77,9 @@ def _decode_wide(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> 
 
 def _from_part(found: Information, prior: Prior, route: str) -> Information:
     """What bounds a part of the layer from above does not bound the whole."""
-    x_high, y_high = prior.entropies
-    return Information(replace(found.x, high=x_high), replace(found.y, high=y_high), route)
+    x_high, y_high, _ = prior.ceilings
+    x, y = replace(found.x, high=x_high), replace(found.y, high=y_high)
+    return Information(x, y, found.shuffled, route)
 
 
 def _refined(found: Information, channel: Channel, decoder: Decoder, run: Run) -> Information:
@@ -80,7 +92,7 @@ def _refined(found: Information, channel: Channel, decoder: Decoder, run: Run) -
         return found
     below = sampled.lower_bounds(_GOALS, run.part("below", 0.8, 1))
     route = below.route if below.x.value > found.x.value else found.route
-    return Information(found.x.over(below.x), found.y.over(below.y), route)
+    return found.over(below)._replace(route=route)
 
 
 def _is_open(found: Information) -> bool:

@@ -34,7 +34,13 @@ class Bracket:
 class Information(NamedTuple):
     x: Bracket
     y: Bracket
+    shuffled: float  # the value of `y` for permuted labels
     route: str
+
+    def over(self, other: "Information") -> "Information":
+        """Given that this layer holds at least what the other does."""
+        shuffled = max(self.shuffled, other.shuffled)
+        return Information(self.x.over(other.x), self.y.over(other.y), shuffled, self.route)
 
 
 def along_chains(
@@ -44,7 +50,7 @@ def along_chains(
     layers = dict(layers)
     for first, second in reversed(chains):
         earlier, later = layers[first], layers[second]
-        layers[first] = earlier._replace(x=earlier.x.over(later.x), y=earlier.y.over(later.y))
+        layers[first] = earlier.over(later)
     for first, second in chains:
         earlier, later = layers[first], layers[second]
         layers[second] = later._replace(x=_after(later.x, earlier.x), y=_after(later.y, earlier.y))

@@ -1,7 +1,8 @@
 """All that the estimators know of a layer: T = signal(input, upstream noise) + N(0, I)."""
 
 from collections.abc import Iterator
-from typing import Protocol, Self
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -29,8 +30,26 @@ class Channel(Protocol):
 
     def signals(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray: ...
 
-    def restricted(self, kept: np.ndarray) -> Self:
-        """The channel to some of the layer's units."""
+
+@dataclass(frozen=True)
+class StoredChannel:
+    """One pass of each input, replayed."""
+
+    stored: np.ndarray
+    is_fixed: bool
+    n_upstream = 0
+    cost = 0.0
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.stored)
+
+    @property
+    def width(self) -> int:
+        return self.stored.shape[1]
+
+    def signals(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        return self.stored[rows]
 
 
 def upstream_noise(channel: Channel, generator: np.random.Generator, *shape: int) -> np.ndarray:

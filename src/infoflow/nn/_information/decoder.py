@@ -26,24 +26,33 @@ DOUBT = 1e-4
 class Prior(NamedTuple):
     """What is known before T is seen."""
 
-    classes: np.ndarray
-    log_shares: np.ndarray  # ln p(y) of each input's label
+    labels: np.ndarray  # columns: each input's class, and its class after a shuffle
+    log_guesses: np.ndarray  # columns: ln p(x), and ln p(y) for each column of labels
+    ceilings: np.ndarray  # what the input itself tells of those three
 
     @classmethod
-    def of(cls, classes: np.ndarray) -> "Prior":
-        return cls(classes, np.log(np.bincount(classes)[classes] / len(classes)))
+    def of(cls, classes: np.ndarray, inputs: np.ndarray, generator: np.random.Generator) -> "Prior":
+        """Rows that have the same number in `inputs` cannot be told apart."""
+
+        def log_counts(codes: np.ndarray) -> np.ndarray:
+            _, places, counts = np.unique(codes, return_inverse=True, return_counts=True)
+            return np.log(counts[places])
+
+        n_rows = len(classes)
+        targets = np.array([np.arange(n_rows), classes, generator.permutation(classes)])
+        guesses = np.column_stack([log_counts(own) for own in targets]) - math.log(n_rows)
+        known = np.array([log_counts(inputs * n_rows + own) for own in targets]) - log_counts(
+            inputs
+        )
+        return cls(targets[1:].T, guesses, (known - guesses.T).mean(axis=1).clip(0))
 
     @property
-    def entropies(self) -> tuple[float, float]:
-        return math.log(len(self.classes)), abs(float(self.log_shares.mean()))
-
-    def log_guesses(self, rows: np.ndarray) -> np.ndarray:
-        """Columns ln p(x) and ln p(y)."""
-        return np.column_stack([np.full(len(rows), -self.entropies[0]), self.log_shares[rows]])
+    def has_labels(self) -> bool:
+        return bool(self.labels.any())
 
 
 class Decoding(NamedTuple):
-    """The decoder on some passes: points in the frame, and columns ln q(x | t) and ln q(y | t)."""
+    """The decoder on some passes: points in the frame, and ln q(· | t) for the prior's columns."""
 
     points: np.ndarray
     own: np.ndarray
@@ -54,15 +63,15 @@ class Decoding(NamedTuple):
 class Decoder:
     def __init__(self, gaussians: Gaussians, prior: Prior) -> None:
         self.gaussians, self.prior = gaussians, prior
-        tags = np.column_stack([prior.classes] * 2) if prior.classes.any() else None
+        tags = prior.labels if prior.has_labels else None
         self.mixture = Mixture(gaussians.means, gaussians.whitening, tags)
 
     def read(self, points: np.ndarray, rows: np.ndarray, run: Run) -> Decoding:
         own = self.mixture.log_terms(points, rows)
         sums = self.mixture.log_sums(points, rows, own, unreported(run))
-        own_class = sums.own_class if self.prior.classes.any() else sums.all
-        logs = np.minimum(np.column_stack([own, own_class]) - sums.all[:, None], 0)
-        return Decoding(points, own, sums, doubted(logs, self.prior.log_guesses(rows)))
+        classes = (sums.own_class, sums.own_group) if self.prior.has_labels else (sums.all,) * 2
+        logs = np.minimum(np.column_stack([own, *classes]) - sums.all[:, None], 0)
+        return Decoding(points, own, sums, doubted(logs, self.prior.log_guesses[rows]))
 
 
 def doubted(log_model: np.ndarray, log_guess: np.ndarray | float) -> np.ndarray:
@@ -84,7 +93,7 @@ def decode(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Inform
         if not channel.is_fixed:
             centres = frame.place(channel.signals(rows, upstream))
         reading = decoder.read(centres + offsets, rows, run)
-        scores = reading.log_posteriors - prior.log_guesses(rows)
+        scores = reading.log_posteriors - prior.log_guesses[rows]
         noise_lengths = np.einsum("qi,qi->q", noise, noise)
         if response is not None:
             predicted = np.einsum("qij,qj->qi", response.slopes[rows], upstream)
@@ -99,12 +108,14 @@ def decode(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Inform
 
     width = channel.width + channel.n_upstream + n_slopes + control.n_shaped**2
     means, stderrs, *_ = stratified_means(draw, decoder.mixture.order, width, goals, run)
-    x, y = map(Bracket.from_below, means, stderrs, prior.entropies)
+    x, y, shuffled = map(Bracket.from_below, means, stderrs, prior.ceilings)
     if channel.is_fixed or response is not None:
         # For Y the decoder loses no more than for X, because Y is a function of X.
-        x_high, y_high = (means + MARGIN * stderrs + 2 * DOUBT)[-2:]
+        x_high, y_high = (means + MARGIN * stderrs + 2 * DOUBT)[
+            [0, 1] if response is None else [3, 4]
+        ]
         x, y = x.under(x_high), y.under(y_high)
-    return Information(x, y, "exact" if channel.is_fixed else "gaussian")
+    return Information(x, y, shuffled.value, "exact" if channel.is_fixed else "gaussian")
 
 
 def _upper_scores(

@@ -5,8 +5,7 @@ The best linear read-out lies along Σ⁻¹M, for noise covariance Σ and means 
 whole layer from below only.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,9 +39,6 @@ class ProjectedChannel:
     @property
     def cost(self) -> float:
         return self.whole.cost + self.axes.size / 16
-
-    def restricted(self, kept: np.ndarray) -> Self:
-        return replace(self, axes=self.axes[:, kept])
 
     def signals(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         size = 1 + _VALUES_PER_CHUNK // self.whole.width

@@ -15,18 +15,29 @@ from infoflow._smoothed_entropy.monte_carlo import sample_information
 from infoflow._smoothed_entropy.reporting import unreported
 from infoflow.nn._information.bracket import Bracket, Information
 from infoflow.nn._information.channel import Channel, all_clouds, clouds, row_chunks, upstream_noise
+from infoflow.nn._information.decoder import Prior
 
 N_PASSES = 256
 _FEWEST_DRAWS = 2**16
+_NOTHING = Bracket(0.0, 0.0, math.nan, math.nan)
 
 
-def propagated_information(channel: Channel, classes: np.ndarray, run: Run) -> Information:
+def propagated_information(channel: Channel, prior: Prior, run: Run) -> Information:
     signals = all_clouds(channel, 1, run.generator("signals"))[:, 0]
     whole = _entropy(signals, run.part("all", 0, 0.1))
     given_input = (0.0, 0.0) if channel.is_fixed else _given_input(channel, run.part("x", 0.1, 1))
-    if not classes.any():
-        return Information(_less(whole, given_input), _less((0, 0), (0, 0)), "propagation")
+    y, shuffled = (
+        _less(whole, _given_label(signals, classes, run)) if prior.has_labels else _NOTHING
+        for classes in prior.labels.T
+    )
+    return Information(_less(whole, given_input), y, shuffled.value, "propagation")
 
+
+def propagated_passes(channel: Channel) -> float:
+    return 1 if channel.is_fixed else 1 + N_PASSES
+
+
+def _given_label(signals: np.ndarray, classes: np.ndarray, run: Run) -> tuple[float, float]:
     shares = np.bincount(classes) / len(classes)
     by_class = np.array(
         [
@@ -34,8 +45,7 @@ def propagated_information(channel: Channel, classes: np.ndarray, run: Run) -> I
             for label in range(len(shares))
         ]
     )
-    given_label = shares @ by_class[:, 0], math.hypot(*(shares * by_class[:, 1]))
-    return Information(_less(whole, given_input), _less(whole, given_label), "propagation")
+    return shares @ by_class[:, 0], math.hypot(*(shares * by_class[:, 1]))
 
 
 def _entropy(signals: np.ndarray, run: Run) -> tuple[float, float]:

@@ -6,6 +6,7 @@ Jensen's inequality that overstates the truth in expectation, however few the pa
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -32,10 +33,7 @@ class SampledChannel:
         self._columns = np.argsort(-centres.std(axis=0), kind="stable")
         self._origin = decoder.gaussians.frame.origin
         self._centres = self._place(centres)
-        inputs = np.arange(channel.n_inputs).repeat(self._n_passes)
-        self._mixture = Mixture(
-            self._centres, tags=np.column_stack([decoder.prior.classes[inputs], inputs])
-        )
+        self._mixture = self._tagged(0)
 
     def upper_bounds(self, run: Run) -> np.ndarray:
         """For X and for Y."""
@@ -46,7 +44,7 @@ class SampledChannel:
             points = self._centres[sources] + noise
             own = self._mixture.log_terms(points, sources)
             sums = self._mixture.log_sums(points, sources, own, unreported(run))
-            scores = _own_sums(sums) - sums.all[:, None] - self._decoder.prior.log_guesses(rows)
+            scores = _own_sums(sums) - sums.all[:, None] - self._decoder.prior.log_guesses[rows, :2]
             return Draws(scores, _length_control(noise), sums.work + 500 * len(rows))
 
         order = self._decoder.mixture.order
@@ -55,6 +53,17 @@ class SampledChannel:
         return found.means + MARGIN * stderrs + 2 * ERROR_BOUND
 
     def lower_bounds(self, goals: Goals, run: Run) -> Information:
+        prior = self._decoder.prior
+        x, y = self._decoded(self._mixture, [0, 1], goals, run)
+        shuffled = y
+        if prior.has_labels:  # a sum has room for one kind of label beside the input
+            _, shuffled = self._decoded(self._tagged(1), [0, 2], (), unreported(run))
+        return Information(x, y, shuffled.value, "sampled")
+
+    def _decoded(
+        self, mixture: Mixture, columns: list[int], goals: Goals, run: Run
+    ) -> Iterator[Bracket]:
+        """`columns` are those of the prior that the mixture is tagged with."""
         channel, decoder = self._channel, self._decoder
         typical = -channel.width / 2
 
@@ -64,11 +73,11 @@ class SampledChannel:
             reading = decoder.read(decoder.gaussians.frame.place(points), rows, run)
             floors = np.full(len(rows), typical + _LOG_FALLBACKS[0])
             sources = rows * self._n_passes
-            sums = self._mixture.log_sums(self._place(points), sources, floors, unreported(run))
+            sums = mixture.log_sums(self._place(points), sources, floors, unreported(run))
             weights = typical + _LOG_FALLBACKS[:, None, None]
-            logs = np.logaddexp(_own_sums(sums), weights + reading.log_posteriors)
+            logs = np.logaddexp(_own_sums(sums), weights + reading.log_posteriors[:, columns])
             logs -= np.logaddexp(sums.all[:, None], weights)
-            scores = np.hstack(list(logs - decoder.prior.log_guesses(rows)))
+            scores = np.hstack(list(logs - decoder.prior.log_guesses[rows][:, columns]))
             work = sums.work + reading.sums.work + len(rows) * (500 + channel.cost)
             return Draws(scores, _length_control(noise), work)
 
@@ -76,8 +85,12 @@ class SampledChannel:
         found = stratified_means(draw, decoder.mixture.order, width, goals, run)
         means, stderrs = found.means.reshape(-1, 2), found.stderrs.reshape(-1, 2)
         best = means.argmax(axis=0), [0, 1]
-        x, y = map(Bracket.from_below, means[best], stderrs[best], decoder.prior.entropies)
-        return Information(x, y, "sampled")
+        return map(Bracket.from_below, means[best], stderrs[best], decoder.prior.ceilings[columns])
+
+    def _tagged(self, labels: int) -> Mixture:
+        inputs = np.arange(self._channel.n_inputs).repeat(self._n_passes)
+        tags = np.column_stack([self._decoder.prior.labels[inputs, labels], inputs])
+        return Mixture(self._centres, tags=tags)
 
     def _place(self, points: np.ndarray) -> np.ndarray:
         return np.take(points - self._origin, self._columns, axis=1)

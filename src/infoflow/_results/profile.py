@@ -1,0 +1,67 @@
+"""Held-out information about a label, by layer and by training step."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from infoflow._results.by_layer import Record, ResultByLayer, format_cell
+from infoflow._results.plain import to_plain
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeRecord(Record):
+    """`low` and `high` are a 95% interval. `n_units` counts what is left after `pool`."""
+
+    amounts = ("value", "low", "high", "stderr")
+
+    value: float
+    low: float
+    high: float
+    stderr: float
+    pool: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LayerProfile(ResultByLayer):
+    """What each layer of a network tells about the label of a new input.
+
+    Attributes:
+        records: One per step and layer, in order of step and then in forward order. Each has the
+            columns of `to_frame()` as attributes.
+        label_entropy: The most that a layer can tell: H(Y), or H(Y|Z) with conditions. It is NaN
+            where they are continuous.
+    """
+
+    _kind = "layer_profile"
+    _record = ProbeRecord
+    _columns = ("layer", *ProbeRecord.amounts, "pool", "n_units", "step")
+
+    records: Sequence[ProbeRecord]
+    label_entropy: float = math.nan
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._coerce(label_entropy=float(self.label_entropy))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, as values that strict JSON can hold."""
+        return super().to_dict() | {"records": [to_plain(vars(own)) for own in self.records]}
+
+    @property
+    def _symbols(self) -> tuple[str, str]:
+        """The names of the values and of their ceiling."""
+        return ("I(Y;T|Z)", "H(Y|Z)") if self.variables.get("given") else ("I(Y;T)", "H(Y)")
+
+    def _table(self) -> list[tuple[str, ...]]:
+        quantity, ceiling = self._symbols
+        rows: list[tuple[str, ...]] = [("layer", f"held-out {quantity}", "pool", "units")]
+        for own in self.records:
+            cell = format_cell(own.value, own.low, own.high)
+            rows.append((own.layer, cell, own.pool, f"{own.n_units:,}"))
+        if math.isfinite(self.label_entropy):
+            rows.append((ceiling, format_cell(self.label_entropy), "", ""))
+        return rows
+
+    def _scaled(self, factor: float) -> dict[str, Any]:
+        return super()._scaled(factor) | {"label_entropy": self.label_entropy * factor}

@@ -1,10 +1,10 @@
 """Held-out information about the label, against depth and against training."""
 
 import math
-from os.path import commonprefix
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -21,7 +21,7 @@ def draw_depth(profile: LayerProfile, ax: Axes) -> None:
     layers, steps = profile.layers, profile.steps
     scale = ScalarMappable(step_colours(profile), matplotlib.colormaps["viridis"])
     is_named = len(steps) <= _MOST_STEPS_NAMED
-    paints = colours(len(steps)) if is_named else list(map(scale.to_rgba, steps))
+    paints = colours(len(steps)) if is_named else list(scale.to_rgba(np.array(steps)))
     entries: list[tuple[Artist, str]] = []
     for step, colour in zip(steps, paints, strict=True):
         own = profile.select(step=step)
@@ -71,5 +71,8 @@ def _finish(profile: LayerProfile, ax: Axes) -> list[tuple[Artist, str]]:
 
 def _without_stem(names: list[str]) -> tuple[str, list[str]]:
     """The path that all layers share, and what is left of each."""
-    stem, dot, _ = commonprefix(names).rpartition(".")
-    return stem + dot, [name.removeprefix(stem + dot) for name in names]
+    stem = names[0]
+    while stem and not all(name.startswith(f"{stem}.") for name in names):
+        stem = stem.rpartition(".")[0]
+    stem += "." * bool(stem)
+    return stem, [name.removeprefix(stem) for name in names]

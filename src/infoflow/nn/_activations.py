@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -72,7 +73,7 @@ def read_outputs(
     with _reading(model, inputs, layers, device, run, has_labels) as reader:
         pools = choose_pools(reader.sites, pool)
         parts: list[list[np.ndarray]] = []
-        for outputs in reader.outputs(lambda site, *own: pooled(site, *own, pools[site.name])):
+        for outputs in reader.outputs(partial(pooled, pools)):
             parts.append(outputs)
             if len(parts) == 1:
                 _require_memory(outputs, reader.n_expected)

@@ -25,7 +25,7 @@ def find_layers(model: torch.nn.Module, names: str | Iterable[str]) -> dict[str,
     """By names or patterns. A module that has several names is returned under its first."""
     first_names = {id(module): name for name, module in named_layers(model).items()}
     known = {_plain(name): module for name, module in model.named_modules(remove_duplicate=False)}
-    found = {}
+    found: dict[str, torch.nn.Module] = {}
     for name in [names] if isinstance(names, str) else names:
         matches = _matches(_plain(name), known) if isinstance(name, str) else []
         if not matches:

@@ -50,7 +50,7 @@ function startChart(figure, across, up) {
   }
   for (const tick of ticksOf(up)) {
     addMark(svg, "line", { x1: left, x2: right, y1: y(tick), y2: y(tick), stroke });
-    addMark(svg, "text", { x: left - 5, y: y(tick) + 4, "text-anchor": "end" }, tick);
+    addMark(svg, "text", { x: left - 5, y: y(tick) + 4, "text-anchor": "end" }, up.names?.[tick] ?? tick);
   }
   addMark(svg, "path", { d: `M${left} ${top}V${bottom}H${right}`, fill: "none", stroke: "#8c959f" });
   addMark(svg, "text", { x: (left + right) / 2, y: bottom + 35, ...centred }, across.label);

@@ -40,7 +40,7 @@ function drawPlane(figure, data, place, chosen) {
 
 function drawClusters(figure, layer, record, { grid, classNames }) {
   const [across, up] = layer.axes.map((label, axis) => (
-    { label, range: layer.ranges[axis], whole: label === "Class" }
+    { label, range: layer.ranges[axis], ...(label === "Class" && { whole: true, names: classNames }) }
   ));
   const { svg } = startChart(figure, across, up);
   const x = scaleOf([0, grid], AREA.left, AREA.right);
@@ -129,7 +129,7 @@ function startExplorer(root) {
     find("output").textContent = `Step ${frame.step}`;
     slider.setAttribute("aria-valuetext", `Step ${frame.step}`);
     drawPlane(find(".plane"), data, place, column);
-    drawClusters(find(".clusters"), data.layers[column], frame.layers[column], data.grid);
+    drawClusters(find(".clusters"), data.layers[column], frame.layers[column], data);
     drawDistances(find(".distances"), frame.layers[column], farthest);
     fillTable(find("table"), frame);
   };

@@ -1,4 +1,4 @@
-"""Versions of the defaults with one part turned off or exchanged, for `scoreboard.py --variants`.
+"""Other estimators, and the defaults with one part turned off, for `scoreboard.py --variants`.
 
 Each function patches the worker's own copy of the package. It may return keywords for the calls.
 """
@@ -107,13 +107,24 @@ def with_regressor(make, is_alone):
     }
 
 
+def with_estimator(name, **options):
+    import infoflow
+
+    return {"mutual_information": {"estimator": getattr(infoflow, name)(**options)}}
+
+
 VARIANTS = {
+    "gaussian": partial(with_estimator, "Gaussian"),
+    # The formula that tigramite, infomeasure and ennemi share.
+    "ksg": partial(with_estimator, "KSG", scale=False),
+    "classifier": partial(with_estimator, "Classifier"),
     "no-interactions": without("_models.candidates.Screens.interactions", ()),
     "no-ridges": without("_models.candidates.Screens.ridges", ()),
     "no-pursuit": without("_models.candidates.Screens.pursuit", ()),
     "no-radial": without("_models.stepwise.Stepwise._admit_radial", False),
     "no-robust-test": without("_models.stepwise._robust_statistic", float("inf")),
     "no-rotated-residuals": partial(patch, "_models.stepwise._MOST_ROTATED", 0),
+    "no-forest": partial(patch, "_models.forest._MOST_COLUMNS", 0),
     "no-warps": without_warps,
     "no-networks": without("_models.network.train_network", None),
     "no-group-lasso": without("_models.network._shrink_inputs", None),

@@ -34,6 +34,17 @@ class KSG(Estimator):
         k: Neighbours. More lower the variance and raise the bias.
         scale: Replace each numeric column by the normal scores of its ranks. With False,
             distances are taken in the values as given.
+
+    References:
+        Kraskov, Stögbauer and Grassberger (2004), Estimating mutual information. Frenzel and Pompe
+        (2007), Partial mutual information for coupling analysis of multivariate time series.
+
+    Example:
+        >>> import infoflow as fl
+        >>> task, estimator = fl.datasets.synthetic(2000, rng=0), KSG(k=10)
+        >>> found = fl.mutual_information(task.x, task.y, estimator=estimator, rng=0)
+        >>> abs(found.value - task.truth) < 0.05
+        True
     """
 
     _name = "ksg"
@@ -95,7 +106,9 @@ class KSG(Estimator):
         placed = run.threads_only().map(lambda column, _: self._place(column), columns, "Scaling")
         # A power of two changes no digit, and keeps any unit within the kernels' range.
         spread, exponent = np.frexp(max(map(np.ptp, placed), default=1.0))
-        numeric = {c: np.ldexp(it, -exponent) for c, it in zip(columns, placed, strict=True)}
+        numeric = {
+            c: np.ldexp(values, -exponent) for c, values in zip(columns, placed, strict=True)
+        }
         gap = _CATEGORY_GAP * spread
 
         def axes(column: Column) -> list[np.ndarray]:

@@ -69,7 +69,9 @@ def main():
     for step in training(model, *train, options.steps):
         if step in fl.nn.log_steps(options.steps, 7):
             flows.append(fl.nn.information_flow(model, images, labels=labels, step=step, rng=0))
-            profiles.append(fl.nn.probe(model, images, labels=labels, pool="none", step=step, rng=0))
+            profiles.append(
+                fl.nn.probe(model, images, labels=labels, pool="none", step=step, rng=0)
+            )
 
     flow, profile = fl.InformationFlow.concat(flows), fl.LayerProfile.concat(profiles)
     print(flow, profile, sep="\n\n")

@@ -48,7 +48,7 @@ def test_saved_weights_give_a_history_with_the_true_values():
 
 def test_a_file_may_be_named_and_the_default_output_is_a_table():
     lines = flow(f"neuron_net.py:make {NOISY} --weights late.pt").stdout.splitlines()
-    assert lines[0].split() == ["layer", "I(X;T)", "I(Y;T)", "H(Bin(T))"]
+    assert lines[0].split() == ["layer", "I(X;T)", "I(Y;T)", "H(Bin(T))", "shuffled", "I(Y;T)"]
     assert lines[1].split()[:2] == ["1", "0.562"]
 
 

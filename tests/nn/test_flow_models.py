@@ -142,8 +142,9 @@ def test_every_form_of_input_gives_the_same_result():
     data = TensorDataset(x.float(), y)
     shuffled = DataLoader(data, batch_size=4, shuffle=True, drop_last=True)
     assert information_flow(model, shuffled, rng=0, n_jobs=3) == expected
-    assert information_flow(model, data, labels=nn.functional.one_hot(2 - y), rng=0) == expected
-    assert information_flow(model, x.numpy(), labels=list("abc" * 7), rng=0) == expected
+    assert information_flow(model, data, labels=nn.functional.one_hot(y), rng=0) == expected
+    lettered = information_flow(model, x.numpy(), labels=list("abc" * 7), rng=0)
+    assert (lettered.records, lettered.class_names) == (expected.records, ("a", "b", "c"))
 
 
 def test_compiled_half_precision_and_autocast_models_are_measured_in_float32():

@@ -23,7 +23,9 @@ def choose_pools(sites: list[Site], pool: Pool) -> dict[str, str]:
     return {site.name: pool if pool and site.position_axes else "none" for site in sites}
 
 
-def pooled(pools: dict[str, str], site: Site, output: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+def pooled(
+    pools: dict[str, str], site: Site, output: torch.Tensor, mask: torch.Tensor | None
+) -> torch.Tensor:
     """Rows first. With "none" the other axes stay as they are, and padding is 0."""
     pool, is_real = pools[site.name], site.is_real(output, mask)
     output = output.to(torch.promote_types(output.dtype, torch.float32))

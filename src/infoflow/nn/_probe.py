@@ -78,9 +78,9 @@ def probe(
         Alain and Bengio (2016), Understanding intermediate layers using linear classifier probes.
         Pimentel et al. (2020), Information-theoretic probing for linguistic structure.
 
-    >>> x = np.random.default_rng(0).normal(size=(1000, 8))
-    >>> model = torch.nn.Sequential(torch.nn.Tanh(), torch.nn.ReLU())
-    >>> profile = probe(model, x, labels=x[:, 0] < -0.5, rng=0)
+    >>> u = np.random.default_rng(0).normal(size=(1000, 1))
+    >>> model = torch.nn.Sequential(torch.nn.Tanh(), torch.nn.ReLU())  # which loses all of u < 0
+    >>> profile = probe(model, u * np.linspace(0.1, 2, 32), labels=u < -0.5, rng=0)
     >>> [round(record.value, 1) for record in profile.records]
     [0.6, 0.3]
     """

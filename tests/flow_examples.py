@@ -3,7 +3,7 @@
 import math
 
 import infoflow as fl
-from infoflow._results.flow import Clusters, LayerRecord
+from infoflow._results.information_flow import Clusters, LayerRecord
 
 
 def make_flow(step, layers=("b", "a"), i_y=0.5, n_samples=100, n_units=2):

@@ -7,7 +7,7 @@ import numpy as np
 from flow_examples import make_flow
 
 import infoflow as fl
-from infoflow._results.flow import Clusters
+from infoflow._results.information_flow import Clusters
 
 COMMON = {"estimator": "ksg", "n_samples": 1234, "seed": 98765}
 HOSTILE = "</script><!--<script>hit()</script>\"'><img src=x onerror=hit()>&amp;{{7*7}}$\\x$ 雨"

@@ -69,3 +69,22 @@ def test_bad_input_exits_2(words, message):
     result = flow(words)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_sigma_may_be_a_share_of_the_layers_spread():
+    stored = json.loads(flow(f"neuron_net:make {NOISY} --relative --weights early.pt --json").stdout)
+    spread = np.tanh(TASK.inputs - 2).std()
+    assert stored["records"][0]["sigma"] == pytest.approx(0.05 * spread, rel=1e-4)
+
+
+def test_probe_gives_what_the_function_does():
+    rng = np.random.default_rng(0)
+    inputs, sites = rng.normal(2, size=(200, 1)), rng.integers(2, size=200)
+    labels = inputs[:, 0] + rng.normal(size=200) > 2
+    np.savez("many.npz", inputs=inputs, labels=labels)
+    np.save("sites.npy", sites)
+    words = "probe neuron_net:make --inputs many.npz --given sites.npy --weights early.pt --seed 0"
+    stored = json.loads(CliRunner().invoke(main, [*words.split(), "--json"]).stdout)
+    expected = fl.nn.probe(torch.nn.Tanh(), inputs - 2, labels=labels, given=sites, rng=0)
+    assert stored["records"][0]["value"] == pytest.approx(expected.records[0].value, abs=1e-3)
+    assert "held-out I(Y;T|Z)" in CliRunner().invoke(main, words.split()).stdout

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 import infoflow as fl
 from infoflow._cli import main
-from infoflow._cli.flow_files import ModelSource
+from infoflow._cli.network_files import ModelSource
 
 SOURCE = """
 import os, signal

@@ -14,7 +14,7 @@ from report_examples import make_estimate, make_graph, make_history, make_test, 
 
 import infoflow as fl
 from infoflow._report import flow_section
-from infoflow._results.flow import Clusters
+from infoflow._results.information_flow import Clusters
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium: apt-get install chromium")
 

@@ -61,7 +61,7 @@ def command(
     MODEL is module:function or file.py:function. It is imported and called with no arguments,
     and must return the network.
     """
-    from infoflow._cli.flow_sweep import Sweep
+    from infoflow._cli.weights_sweep import Sweep
 
     if sigma and not layers:
         raise InputError("--sigma needs --layers, to say where the noise goes")

@@ -49,7 +49,7 @@ def command(
     MODEL is module:function or file.py:function. It is imported and called with no arguments,
     and must return the network.
     """
-    from infoflow._cli.flow_sweep import Sweep
+    from infoflow._cli.weights_sweep import Sweep
 
     options = {"layers": layers or None, "pool": pool}
     sweep = Sweep.of("probe", model, weights, step, device, options)

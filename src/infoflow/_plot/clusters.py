@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from infoflow._plot.style import add_legend, add_title, colours
 from infoflow._results import InformationFlow
-from infoflow._results.flow import LayerRecord
+from infoflow._results.information_flow import LayerRecord
 
 _MOST_CLASSES_NAMED = 20
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from infoflow._report.section import amount, span
 from infoflow._results import InformationFlow
-from infoflow._results.flow import LayerRecord
+from infoflow._results.information_flow import LayerRecord
 
 _GRID = 2000  # points are sent as whole numbers on a grid finer than the picture's pixels
 _NAMES = {"i_x": "I(X;T)", "i_y": "I(Y;T)", "binned_entropy": "H(Bin(T))"}

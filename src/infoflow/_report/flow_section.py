@@ -7,7 +7,7 @@ from infoflow._report.pictures import plot_pictures
 from infoflow._report.section import ReportTable, Section, amount, counted, span
 from infoflow._results import InformationFlow
 from infoflow._results.by_layer import Record
-from infoflow._results.flow import LayerRecord
+from infoflow._results.information_flow import LayerRecord
 
 _PICTURES = {
     "plane": "The information plane over all steps",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from infoflow._results.by_layer import Record, ResultByLayer, format_cell
+from infoflow._results.methods.of_networks import profile_sentences
 from infoflow._results.plain import to_plain
 
 
@@ -52,6 +53,9 @@ class LayerProfile(ResultByLayer):
     def _symbols(self) -> tuple[str, str]:
         """The names of the values and of their ceiling."""
         return ("I(Y;T|Z)", "H(Y|Z)") if self.variables.get("given") else ("I(Y;T)", "H(Y)")
+
+    def _methods(self) -> list[str]:
+        return profile_sentences(self)
 
     def _table(self) -> list[tuple[str, ...]]:
         quantity, ceiling = self._symbols

@@ -41,6 +41,20 @@ def smoothed_entropy(
         device: Where the sum runs: "auto" (the CPU), "cpu", "cuda" or "cuda:N".
         executor: Runs the CPU's sums elsewhere; any `Executor`, or a Dask `Client`.
         progress: Whether to show a bar; "auto" does so for long work on a terminal.
+
+    Returns:
+        An `Estimate`, whose `bounds` are a lower and an upper limit on the mixture's entropy.
+
+    References:
+        Goldfeld et al. (2019), Estimating information flow in deep neural networks.
+        Kolchinsky and Tracey (2017), Estimating mixture entropy with pairwise distances.
+
+    Example:
+        Two points far apart add one bit to the 2.047 of the noise.
+
+        >>> found = smoothed_entropy([-50.0, 50.0] * 100, sigma=1, rng=0)
+        >>> round(found.to("bits").value, 2)
+        3.05
     """
     require_positive("sigma", sigma)
     if n_draws is not None:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from infoflow._errors import InputError
-from infoflow._results.flow import Clusters
+from infoflow._results.information_flow import Clusters
 
 _MOST_POINTS = 400
 _N_BINS = 40

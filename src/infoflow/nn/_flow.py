@@ -11,7 +11,7 @@ import torch
 from infoflow._errors import require_choice, require_count, require_positive
 from infoflow._inputs.labels import listed
 from infoflow._results import InformationFlow, emit_warnings
-from infoflow._results.flow import LayerRecord
+from infoflow._results.information_flow import LayerRecord
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import one_progress_bar
 from infoflow.nn._examples import read_examples

@@ -12,6 +12,9 @@ class GaussianNoise(torch.nn.Module):
     """Adds N(0, sigma²) to every element, in training and in evaluation alike.
 
     It has no parameters or buffers, and draws from torch's global generator as dropout does.
+
+    >>> round(GaussianNoise(0.5).eval()(torch.zeros(100_000)).std().item(), 1)
+    0.5
     """
 
     def __init__(self, sigma: float) -> None:

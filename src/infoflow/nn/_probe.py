@@ -25,6 +25,7 @@ from infoflow.nn._pooling import Pool
 # Whole numbers with more values than this may be amounts, and the estimator tries both readings.
 _MOST_CLASSES = 20
 _ROWS_PER_CLASS = 5
+_FIT = ("basis", "n_folds", "is_linear", "has_network", "has_forest")
 
 
 def probe(
@@ -122,9 +123,10 @@ def probe(
         seed=run.seed,
         variables={"layers": tuple(by_layer), "labels": sample.names["y"]}
         | {"given": sample.names["given"]},
-        settings={"pool": pool or "none"},
+        settings={"pool": pool or "none"}
+        | ({} if sample.groups is None else {"n_groups": len(np.unique(sample.groups))}),
         warnings=tuple(_warnings(by_layer)),
-        diagnostics={"estimators": {layer: own.estimator for layer, own in by_layer.items()}},
+        diagnostics={"fits": {layer: _fit(own) for layer, own in by_layer.items()}},
     )
     emit_warnings(profile)
     return profile
@@ -157,6 +159,12 @@ def _estimate(sample: Sample, outputs: np.ndarray, run: Run) -> Estimate:
     # Every layer gets the same folds, so that their errors cancel in a comparison.
     estimate = estimate_sample(sample, None, replace(run, path=()))
     return replace(estimate, pointwise=None, warnings=notes + estimate.warnings)
+
+
+def _fit(estimate: Estimate) -> dict[str, Any]:
+    """What the methods paragraph needs of a layer's estimate."""
+    known = {**estimate.settings, **estimate.diagnostics}
+    return {"estimator": estimate.estimator} | {key: known[key] for key in _FIT if key in known}
 
 
 def _label_entropy(sample: Sample) -> float:

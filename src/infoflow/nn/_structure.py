@@ -13,7 +13,7 @@ _SAME = 1e-4  # in sigmas
 _MIXED = 1e-2  # of the spread of the signal
 
 
-class Trial(NamedTuple):
+class TrialPass(NamedTuple):
     """A noisy pass of a few rows."""
 
     rows: np.ndarray
@@ -21,7 +21,7 @@ class Trial(NamedTuple):
     fixed: set[str]  # the sites whose signal is a function of the input alone
 
 
-def try_rows(passes: Passes, sites: list[Site], generator: np.random.Generator) -> Trial:
+def try_rows(passes: Passes, sites: list[Site], generator: np.random.Generator) -> TrialPass:
     rows = np.resize(generator.permutation(passes.n_inputs), _FEWEST_ROWS)
     noise = passes.noise(sites[-1], len(rows), generator)
     signals, again = (passes.signals(sites, rows, noise) for _ in range(2))
@@ -33,7 +33,7 @@ def try_rows(passes: Passes, sites: list[Site], generator: np.random.Generator) 
         for site, same in zip(sites, repeatable, strict=True)
         if same and passes.columns[site.call].start == 0
     }
-    return Trial(rows, signals, fixed)
+    return TrialPass(rows, signals, fixed)
 
 
 def find_chains(

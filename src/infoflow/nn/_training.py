@@ -12,7 +12,14 @@ _WEIGHTED = (torch.nn.Linear, torch.nn.Conv1d, torch.nn.Conv2d, torch.nn.Conv3d)
 
 
 def log_steps(last: int, count: int = 30) -> list[int]:
-    """`count` distinct steps from 0 to `last`, as evenly spaced in the logarithm as they can be."""
+    """`count` distinct steps from 0 to `last`, as evenly spaced in the logarithm as they can be.
+
+    Returns:
+        The steps in order; all of them, if there are fewer than `count`.
+
+    >>> log_steps(1000, 5)
+    [0, 1, 10, 100, 1000]
+    """
     require_count("last", last)
     require_count("count", count, minimum=2)
     steps = [0, 1] if count > 2 else [0]
@@ -29,6 +36,15 @@ def orthonormality_step(
 
     Call it after each optimiser step. `layers` defaults to every dense and convolutional layer
     but the last. A convolution's kernel is read as one row per output channel.
+
+    References:
+        Goldfeld et al. (2019), Estimating information flow in deep neural networks.
+
+    >>> layer = torch.nn.Linear(1, 1)
+    >>> _ = torch.nn.init.constant_(layer.weight, 2)
+    >>> orthonormality_step(layer, "", alpha=0.125)
+    >>> layer.weight.item()
+    1.25
     """
     require_positive("alpha", alpha)
     if layers is None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from infoflow._results import InformationFlow
-from infoflow._results.flow import LayerRecord
+from infoflow._results.information_flow import LayerRecord
 from infoflow._smoothed_entropy.reporting import is_at_ceiling
 
 _WIDE = 1.0  # nats

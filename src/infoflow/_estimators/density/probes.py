@@ -1,6 +1,6 @@
 """A label against a wide side, by held-out logistic regressions (Alain and Bengio 2016).
 
-Probes on four sets of features are stacked (Wolpert 1992). docs/networks.md has the method.
+Probes on four sets of features are stacked (Wolpert 1992). See docs/methods/networks.md.
 """
 
 from collections.abc import Iterator, Sequence

@@ -6,6 +6,10 @@ import re
 REFERENCES = {
     "Akaike 1973": "Akaike, H. (1973). Information theory and an extension of the maximum "
     "likelihood principle. Second International Symposium on Information Theory, 267–281.",
+    "Alain and Bengio 2016": "Alain, G. and Bengio, Y. (2016). Understanding intermediate layers "
+    "using linear classifier probes. arXiv:1610.01644.",
+    "Barber and Agakov 2003": "Barber, D. and Agakov, F. (2003). The IM algorithm: a variational "
+    "approach to information maximization. Advances in Neural Information Processing Systems 16.",
     "Barrett 2015": "Barrett, A. B. (2015). Exploration of synergistic and redundant information "
     "sharing in static and dynamical Gaussian systems. Physical Review E 91, 052802.",
     "Bartlett 1935": "Bartlett, M. S. (1935). Some aspects of the time-correlation problem in "
@@ -53,6 +57,8 @@ REFERENCES = {
     "Nguyen et al. 2010": "Nguyen, X., Wainwright, M. J. and Jordan, M. I. (2010). Estimating "
     "divergence functionals and the likelihood ratio by convex risk minimization. IEEE "
     "Transactions on Information Theory 56(11), 5847–5861.",
+    "Pimentel et al. 2020": "Pimentel, T. et al. (2020). Information-theoretic probing for "
+    "linguistic structure. Association for Computational Linguistics. arXiv:2004.03061.",
     "Runge 2018": "Runge, J. (2018). Conditional independence testing based on a nearest-neighbor "
     "estimator of conditional mutual information. Artificial Intelligence and Statistics, PMLR "
     "84, 938–947.",

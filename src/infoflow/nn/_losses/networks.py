@@ -34,7 +34,7 @@ def _propagate(rows: Tensor, layers: Layers) -> tuple[Tensor, list[Tensor], Tens
     return projected, hidden, linear(hidden[-1], *layers[-1])
 
 
-class Regression(_Perceptron):
+class LocationScaleNetwork(_Perceptron):
     """Its direct path is linear, so that a linear mean is fitted exactly."""
 
     def forward(self, rows: Tensor, frozen: bool) -> Tensor:

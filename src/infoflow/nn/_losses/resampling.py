@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from infoflow.nn._losses.batch import row_blocks, same_class
-from infoflow.nn._losses.networks import Regression
+from infoflow.nn._losses.networks import LocationScaleNetwork
 
 # In standard deviations. The critic is quadratic, so one outlier could otherwise rule a batch.
 _LARGEST_INPUT = 8.0
@@ -70,7 +70,7 @@ class ResidualSwap(nn.Module):
     def __init__(self, x_dim: int, y_dim: int, given_dim: int, hidden: Sequence[int]) -> None:
         super().__init__()
         self.x_dim = x_dim
-        self.regression = Regression((given_dim, *hidden, 2 * (x_dim + y_dim)))
+        self.regression = LocationScaleNetwork((given_dim, *hidden, 2 * (x_dim + y_dim)))
         # A batch's own moments would move each z by several percent of its spread.
         self.register_buffer("moments", torch.zeros(2, given_dim))
         self.register_buffer("ties", torch.zeros(x_dim + y_dim))

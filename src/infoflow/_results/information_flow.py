@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from infoflow._results.by_layer import Record, ResultByLayer, format_cell
+from infoflow._results.methods.of_networks import flow_sentences
 from infoflow._results.plain import to_plain
 
 # From this share of I(Y;T), and this many nats, the figure for shuffled labels is worth a warning.
@@ -94,6 +95,9 @@ class InformationFlow(ResultByLayer):
                 del plain["i_y_shuffled"]
             records.append(plain | {"clusters": dict(vars(record.clusters))})
         return super().to_dict() | {"records": records}
+
+    def _methods(self) -> list[str]:
+        return flow_sentences(self)
 
     def _class_name(self, code: int) -> str:
         return self.class_names[code] if code < len(self.class_names) else str(code)

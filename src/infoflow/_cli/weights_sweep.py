@@ -12,11 +12,11 @@ from typing import Any, Self
 import numpy as np
 
 from infoflow import nn
-from infoflow._cli.flow_files import (
+from infoflow._cli.network_files import (
     ModelSource,
     file_digest,
     load_weights,
-    read_examples,
+    read_arrays,
     require_unchanged,
 )
 from infoflow._errors import InputError
@@ -75,7 +75,7 @@ class Sweep:
         run: Run,
         seed_is_fixed: bool,
     ) -> ResultByLayer:
-        examples = read_examples(inputs, beside)
+        examples = read_arrays(inputs, beside)
         with redirect_stdout(sys.stderr):  # what the model prints must not spoil the answer
             with self._network(0, run.seed, examples["inputs"]):
                 pass  # a wrong model fails here, and leaves no checkpoint behind

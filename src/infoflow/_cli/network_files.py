@@ -102,7 +102,7 @@ def load_weights(model: torch.nn.Module, path: Path) -> None:
         raise InputError(f"{path} does not fit the model: {reason}") from None
 
 
-def read_examples(inputs: Path, beside: Mapping[str, Path | None]) -> dict[str, Any]:
+def read_arrays(inputs: Path, beside: Mapping[str, Path | None]) -> dict[str, Any]:
     """The inputs, and the labels or other arrays that are beside them, by keyword."""
     stored, found = _read(inputs), {}
     if isinstance(stored, list | tuple):

@@ -25,7 +25,9 @@ def steps(width: int, k: int) -> dict[str, Step]:
     bound = fl.nn.InformationBound(width, width, k=k)
     peer = NWJ(JointCritic(fl.nn.InformationBound(width, width).critic), neg_samples=k)
     # At so low a rate the weights stay ordinary, and neither side meets denormals.
-    our_optimiser, its_optimiser = (torch.optim.Adam(it.parameters(), 1e-6) for it in (bound, peer))
+    our_optimiser, its_optimiser = (
+        torch.optim.Adam(module.parameters(), 1e-6) for module in (bound, peer)
+    )
 
     def one_call(x: Tensor, y: Tensor) -> None:
         our_optimiser.zero_grad()
@@ -59,7 +61,7 @@ def compare(n_rows: int, width: int, k: int) -> None:
     for _ in range(ROUNDS):  # in turns, so that a busy spell slows all alike
         for name, step in paths.items():
             # Fresh batches, since torch-mist caches its results by their inputs.
-            batches = [it.requires_grad_() for it in torch.randn(2 * STEPS, n_rows, width)]
+            batches = [batch.requires_grad_() for batch in torch.randn(2 * STEPS, n_rows, width)]
             began = time.process_time()
             for x, y in zip(batches[::2], batches[1::2], strict=True):
                 step(x, y)
@@ -67,8 +69,8 @@ def compare(n_rows: int, width: int, k: int) -> None:
     print(f"{n_rows} rows, {width} + {width} columns, k = {k}")
     for ours in ("one call", "two calls"):
         ratios = (
-            f"{np.median(np.divide(times[ours], times[it])):.2f} of its {it}"
-            for it in ("raising", "lowering")
+            f"{np.median(np.divide(times[ours], times[theirs])):.2f} of its {theirs}"
+            for theirs in ("raising", "lowering")
         )
         print(f"  {ours:9} {1e3 * np.median(times[ours]):5.1f} ms,", ", ".join(ratios), flush=True)
 

@@ -105,7 +105,7 @@ def main() -> None:
                 "No limitation": (y == label) & (s == 0),
                 "Limitation": (y == label) & (s == 1),
             }
-            rates = " and ".join(f"{is_flagged[it].mean():.0%}" for it in groups.values())
+            rates = " and ".join(f"{is_flagged[rows].mean():.0%}" for rows in groups.values())
             print(f"  Y = {label}: {rates} are above the median score, without and with S")
             for name, rows in groups.items():
                 axes.hist(risk[rows], 32, range=(0, 0.8), density=True, alpha=0.55, label=name)

@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
     np.save("short.npy", [0, 1])
     weights = {"0.weight": torch.tensor([[1.0]]), "0.bias": torch.tensor([-2.0])}
     torch.save(weights, "early.pt")
-    torch.save({"state_dict": {name: 5 * it for name, it in weights.items()}}, "late.pt")
+    torch.save({"state_dict": {name: 5 * tensor for name, tensor in weights.items()}}, "late.pt")
     torch.save({"other": torch.zeros(1)}, "other.pt")
     torch.save(torch.nn.Linear(1, 1), "pickled.pt")
 
@@ -72,7 +72,9 @@ def test_bad_input_exits_2(words, message):
 
 
 def test_sigma_may_be_a_share_of_the_layers_spread():
-    stored = json.loads(flow(f"neuron_net:make {NOISY} --relative --weights early.pt --json").stdout)
+    stored = json.loads(
+        flow(f"neuron_net:make {NOISY} --relative --weights early.pt --json").stdout
+    )
     spread = np.tanh(TASK.inputs - 2).std()
     assert stored["records"][0]["sigma"] == pytest.approx(0.05 * spread, rel=1e-4)
 

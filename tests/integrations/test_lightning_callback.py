@@ -60,9 +60,7 @@ def test_the_callback_records_a_history_and_leaves_training_alone():
 
 
 def test_a_resumed_run_continues_its_history(tmp_path):
-    first, second = (
-        Callback(LOADER, epochs=[1, 3]) for _ in range(2)
-    )
+    first, second = (Callback(LOADER, epochs=[1, 3]) for _ in range(2))
     fit([first], 2).save_checkpoint(tmp_path / "run.ckpt")
     fit([second], 3, tmp_path / "run.ckpt")
     assert second.history.steps == [1, 3]

@@ -128,7 +128,7 @@ def test_training_is_bit_for_bit_unchanged(own_generator):
                     information_flow(model, loader, loss=loss)
                 loss.backward()
                 optimiser.step()
-        assert [it.training for it in model] == [False, True, True, True, True]
+        assert [layer.training for layer in model] == [False, True, True, True, True]
         return model.state_dict(), torch.get_rng_state()
 
     state = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002

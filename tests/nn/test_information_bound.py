@@ -58,13 +58,13 @@ def case(condition, kind="nwj", n_rows=48, dtype=torch.float32):
     for name, weight in bound.named_parameters():
         if name.endswith("direct"):
             torch.nn.init.normal_(weight, std=0.1)
-    x, y, z = (torch.randn(n_rows, it).to(dtype).requires_grad_() for it in (2, 1, 3))
+    x, y, z = (torch.randn(n_rows, dim).to(dtype).requires_grad_() for dim in (2, 1, 3))
     z = {"none": None, "continuous": z, "classes": torch.arange(n_rows) % 3}[condition]
     return bound.to(dtype), x, y, z
 
 
 def leaves(*tensors):
-    return [it for it in tensors if it is not None and it.requires_grad]
+    return [tensor for tensor in tensors if tensor is not None and tensor.requires_grad]
 
 
 def seeded(function, *arguments, **keywords):
@@ -105,7 +105,7 @@ class TestAgainstClosedForms:
 
     def test_a_strong_common_cause_reaches_neither_value_nor_gradient(self):
         rho = 0.7
-        strength, link = (torch.tensor(it, requires_grad=True) for it in (10.0, rho))
+        strength, link = (torch.tensor(size, requires_grad=True) for size in (10.0, rho))
 
         def draw():
             z, (x, y) = torch.randn(ROWS, 5), pair(link)
@@ -173,12 +173,12 @@ class TestAsATorchModule:
     def test_the_two_gradients_are_apart(self, condition, kind):
         bound, x, y, z = case(condition, kind)
         bound(x, y, given=z).backward()
-        assert all(it.grad is None for it in bound.parameters())
-        assert all(it.grad.abs().sum() > 0 for it in leaves(x, y, z))
+        assert all(tensor.grad is None for tensor in bound.parameters())
+        assert all(tensor.grad.abs().sum() > 0 for tensor in leaves(x, y, z))
         bound, x, y, z = case(condition, kind)
         bound.critic_loss(x, y, given=z).backward()
-        assert all(it.grad is not None for it in bound.parameters())
-        assert all(it.grad is None for it in leaves(x, y, z))
+        assert all(tensor.grad is not None for tensor in bound.parameters())
+        assert all(tensor.grad is None for tensor in leaves(x, y, z))
 
     def test_one_call_equals_two(self, condition):
         bound, x, y, z = case(condition, dtype=torch.float64)
@@ -216,7 +216,9 @@ class TestAsATorchModule:
         value, loss = seeded(bound.value_and_loss, x, y, given=z)
         (value + loss + bound.critic_loss(x, y, given=z)).backward()
         assert value.dtype == loss.dtype == dtype
-        assert all(it.grad.isfinite().all() for it in [*leaves(x, y, z), *bound.parameters()])
+        assert all(
+            tensor.grad.isfinite().all() for tensor in [*leaves(x, y, z), *bound.parameters()]
+        )
 
     def test_autocast_does_not_round_the_bound(self, condition):
         bound, x, y, z = case(condition)
@@ -243,7 +245,9 @@ class TestAsATorchModule:
         total = bound.critic_loss(x, y, given=z) + bound(x, y, given=z)
         total.backward()
         assert total.isfinite()
-        assert all(it.grad.isfinite().all() for it in [*leaves(x, y, z), *bound.parameters()])
+        assert all(
+            tensor.grad.isfinite().all() for tensor in [*leaves(x, y, z), *bound.parameters()]
+        )
 
 
 @pytest.mark.parametrize("condition", ["none", "continuous"])

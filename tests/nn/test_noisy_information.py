@@ -34,7 +34,7 @@ def test_value_and_gradient_against_quadrature():
     points, scale = torch.tensor([-1.0, 0.2, 0.5, 2.0]), torch.tensor(1.0, requires_grad=True)
     value = noisy_information(scale * points.repeat(50), sigma=0.7, n_draws=100)
     value.backward()
-    below, exact, above = (by_quadrature(it * points.numpy(), 0.7) for it in (0.99, 1, 1.01))
+    below, exact, above = (by_quadrature(gain * points.numpy(), 0.7) for gain in (0.99, 1, 1.01))
     assert value.item() == pytest.approx(exact, abs=0.015)
     assert scale.grad.item() == pytest.approx((above - below) / 0.02, abs=0.02)
 
@@ -67,14 +67,14 @@ def test_it_agrees_with_information_flow():
 def test_gradcheck_at_fixed_noise(labels, n_draws):
     signal = torch.randn(6, 2, dtype=torch.float64, requires_grad=True)
     options = {"sigma": 0.8, "given": labels, "n_draws": n_draws}
-    assert torch.autograd.gradcheck(lambda it: at_fixed_noise(it, **options), signal)
+    assert torch.autograd.gradcheck(lambda rows: at_fixed_noise(rows, **options), signal)
 
 
 def test_gradcheck_across_blocks():
     signal = torch.randn(600, 2, dtype=torch.float64, requires_grad=True)
     options = {"sigma": 0.8, "given": torch.arange(600) % 3}
     assert torch.autograd.gradcheck(
-        lambda it: 600 * at_fixed_noise(it, **options), signal, fast_mode=True
+        lambda rows: 600 * at_fixed_noise(rows, **options), signal, fast_mode=True
     )
 
 
@@ -85,7 +85,7 @@ def test_the_graph_keeps_memory_linear_in_the_batch():
         sizes[tensor.data_ptr()] = tensor.numel()
         return tensor
 
-    with torch.autograd.graph.saved_tensors_hooks(count, lambda it: it):
+    with torch.autograd.graph.saved_tensors_hooks(count, lambda rows: rows):
         noisy_information(torch.randn(2000, 2, requires_grad=True), sigma=1)
     assert 0 < sum(sizes.values()) < 20 * 2000
 

@@ -155,7 +155,9 @@ def test_pooling_ignores_each_batchs_own_padding(side, pool):
 def test_unpooled_sequences_are_padded_with_zeros(side):
     model, loader = Text(), DataLoader(ROWS, 2, collate_fn=partial(collate, side=side))
     expected = pad_sequence([model.tokens(row) for row in ROWS], True, padding_side=side)
-    np.testing.assert_array_equal(activations(model, loader)["tokens"], expected.detach().flatten(1))
+    np.testing.assert_array_equal(
+        activations(model, loader)["tokens"], expected.detach().flatten(1)
+    )
 
 
 @pytest.mark.parametrize("is_packed", [False, True])

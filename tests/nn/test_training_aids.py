@@ -22,9 +22,9 @@ def test_log_steps_are_log_spaced():
 
 def test_the_orthonormality_step_moves_singular_values_and_spares_the_last_layer():
     model = nn.Sequential(nn.Conv2d(2, 3, 2), nn.Linear(3, 5), nn.Linear(5, 2))
-    before = [torch.linalg.svdvals(it.weight.detach().flatten(1)) for it in model]
+    before = [torch.linalg.svdvals(layer.weight.detach().flatten(1)) for layer in model]
     fl.nn.orthonormality_step(model, alpha=0.05)
-    after = [torch.linalg.svdvals(it.weight.detach().flatten(1)) for it in model]
+    after = [torch.linalg.svdvals(layer.weight.detach().flatten(1)) for layer in model]
     torch.testing.assert_close(after, [s - 0.05 * (s**3 - s) for s in before[:2]] + before[2:])
 
 

@@ -20,7 +20,9 @@ def draw(result, kind=None):
 
 
 def test_the_plane_has_a_point_per_record():
-    points = [it.get_offsets() for it in draw(HISTORY).collections if it.get_array() is not None]
+    points = [
+        dots.get_offsets() for dots in draw(HISTORY).collections if dots.get_array() is not None
+    ]
     frame = HISTORY.to_frame()
     for layer, drawn in zip(HISTORY.layers, points, strict=True):
         np.testing.assert_allclose(drawn, frame[frame.layer == layer][["i_x", "i_y"]])

@@ -34,7 +34,9 @@ def noisy_flow(**options):
 def test_it_is_saved_and_converted_whole(history, tmp_path):
     history.to("bits").save(tmp_path / "profile.json")
     loaded, amounts = fl.load(tmp_path / "profile.json"), ["value", "low", "high", "stderr"]
-    np.testing.assert_allclose(loaded.to_frame()[amounts] * math.log(2), history.to_frame()[amounts])
+    np.testing.assert_allclose(
+        loaded.to_frame()[amounts] * math.log(2), history.to_frame()[amounts]
+    )
     assert loaded.label_entropy * math.log(2) == pytest.approx(history.label_entropy)
     assert loaded == history.to("bits")
 

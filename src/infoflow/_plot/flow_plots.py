@@ -10,8 +10,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from infoflow._errors import InputError
-from infoflow._plot.training_axes import WHOLE, column, draw_losses, scale_steps, step_colours, steps_of
 from infoflow._plot.style import add_legend, add_title, colours
+from infoflow._plot.training_axes import (
+    WHOLE,
+    column,
+    draw_losses,
+    scale_steps,
+    step_colours,
+    steps_of,
+)
 from infoflow._results import InformationFlow
 
 _MARKERS = "osD^vP<>X*"

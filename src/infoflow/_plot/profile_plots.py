@@ -10,8 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import StrMethodFormatter
 
-from infoflow._plot.training_axes import WHOLE, column, draw_losses, scale_steps, step_colours, steps_of
 from infoflow._plot.style import add_legend, add_title, colours
+from infoflow._plot.training_axes import (
+    WHOLE,
+    column,
+    draw_losses,
+    scale_steps,
+    step_colours,
+    steps_of,
+)
 from infoflow._results import LayerProfile
 
 _MOST_STEPS_NAMED, _MOST_LAYERS_NAMED, _LETTERS_ACROSS = 6, 30, 60

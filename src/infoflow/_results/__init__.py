@@ -4,9 +4,9 @@ from infoflow._results.base import Result, Unit, emit_warnings
 from infoflow._results.csv_text import to_csv
 from infoflow._results.decomposition import Decomposition
 from infoflow._results.estimate import Estimate
-from infoflow._results.information_flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
+from infoflow._results.information_flow import InformationFlow
 from infoflow._results.loading import load
 from infoflow._results.profile import LayerProfile
 from infoflow._results.screened import InformationMatrix, Ranking

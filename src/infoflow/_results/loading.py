@@ -9,9 +9,9 @@ from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.decomposition import Decomposition
 from infoflow._results.estimate import Estimate
-from infoflow._results.information_flow import InformationFlow
 from infoflow._results.graph import InformationGraph
 from infoflow._results.independence import IndependenceResult
+from infoflow._results.information_flow import InformationFlow
 from infoflow._results.profile import LayerProfile
 from infoflow._results.screened import InformationMatrix, Ranking
 

@@ -57,7 +57,7 @@ def stratified_means(
     batch_size = max(64, min(_BATCH_DRAWS, _BATCH_VALUES // width))
 
     batches: list[Draws] = []
-    done, wanted = 0, n_draws or max(2, math.ceil(_FIRST_DRAWS / n_strata))
+    done, wanted = 0, n_draws or first_draws(n_strata)
     while done < wanted:
         strata = np.tile(np.arange(n_strata), wanted - done)
         rows = order[generator.integers(edges[strata], edges[strata + 1])]
@@ -75,6 +75,11 @@ def stratified_means(
     means = scores.mean(axis=0)
     by_row = means[np.argsort(order)] if each_row else None
     return Means(weights @ means, stderrs, done * n_strata, by_row)
+
+
+def first_draws(n_strata: int) -> int:
+    """From each stratum, before the precision is known."""
+    return max(2, math.ceil(_FIRST_DRAWS / n_strata))
 
 
 def _controlled(batches: list[Draws], n_strata: int) -> np.ndarray:

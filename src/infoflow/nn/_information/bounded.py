@@ -7,13 +7,18 @@ import numpy as np
 
 from infoflow._runtime import Run, require_memory
 from infoflow._smoothed_entropy.reporting import unreported
-from infoflow._smoothed_entropy.stratified import Goals
+from infoflow._smoothed_entropy.stratified import Goals, first_draws
 from infoflow.nn._information.bracket import MARGIN, Bracket, Information
 from infoflow.nn._information.channel import Channel, StoredChannel
 from infoflow.nn._information.decoder import Decoder, Prior, decode
 from infoflow.nn._information.frame import WIDEST_ROTATED, Frame
-from infoflow.nn._information.gaussians import Gaussians, fine_gaussians, rough_gaussians
-from infoflow.nn._information.projection import project
+from infoflow.nn._information.gaussians import (
+    Gaussians,
+    fine_gaussians,
+    fine_passes,
+    rough_gaussians,
+)
+from infoflow.nn._information.projection import project, widest_projection
 from infoflow.nn._information.sampled import SampledChannel
 
 _GOALS: Goals = ((0.002, 4e7), (0.005, 2e9), (0.009, 3e10))
@@ -39,7 +44,14 @@ def bounded_information(channel: Channel, prior: Prior, run: Run) -> Information
 
 
 def bounded_passes(channel: Channel) -> float:
-    return 20
+    """The fewest passes of each input. A mean that is still imprecise takes more."""
+    if channel.is_fixed:
+        return 1
+    n_scored = first_draws(channel.n_inputs)
+    if channel.width <= WIDEST_ROTATED:
+        return fine_passes(channel) + n_scored
+    # Both ways are fitted and tried, and then the better one is scored.
+    return fine_passes(channel) + fine_passes(widest_projection(channel)) + 3 * n_scored
 
 
 def screened_information(

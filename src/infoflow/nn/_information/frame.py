@@ -35,8 +35,7 @@ def fit_frame(
     channel: Channel, n_passes: float, rotate: bool, generator: np.random.Generator
 ) -> tuple[Frame, np.ndarray]:
     """The frame and each input's mean in it, from about `n_passes` in all."""
-    most = _MOST_VALUES_PER_INPUT // (channel.width + channel.n_upstream)
-    n_pairs = max(2, min(math.ceil(n_passes / 2 / channel.n_inputs), most))
+    n_pairs = frame_pairs(channel, n_passes)
     means, scatter = _moments(channel, n_pairs, rotate, generator)
     origin = np.median(means[:: 1 + len(means) // 512], axis=0)
     means -= origin
@@ -51,6 +50,12 @@ def fit_frame(
         axes = np.argsort(-means.std(axis=0) * scales, kind="stable")
     frame = Frame(origin, scales, axes)
     return frame, frame.turn(means)
+
+
+def frame_pairs(channel: Channel, n_passes: float) -> int:
+    """The mirrored pairs of passes that each input gets."""
+    most = _MOST_VALUES_PER_INPUT // (channel.width + channel.n_upstream)
+    return max(2, min(math.ceil(n_passes / 2 / channel.n_inputs), most))
 
 
 def _moments(

@@ -7,7 +7,7 @@ import numpy as np
 
 from infoflow._runtime import Run
 from infoflow.nn._information.channel import Channel, clouds, mirrored, row_chunks, upstream_noise
-from infoflow.nn._information.frame import WIDEST_ROTATED, Frame, fit_frame
+from infoflow.nn._information.frame import WIDEST_ROTATED, Frame, fit_frame, frame_pairs
 
 _MOST_SHAPED, _SHAPED_IF_WIDE = 64, 16
 _MOST_SHAPE_VALUES, _MOST_SLOPE_VALUES = 2**23, 2**25
@@ -39,15 +39,38 @@ def rough_gaussians(channel: Channel, run: Run) -> Gaussians:
     return Gaussians(*fit_frame(channel, 256, False, run.generator("rough")))
 
 
+class _Budget(NamedTuple):
+    n_frame_passes: float  # over all inputs
+    n_shaped: int = 0
+    n_pairs: int = 0  # of each input, for its own covariance
+    is_designed: bool = False
+
+
 def fine_gaussians(channel: Channel, run: Run) -> Gaussians:
     """A covariance for each input, along as many axes as can be afforded."""
+    n_passes, n_shaped, n_pairs, is_designed = _budget(channel)
+    frame, means = fit_frame(channel, n_passes, n_shaped > 0, run.generator("frame"))
+    if not n_shaped:
+        return Gaussians(frame, means)
+    if is_designed:
+        return _by_design(channel, frame, n_pairs, run)
+    return _by_shrinkage(channel, frame, n_shaped, n_pairs, run)
+
+
+def fine_passes(channel: Channel) -> int:
+    """The passes of each input that `fine_gaussians` takes."""
+    n_passes, n_shaped, n_pairs, is_designed = _budget(channel)
+    n_held_out = _n_held_out(n_pairs) if n_shaped and not is_designed else 0
+    return 2 * (frame_pairs(channel, n_passes) + n_pairs) + n_held_out
+
+
+def _budget(channel: Channel) -> _Budget:
     n_inputs, width = channel.n_inputs, channel.width
     rotate = width <= WIDEST_ROTATED
     cost = channel.cost + (width**2 / 16 if rotate else 0)
     n_passes = min(_PASSES_PER_UNIT * width, _AFFORDABLE / cost)
-    frame, means = fit_frame(channel, n_passes, rotate, run.generator("frame"))
     if not rotate:
-        return Gaussians(frame, means)
+        return _Budget(n_passes)
 
     in_full = width <= _MOST_SHAPED and n_inputs * width**2 <= _MOST_SHAPE_VALUES
     n_shaped = width if in_full else min(width, _SHAPED_IF_WIDE)
@@ -55,9 +78,12 @@ def fine_gaussians(channel: Channel, run: Run) -> Gaussians:
     n_pairs = max(channel.n_upstream + width + _SPARE_PAIRS, min(cheap, _MOST_PAIRS))
     n_slopes = n_inputs * width * channel.n_upstream
     if n_shaped == width and n_pairs <= affordable and n_slopes <= _MOST_SLOPE_VALUES:
-        return _by_design(channel, frame, n_pairs, run)
-    n_pairs = int(np.clip(affordable, _FEWEST_PAIRS, _MOST_PAIRS))
-    return _by_shrinkage(channel, frame, n_shaped, n_pairs, run)
+        return _Budget(n_passes, n_shaped, n_pairs, is_designed=True)
+    return _Budget(n_passes, n_shaped, int(np.clip(affordable, _FEWEST_PAIRS, _MOST_PAIRS)))
+
+
+def _n_held_out(n_pairs: int) -> int:
+    return 1 + n_pairs // 4
 
 
 def own_noise_covariance(frame: Frame, n_shaped: int) -> np.ndarray:
@@ -93,7 +119,7 @@ def _by_shrinkage(
         noise = mirrored(upstream_noise(channel, generator, len(rows), n_pairs))
         means, offsets = _centred(channel, frame, rows, noise)
         shaped = offsets[..., :n_shaped]
-        fresh = upstream_noise(channel, generator, len(rows), 1 + n_pairs // 4)
+        fresh = upstream_noise(channel, generator, len(rows), _n_held_out(n_pairs))
         held_out = (frame.place(clouds(channel, rows, fresh)) - means[:, None])[..., :n_shaped]
         parts.append((means, _second_moments(shaped), _second_moments(held_out)))
         run.report(rows[-1] / channel.n_inputs)

@@ -59,6 +59,11 @@ def project(channel: Channel, generator: np.random.Generator) -> ProjectedChanne
     return ProjectedChannel(channel, axes)
 
 
+def widest_projection(channel: Channel) -> ProjectedChannel:
+    """Of the right shape and cost, for planning."""
+    return ProjectedChannel(channel, np.broadcast_to(0.0, (channel.width, _MOST_AXES)))
+
+
 def _sample(channel: Channel, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Some inputs' means, and one pass of each mirrored pair about its mean."""
     rows = generator.permutation(channel.n_inputs)[:_MOST_INPUTS]

@@ -64,7 +64,7 @@ class Critic(_Perceptron):
 
     def frozen_and_live(self, rows: Tensor, n_live: int) -> tuple[Tensor, Tensor]:
         """Those, and from the same pass the first `n_live` with a gradient for the weights."""
-        flat = [it for layer in self.weights_and_biases() for it in layer]
+        flat = [tensor for layer in self.weights_and_biases() for tensor in layer]
         return _Scores.apply(rows, n_live, self, *flat, self.direct)
 
 
@@ -83,7 +83,7 @@ class _Scores(torch.autograd.Function):
         inputs = rows.to(direct.dtype)
         projected, hidden, scores = _propagate(inputs, layers)
         # Copied, because the slopes are about to take the place of the activations.
-        kept = [it[:n_live].clone() for it in (inputs, *hidden)] if n_live else []
+        kept = [tensor[:n_live].clone() for tensor in (inputs, *hidden)] if n_live else []
         slopes = hidden[-1].sign_().mul_(layers[-1][0])
         for below, (weight, _) in zip(hidden[-2::-1], layers[-2:0:-1], strict=True):
             slopes = below.sign_().mul_(slopes @ weight)
@@ -91,7 +91,7 @@ class _Scores(torch.autograd.Function):
         squares = projected.mul_(projected)
         scores = scores.addmm_(squares, direct.T).to(rows.dtype)
         if n_live:
-            kept += [it[:n_live] for it in (*hidden, squares)]
+            kept += [tensor[:n_live] for tensor in (*hidden, squares)]
         ctx.save_for_backward((slopes @ layers[0][0]).to(rows.dtype), *kept)
         ctx.n_parameters = len(parameters)
         ctx.set_materialize_grads(False)

@@ -106,7 +106,7 @@ class ResidualSwap(nn.Module):
         slope, shape, log_scale = self._regress(columns, z, frozen=True)
         # Joint rows pass the gradient on to z. Product rows must not: z picks their donors too,
         # and the two effects cancel in the true gradient.
-        shape, log_scale, z = (torch.stack([it, it.detach()]) for it in (shape, log_scale, z))
+        shape, log_scale, z = (torch.stack([part, part.detach()]) for part in (shape, log_scale, z))
         location = slope * shape
         residuals = (columns - location) * torch.exp(-log_scale)
         variance = residuals[1].square().mean(dim=0) + _EPSILON
@@ -152,6 +152,6 @@ def nearest_donors(points: Tensor, labels: Tensor | None, k: int) -> tuple[Tenso
         if labels is not None:
             squares.masked_fill_(~same_class(labels, block), torch.inf)
         found.append(squares.topk(k, largest=False))
-    counts = (torch.cat([it.values for it in found]) != torch.inf).sum(dim=1)
+    counts = (torch.cat([block.values for block in found]) != torch.inf).sum(dim=1)
     ranks = torch.arange(k, device=points.device)[:, None] % counts.clamp(min=1)
-    return torch.cat([it.indices for it in found]).T.gather(0, ranks), counts
+    return torch.cat([block.indices for block in found]).T.gather(0, ranks), counts

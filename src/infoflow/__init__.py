@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         InformationGraph,
         InformationMatrix,
         LagScan,
+        LayerProfile,
         Ranking,
         load,
     )
@@ -54,6 +55,7 @@ __all__ = [
     "InformationMatrix",
     "InputError",
     "LagScan",
+    "LayerProfile",
     "MIDiff",
     "Ranking",
     "__version__",
@@ -106,6 +108,7 @@ _EXPORTS = {
         "InformationFlow",
         "InformationGraph",
         "LagScan",
+        "LayerProfile",
         "load",
     ),
     "_smoothed_entropy": ("smoothed_entropy",),

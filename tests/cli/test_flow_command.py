@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
     np.save("short.npy", [0, 1])
     weights = {"0.weight": torch.tensor([[1.0]]), "0.bias": torch.tensor([-2.0])}
     torch.save(weights, "early.pt")
-    torch.save({"state_dict": {name: 5 * it for name, it in weights.items()}}, "late.pt")
+    torch.save({"state_dict": {name: 5 * tensor for name, tensor in weights.items()}}, "late.pt")
     torch.save({"other": torch.zeros(1)}, "other.pt")
     torch.save(torch.nn.Linear(1, 1), "pickled.pt")
 
@@ -48,7 +48,7 @@ def test_saved_weights_give_a_history_with_the_true_values():
 
 def test_a_file_may_be_named_and_the_default_output_is_a_table():
     lines = flow(f"neuron_net.py:make {NOISY} --weights late.pt").stdout.splitlines()
-    assert lines[0].split() == ["layer", "I(X;T)", "I(Y;T)", "H(Bin(T))"]
+    assert lines[0].split() == ["layer", "I(X;T)", "I(Y;T)", "H(Bin(T))", "shuffled", "I(Y;T)"]
     assert lines[1].split()[:2] == ["1", "0.562"]
 
 
@@ -69,3 +69,24 @@ def test_bad_input_exits_2(words, message):
     result = flow(words)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_sigma_may_be_a_share_of_the_layers_spread():
+    stored = json.loads(
+        flow(f"neuron_net:make {NOISY} --relative --weights early.pt --json").stdout
+    )
+    spread = np.tanh(TASK.inputs - 2).std()
+    assert stored["records"][0]["sigma"] == pytest.approx(0.05 * spread, rel=1e-4)
+
+
+def test_probe_gives_what_the_function_does():
+    rng = np.random.default_rng(0)
+    inputs, sites = rng.normal(2, size=(200, 1)), rng.integers(2, size=200)
+    labels = inputs[:, 0] + rng.normal(size=200) > 2
+    np.savez("many.npz", inputs=inputs, labels=labels)
+    np.save("sites.npy", sites)
+    words = "probe neuron_net:make --inputs many.npz --given sites.npy --weights early.pt --seed 0"
+    stored = json.loads(CliRunner().invoke(main, [*words.split(), "--json"]).stdout)
+    expected = fl.nn.probe(torch.nn.Tanh(), inputs - 2, labels=labels, given=sites, rng=0)
+    assert stored["records"][0]["value"] == pytest.approx(expected.records[0].value, abs=1e-3)
+    assert "held-out I(Y;T|Z)" in CliRunner().invoke(main, words.split()).stdout

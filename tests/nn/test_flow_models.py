@@ -128,7 +128,7 @@ def test_training_is_bit_for_bit_unchanged(own_generator):
                     information_flow(model, loader, loss=loss)
                 loss.backward()
                 optimiser.step()
-        assert [it.training for it in model] == [False, True, True, True, True]
+        assert [layer.training for layer in model] == [False, True, True, True, True]
         return model.state_dict(), torch.get_rng_state()
 
     state = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
@@ -142,8 +142,9 @@ def test_every_form_of_input_gives_the_same_result():
     data = TensorDataset(x.float(), y)
     shuffled = DataLoader(data, batch_size=4, shuffle=True, drop_last=True)
     assert information_flow(model, shuffled, rng=0, n_jobs=3) == expected
-    assert information_flow(model, data, labels=nn.functional.one_hot(2 - y), rng=0) == expected
-    assert information_flow(model, x.numpy(), labels=list("abc" * 7), rng=0) == expected
+    assert information_flow(model, data, labels=nn.functional.one_hot(y), rng=0) == expected
+    lettered = information_flow(model, x.numpy(), labels=list("abc" * 7), rng=0)
+    assert (lettered.records, lettered.class_names) == (expected.records, ("a", "b", "c"))
 
 
 def test_compiled_half_precision_and_autocast_models_are_measured_in_float32():

@@ -15,8 +15,8 @@ from infoflow._errors import EstimationWarning, InputError
 from infoflow._version import __version__
 
 _NAMES = (
-    *("mi", "test", "directed", "graph", "lag-scan", "storage", "entropy", "flow", "report"),
-    *("rank", "matrix", "divergence", "total-correlation", "decompose"),
+    *("mi", "test", "rank", "matrix", "entropy", "divergence", "total-correlation", "decompose"),
+    *("directed", "graph", "lag-scan", "storage", "probe", "flow", "report"),
 )
 
 

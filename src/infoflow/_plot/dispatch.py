@@ -13,6 +13,7 @@ from infoflow._results import (
     InformationGraph,
     InformationMatrix,
     LagScan,
+    LayerProfile,
     Ranking,
     Result,
 )
@@ -38,6 +39,7 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
         "clusters": "clusters:draw_clusters",
         "distances": "clusters:draw_distances",
     },
+    LayerProfile: {"depth": "profile_plots:draw_depth", "epochs": "profile_plots:draw_epochs"},
 }
 
 
@@ -55,7 +57,8 @@ def plot(
     For an `InformationFlow`, `kind` is one of:
         "plane": I(Y;T) against I(X;T); the default where there are labels.
         "epochs": I(X;T) against the step, with its bounds and the loss.
-        "labels", "binned": the same for I(Y;T), and for the binned entropy.
+        "labels", "binned": the same for I(Y;T) beside its figure for shuffled labels, and for the
+            binned entropy.
         "clusters", "distances": the last layer's outputs at the last step, and the distances
             within and between its classes. Choose another with `result.select(...)`.
 
@@ -66,6 +69,9 @@ def plot(
         positions: Each series' (x, y), by name or in the order of `nodes`. By default a ring.
 
     For a `LagScan`, "scan" shows the value at each lag.
+
+    For a `LayerProfile`, "depth" shows the information in each layer, with a line for each step,
+    and "epochs" shows it against the step, with a line for each layer.
 
     For an `IndependenceResult`, "null" shows the statistic among its resamples, and "components"
     the p-value of each kind of dependence. The default, "test", is the first of them that applies.

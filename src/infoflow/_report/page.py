@@ -14,6 +14,7 @@ from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
 from infoflow._report.scan_section import scan_section
+from infoflow._report.profile_section import profile_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._report.table_sections import decomposition_section, matrix_section, ranking_section
 from infoflow._results import (
@@ -24,6 +25,7 @@ from infoflow._results import (
     InformationGraph,
     InformationMatrix,
     LagScan,
+    LayerProfile,
     Ranking,
     Result,
 )
@@ -40,6 +42,7 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     InformationGraph: graph_section,
     LagScan: scan_section,
     InformationFlow: flow_section,
+    LayerProfile: profile_section,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "matplotlib")
 

@@ -9,17 +9,20 @@ from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.decomposition import Decomposition
 from infoflow._results.estimate import Estimate
-from infoflow._results.flow import InformationFlow
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.link_graph import InformationGraph
 from infoflow._results.scanned_lags import LagScan
+from infoflow._results.information_flow import InformationFlow
+from infoflow._results.profile import LayerProfile
 from infoflow._results.screened import InformationMatrix, Ranking
 
 _CLASSES: dict[str, type[Result]] = {
     cls._kind: cls
-    for cls in (Estimate, IndependenceResult, InformationFlow, InformationGraph, LagScan)
+    for cls in (
+        *(Estimate, IndependenceResult, Decomposition, InformationMatrix, Ranking),
+        *(InformationGraph, LagScan, InformationFlow, LayerProfile),
+    )
 }
-_CLASSES |= {cls._kind: cls for cls in (Decomposition, InformationMatrix, Ranking)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -38,9 +38,9 @@ function drawPlane(figure, data, place, chosen) {
   showLegend(figure, legend);
 }
 
-function drawClusters(figure, layer, record, grid) {
+function drawClusters(figure, layer, record, { grid, classNames }) {
   const [across, up] = layer.axes.map((label, axis) => (
-    { label, range: layer.ranges[axis], whole: label === "Class" }
+    { label, range: layer.ranges[axis], ...(label === "Class" && { whole: true, names: classNames }) }
   ));
   const { svg, area } = startChart(figure, across, up);
   const x = scaleOf([0, grid], area.left, area.right);
@@ -50,7 +50,8 @@ function drawClusters(figure, layer, record, grid) {
     addMark(svg, "circle", { cx: x(first), cy: y(second), r: 2.6, fill, opacity: 0.6 });
   });
   const classes = [...new Set(record?.classes)].sort((a, b) => a - b);
-  showLegend(figure, classes.length > 1 ? classes.map((it) => [`class ${it}`, colourOf(it)]) : []);
+  const legend = classes.map((code) => [`class ${classNames[code]}`, colourOf(code)]);
+  showLegend(figure, classes.length > 1 ? legend : []);
 }
 
 function distanceGroups(record) {
@@ -122,7 +123,7 @@ function startExplorer(root) {
     find("output").textContent = `Step ${frame.step}`;
     slider.setAttribute("aria-valuetext", `Step ${frame.step}`);
     drawPlane(find(".plane"), data, place, column);
-    drawClusters(find(".clusters"), data.layers[column], frame.layers[column], data.grid);
+    drawClusters(find(".clusters"), data.layers[column], frame.layers[column], data);
     drawDistances(find(".distances"), frame.layers[column], data.layers[column].farthest);
     fillTable(find("table"), frame);
   };

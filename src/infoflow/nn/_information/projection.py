@@ -5,8 +5,7 @@ The best linear read-out lies along Σ⁻¹M, for noise covariance Σ and means 
 whole layer from below only.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,9 +40,6 @@ class ProjectedChannel:
     def cost(self) -> float:
         return self.whole.cost + self.axes.size / 16
 
-    def restricted(self, kept: np.ndarray) -> Self:
-        return replace(self, axes=self.axes[:, kept])
-
     def signals(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         size = 1 + _VALUES_PER_CHUNK // self.whole.width
         parts = (slice(start, start + size) for start in range(0, len(rows), size))
@@ -61,6 +57,11 @@ def project(channel: Channel, generator: np.random.Generator) -> ProjectedChanne
         power = offsets.T @ (offsets @ axes[:, -n_axes:].astype(np.float32))
         axes = np.linalg.qr(np.hstack([axes, power]))[0]
     return ProjectedChannel(channel, axes)
+
+
+def widest_projection(channel: Channel) -> ProjectedChannel:
+    """Of the right shape and cost, for planning."""
+    return ProjectedChannel(channel, np.broadcast_to(0.0, (channel.width, _MOST_AXES)))
 
 
 def _sample(channel: Channel, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,115 @@
+"""Information by layer and by training step."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from infoflow._results.by_layer import Record, ResultByLayer, format_cell
+from infoflow._results.methods.of_networks import flow_sentences
+from infoflow._results.plain import to_plain
+
+# From this share of I(Y;T), and this many nats, the figure for shuffled labels is worth a warning.
+_LARGE_SHARE, _LEAST_SHUFFLED = 1 / 3, 0.02
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The geometry of a layer's outputs for up to 400 inputs.
+
+    Attributes:
+        points: The outputs, or their first two principal components if there are more units.
+        classes: Each point's label, as its place among the sorted distinct labels.
+        distance_edges: The edges of the two histograms of distances between outputs.
+        within_class: Counts of pairs with the same label.
+        between_class: Counts of pairs with different labels.
+    """
+
+    points: list[list[float]]
+    classes: list[int]
+    distance_edges: list[float]
+    within_class: list[int]
+    between_class: list[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerRecord(Record):
+    """What was not measured is NaN, and `sigma` is 0 without noise."""
+
+    amounts = (
+        *("i_x", "i_x_low", "i_x_high", "i_y", "i_y_low", "i_y_high"),
+        *("binned_entropy", "i_x_stderr", "i_y_stderr", "i_y_shuffled"),
+    )
+
+    sigma: float
+    i_x: float
+    i_x_low: float
+    i_x_high: float
+    i_x_stderr: float
+    i_y: float
+    i_y_low: float
+    i_y_high: float
+    i_y_stderr: float
+    i_y_shuffled: float = math.nan
+    binned_entropy: float
+    clusters: Clusters = field(repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.clusters, Mapping):
+            vars(self)["clusters"] = Clusters(**self.clusters)
+
+    @property
+    def fits_any_labels(self) -> bool:
+        """Whether `i_y` comes largely from telling these inputs apart."""
+        return self.i_y_shuffled > max(_LARGE_SHARE * self.i_y, _LEAST_SHUFFLED)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class InformationFlow(ResultByLayer):
+    """I(X;T) and I(Y;T) on the rows that were passed, by layer, at one step or at many.
+
+    Attributes:
+        records: One per step and layer, in order of step and then in forward order. Each has the
+            columns of `to_frame()` as attributes, and `sigma`, `n_units` and `clusters`.
+        class_names: The sorted distinct labels, as text.
+    """
+
+    _kind = "information_flow"
+    _record = LayerRecord
+    _columns = ("step", "layer", *LayerRecord.amounts)
+
+    records: Sequence[LayerRecord]
+    class_names: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._coerce(class_names=tuple(map(str, self.class_names)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, as values that strict JSON can hold."""
+        records = []
+        for record in self.records:
+            plain = to_plain(vars(record) | {"clusters": None})
+            if math.isnan(record.i_y_shuffled):  # so a file that lacks it is saved as it was
+                del plain["i_y_shuffled"]
+            records.append(plain | {"clusters": dict(vars(record.clusters))})
+        return super().to_dict() | {"records": records}
+
+    def _methods(self) -> list[str]:
+        return flow_sentences(self)
+
+    def _class_name(self, code: int) -> str:
+        return self.class_names[code] if code < len(self.class_names) else str(code)
+
+    def _table(self) -> list[tuple[str, ...]]:
+        rows: list[tuple[str, ...]] = [
+            ("layer", "I(X;T)", "I(Y;T)", "H(Bin(T))", "shuffled I(Y;T)")
+        ]
+        for own in self.records:
+            x = format_cell(own.i_x, own.i_x_low, own.i_x_high)
+            y = format_cell(own.i_y, own.i_y_low, own.i_y_high)
+            rows.append(
+                (own.layer, x, y, *map(format_cell, (own.binned_entropy, own.i_y_shuffled)))
+            )
+        return rows

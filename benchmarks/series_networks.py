@@ -55,7 +55,7 @@ def error_of_strongest_alone(network: fl.datasets.GraphTask) -> float:
 
 
 def nonlinear(seeds: range, n_series: int, n_rows: int, with_peer: bool) -> bool:
-    scores, false_shares, is_quick = [], [], True
+    scores, false_shares, right_lags, is_quick = [], [], [], True
     for seed in seeds:
         network = fl.datasets.autoregressive_network(
             n_rows, n_series=n_series, n_links=3 * n_series // 2, nonlinear=True, rng=seed
@@ -65,6 +65,8 @@ def nonlinear(seeds: range, n_series: int, n_rows: int, with_peer: bool) -> bool
         n_right = np.sum(graph.adjacency & network.adjacency)
         scores.append(2 * n_right / (n_true + n_found))
         false_shares.append(1 - n_right / n_found if n_found else 0.0)
+        lags = 1 + np.abs(network.coefficients).argmax(axis=0)
+        right_lags += list((graph.lags == lags)[network.adjacency])
         absent = graph.pvalues[~network.adjacency & ~np.eye(n_series, dtype=bool)]
         print(
             f"seed {seed}: {n_right} of {n_true} links and {n_found - n_right} false, p ≤ {ALPHA} "
@@ -73,9 +75,11 @@ def nonlinear(seeds: range, n_series: int, n_rows: int, with_peer: bool) -> bool
         )
         if with_peer and seed == seeds[0]:
             is_quick = race(network.data, seconds)
-    print(f"Mean F1 {np.mean(scores):.3f} (target 0.9)")
+    print(f"Mean F1 {np.mean(scores):.3f} (target 0.95)")
+    print(f"The right lag on {np.mean(right_lags):.1%} of true links (target 95%)")
     print(f"Mean share of false links {np.mean(false_shares):.3f} (target {ALPHA})")
-    return bool(np.mean(scores) >= 0.9 and np.mean(false_shares) <= ALPHA and is_quick)
+    is_right = min(np.mean(scores), np.mean(right_lags)) >= 0.95
+    return bool(is_right and np.mean(false_shares) <= ALPHA and is_quick)
 
 
 def race(data: np.ndarray, ours: float) -> bool:

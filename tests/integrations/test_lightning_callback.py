@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -106,7 +107,7 @@ if __name__ == "__main__":
 @pytest.mark.skipif(sys.platform != "linux", reason="forks, and names the loopback interface")
 def test_the_history_comes_back_from_forked_processes(tmp_path):
     (tmp_path / "train.py").write_text(SCRIPT)
-    paths = os.pathsep.join([os.path.dirname(__file__), *sys.path])
+    paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     settings = {"PYTHONPATH": paths, "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
     done = subprocess.run(
         [sys.executable, "train.py", "ddp_fork"],

@@ -1,4 +1,4 @@
-"""A `LayerProfile` saved, converted, drawn and reported, and the methods of both network results."""
+"""A `LayerProfile` saved, converted, drawn and reported, and the methods of networks' results."""
 
 import math
 import re

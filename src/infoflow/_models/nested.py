@@ -1,7 +1,7 @@
 """The location-scale regression on its own rows, refitted with some features hidden or shown.
 
-A feature is hidden by putting its linear prediction from others in its place. Every term then stays,
-and becomes the nearest function of its kind of the features that are left.
+A feature is hidden by putting its linear prediction from others in its place. Every term then
+stays, and becomes the nearest function of its kind of the features that are left.
 """
 
 import copy
@@ -162,7 +162,7 @@ def extended(span: Span, terms: Iterable[Term], values: np.ndarray) -> Span:
     span = copy.copy(span)
     span.terms, terms = list(span.terms), [term for term in terms if term.features]
     # Lines go apart, since a span accepts them on less support.
-    lines = [term for term in terms if isinstance(term, Lines)]
+    lines: list[Term] = [term for term in terms if isinstance(term, Lines)]
     for batch in filter(None, (lines, [term for term in terms if not isinstance(term, Lines)])):
         joined = Lines(_Stack(batch).features) if batch is lines else _Stack(batch)
         extension = span.extension(joined, values)

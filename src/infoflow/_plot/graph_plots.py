@@ -56,8 +56,8 @@ def draw_network(
         _name_ring(ax, names, angles, size)
     else:
         for name, place in zip(names, places, strict=True):
-            style = {"textcoords": "offset points", "ha": "center", "size": size} | AS_TYPED
-            ax.annotate(name, tuple(place), (0, 8), **style)
+            label = ax.annotate(name, tuple(place), (0, 8), textcoords="offset points")
+            label.set(ha="center", size=size, **AS_TYPED)
         middle, spans = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0)
         limits = middle + np.outer([-1, 1], spans / 2 + 0.12 * (spans.max() or 1))
         ax.set(xlim=tuple(limits[:, 0]), ylim=tuple(limits[:, 1]), aspect="equal")
@@ -66,7 +66,7 @@ def draw_network(
         _add_scale(graph, ax, ScalarMappable(Normalize(0, top), shades))
     key = [f"the strongest {len(shown)} are drawn"] * (len(shown) < len(links)) + _lag_key(lags)
     add_title(ax, "\n".join(filter(None, [_describe(graph), "; ".join(key).capitalize()])))
-    ax.title.set_size(10)
+    ax.title.set_fontsize(10)
 
 
 def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
@@ -83,10 +83,9 @@ def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
     if has_figures := count <= _MOST_SERIES_WITH_FIGURES:
         for i, j in np.argwhere(~unmeasured):
             figure = f"{graph.values[i, j] / 10.0**power:z.{0 if power else 2}f}"
-            style = {"color": "white" if is_dark[i, j] else "0.1", "size": min(10, 72 / count)}
-            ax.text(
-                j, i, figure + "*" * int(graph.adjacency[i, j]), ha="center", va="center", **style
-            )
+            figure += "*" * int(graph.adjacency[i, j])
+            ink = "white" if is_dark[i, j] else "0.1"
+            ax.text(j, i, figure, ha="center", va="center", color=ink, size=min(10, 72 / count))
     else:
         inks = np.where(is_dark[graph.adjacency], "white", "0.1").tolist()
         rows, columns = np.nonzero(graph.adjacency)
@@ -99,7 +98,7 @@ def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
     ax.set(xlabel="Target", ylabel="Source")
     unit = f"\nFigures are in units of {10.0**power:g} {graph.unit}" * bool(power and has_figures)
     add_title(ax, f"* {_describe(graph)}{unit}")
-    ax.title.set_size(10)
+    ax.title.set_fontsize(10)
 
 
 def _distinct_links(graph: InformationGraph) -> list[tuple[int, int]]:
@@ -196,8 +195,7 @@ def _name_ring(ax: Axes, names: list[str], angles: np.ndarray, size: float) -> N
 
 
 def _size_in_points(ax: Axes) -> tuple[float, float]:
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return float(width), float(height)
+    return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
 def _name_size(graph: InformationGraph, ax: Axes) -> float:

@@ -19,7 +19,7 @@ def _shortened(name: str, others: list[str]) -> str:
     if len(name) <= _LONGEST:
         return name
     # Its first difference from each other name. The last of them tells it from them all.
-    splits = sorted({len(commonprefix([name, other])) for other in others})
+    splits = sorted({len(commonprefix([name, other])) for other in others})  # noqa: RUF071
     keep = set(range(3))
     for place in (*splits[::-1], 0, len(name) - 1):
         start = max(min(place - 2, len(name) - 6), 0)

@@ -13,8 +13,8 @@ from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
-from infoflow._report.scan_section import scan_section
 from infoflow._report.profile_section import profile_section
+from infoflow._report.scan_section import scan_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._report.table_sections import decomposition_section, matrix_section, ranking_section
 from infoflow._results import (

@@ -35,8 +35,9 @@ def assemble(
     def matrix(figures: str | np.ndarray, elsewhere: float) -> np.ndarray:
         whole = np.full((len(nodes), len(nodes)), elsewhere, dtype=float)
         np.fill_diagonal(whole, np.nan_to_num(elsewhere))
-        is_name = isinstance(figures, str)
-        whole[cells] = [link[figures] for link in found.values()] if is_name else figures
+        if isinstance(figures, str):
+            figures = np.array([link[figures] for link in found.values()])
+        whole[cells] = figures
         return whole
 
     notes += omission_notes(history.n_omitted, len(history.rows))

@@ -33,6 +33,7 @@ def make_graph(nodes=("rain", "river", "lake"), links=((2, 0, 0.1), (0, 1, 0.4))
         pvalues=np.where(values, 0.001, 0.5),
         adjusted_pvalues=np.where(values, 0.003, 0.75),
         adjacency=values > 0,
+        lags=np.where(values, 1, -1),
         settings={"alpha": 0.05, "correction": "bh"},
         **COMMON,
     )

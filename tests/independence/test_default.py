@@ -40,8 +40,8 @@ def rare_events(rng):
 
 @pytest.mark.parametrize("draw", [curved, shared_spread, rare_events])
 def test_a_common_cause_is_not_a_link(draw):
-    """A true level of 20% passes once in 30, and one of 5% fails as seldom."""
-    assert np.sum(pvalues(draw, 60) <= 0.05) <= 6
+    """A true level of 20% passes once in 170, and one of 5% fails once in 90."""
+    assert np.sum(pvalues(draw, 100) <= 0.05) <= 10
 
 
 def test_pvalues_are_near_uniform_without_conditions():

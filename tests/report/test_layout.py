@@ -99,11 +99,12 @@ def test_in_print_legends_keep_their_colours_without_backgrounds(browser, mixed)
     x, y = ask(
         browser,
         """all("*").forEach((one) => one.style.setProperty("background", "none", "important"));
+        all(".plane .legend i")[0].scrollIntoView({ block: "center" });
         const key = box(all(".plane .legend i")[0]);
         return [key.x + key.width / 2 + scrollX, key.y + key.height / 2 + scrollY];""",
     )
     spot = {"x": x, "y": y, "width": 1, "height": 1, "scale": 1}
-    shot = browser.call("Page.captureScreenshot", clip=spot, captureBeyondViewport=True)
+    shot = browser.call("Page.captureScreenshot", clip=spot)
     pixel = imread(io.BytesIO(base64.b64decode(shot["data"])))[0, 0, :3]
     assert 255 * pixel == pytest.approx([0x1F, 0x77, 0xB4], abs=8)
 
@@ -160,6 +161,32 @@ def test_ticks_are_true_inside_the_chart_and_apart(browser, show, screen, low, h
         drawn = low + (place - points[0]) / (points[1] - points[0]) * (high - low)
         assert abs(origin + unit * float(text.replace("−", "-")) - drawn) < 0.01 * (high - low)
     assert len(ticks) >= 2
+
+
+def test_links_are_filtered_and_sorted(browser, show):
+    links = [(2, 0, 0.1), (0, 1, 0.4), (10, 1, 0.3), (2, 1, 0.02)]
+    show(make_graph(nodes=[f"s{i}" for i in range(20)], links=links))
+
+    def after(action):
+        return ask(
+            browser,
+            """const field = (name) => all(`.links [name=${name}]`)[0];
+            const set = (name, changes) => Object.assign(field(name), changes)
+              .dispatchEvent(new Event("input", {bubbles: true}));
+            """
+            + action
+            + """; return all(".links tbody tr").map((row) =>
+              `${row.cells[0].innerText}>${row.cells[1].innerText}`);""",
+        )
+
+    assert after("") == ["s0>s1", "s10>s1", "s2>s0", "s2>s1"]
+    assert after("set('target', {value: 's1'})") == ["s0>s1", "s10>s1", "s2>s1"]
+    assert after("all('.links th button')[0].click()") == ["s0>s1", "s2>s1", "s10>s1"]
+    assert after("set('least', {value: 0.1})") == ["s0>s1", "s10>s1"]
+    assert after("set('source', {value: 's10'})") == ["s10>s1"]
+    clear = "set('source', {selectedIndex: 0}); set('target', {selectedIndex: 0});"
+    assert len(after(clear + "set('least', {value: ''}); set('significant', {checked: 0})")) == 200
+    assert len(after("field('all').click()")) == 380
 
 
 def test_distance_histograms_share_their_bins_across_steps(browser, show):

@@ -30,7 +30,7 @@ def write(tmp_path):
 def no_plots(monkeypatch):
     """Drawing takes most of the time, and tests of wording do not need it."""
     for module in (flow_section, graph_section):
-        monkeypatch.setattr(module, "plot_pictures", lambda result, descriptions: [])
+        monkeypatch.setattr(module, "plot_pictures", lambda *arguments: [])
 
 
 def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_path):
@@ -94,15 +94,16 @@ def test_the_words_follow_the_figures(write, no_plots, result, words):
 
 
 def test_links_run_from_source_to_target_with_the_strongest_first(write, no_plots):
-    links = [row for row in write(make_graph()).rows if len(row) == 7]
-    assert links[0] == ["rain", "river", "0.4000", "0.0400", "0.001", "0.003", "yes"]
+    links = [row for row in write(make_graph()).rows if len(row) == 8]
+    assert links[0] == ["rain", "river", "0.4000", "1", "0.0400", "0.001", "0.003", "yes"]
     assert links[1][:3] == ["lake", "rain", "0.1000"]
     assert [row[-1] for row in links[2:]] == ["no"] * 4
 
 
-def test_a_large_graph_says_how_many_links_are_left_out(write, no_plots):
+def test_a_large_graph_says_how_many_links_are_left_out(write, no_plots, monkeypatch):
+    monkeypatch.setattr(graph_section, "_MOST_LINKS_LISTED", 500)
     page = write(make_graph(nodes=range(30)))
-    assert sum(len(row) == 7 for row in page.rows) == 500
+    assert sum(len(row) == 8 for row in page.rows) == 500
     assert "370 more that are not significant" in page.text
 
 

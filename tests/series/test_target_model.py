@@ -37,7 +37,7 @@ def test_sources_that_act_only_as_a_product_are_found():
 
 def test_the_links_of_lorenz_96_rank_above_all_others():
     ring = fl.datasets.lorenz96(300, n_series=8, rng=0)
-    graph, links = build(ring.data, lags=2), ~np.eye(8, dtype=bool)
+    graph, links = build(ring.data, lags="auto"), ~np.eye(8, dtype=bool)
     assert roc_auc_score(ring.adjacency[links], graph.values[links]) > 0.97
 
 

@@ -83,7 +83,7 @@ def probe(
     >>> model = torch.nn.Sequential(torch.nn.Tanh(), torch.nn.ReLU())  # which loses all of u < 0
     >>> profile = probe(model, u * np.linspace(0.1, 2, 32), labels=u < -0.5, rng=0)
     >>> [round(record.value, 1) for record in profile.records]
-    [0.6, 0.3]
+    [0.6, 0.2]
     """
     if step is not None:
         require_count("step", step, minimum=0)

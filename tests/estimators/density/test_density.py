@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.special import entr
+from scipy.stats import norm
 
 import infoflow as fl
 from infoflow._estimators.protocol import standard_error
-from infoflow.datasets import synthetic
+from infoflow.datasets import Task, synthetic
 
 pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 QUICK = fl.Density(networks=False)
@@ -33,8 +35,19 @@ def test_regressions_alone_handle_every_kind_of_column(options):
     assert estimate(task, QUICK).value == pytest.approx(task.truth, abs=0.04, rel=0.04)
 
 
+def crossed_lines(n_rows, seed, rho=0.95):
+    """Y follows X or -X, by the toss of a coin. It is normal, and a mixture of two given X."""
+    rng, spread = np.random.default_rng(seed), np.sqrt(1 - rho**2)
+    x, noise = rng.normal(size=(2, n_rows))
+    means = rho * norm.ppf((np.arange(400) + 0.5) / 400)[:, None]
+    grid = np.arange(-6, 6, 0.02)
+    density = (norm.pdf(grid, means, spread) + norm.pdf(grid, -means, spread)) / 2
+    truth = norm.entropy() - 0.02 * entr(density).sum(axis=1).mean()
+    return Task(x, rng.choice([-rho, rho], n_rows) * x + spread * noise, None, truth)
+
+
 def test_a_network_finds_dependence_that_moves_no_mean():
-    task = synthetic(2000, family="spread", rng=0)
+    task = crossed_lines(2000, 0)
     found = estimate(task)
     assert found.value == pytest.approx(task.truth, abs=0.05)
     assert found.interval[0] < task.truth < found.interval[1]
@@ -93,7 +106,7 @@ def test_the_interval_covers_about_95_in_100_and_is_not_idle():
 
 
 def test_the_interval_covers_where_networks_give_the_value():
-    tasks = [synthetic(600, family="spread", rng=seed) for seed in range(12)]
+    tasks = [crossed_lines(600, seed) for seed in range(12)]
     found = [estimate(task) for task in tasks]
     low, high = np.array([own.interval for own in found]).T
     assert sum(own.diagnostics["has_network"] for own in found) >= 6

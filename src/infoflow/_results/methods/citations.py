@@ -15,7 +15,7 @@ REFERENCES = {
     "Bartlett 1935": "Bartlett, M. S. (1935). Some aspects of the time-correlation problem in "
     "regard to tests of significance. Journal of the Royal Statistical Society 98(3), 536–543.",
     "Belloni et al. 2014": "Belloni, A., Chernozhukov, V. and Hansen, C. (2014). Inference on "
-    "treatment effects after selection among high-dimensional controls. The Review of Economic "
+    "treatment effects after selection among high-dimensional controls. Review of Economic "
     "Studies 81(2), 608–650.",
     "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
@@ -61,7 +61,8 @@ REFERENCES = {
     "divergence functionals and the likelihood ratio by convex risk minimization. IEEE "
     "Transactions on Information Theory 56(11), 5847–5861.",
     "Pimentel et al. 2020": "Pimentel, T. et al. (2020). Information-theoretic probing for "
-    "linguistic structure. Association for Computational Linguistics. arXiv:2004.03061.",
+    "linguistic structure. Annual Meeting of the Association for Computational Linguistics, "
+    "4609–4622.",
     "Rao 1948": "Rao, C. R. (1948). Large sample tests of statistical hypotheses concerning "
     "several parameters with applications to problems of estimation. Proceedings of the Cambridge "
     "Philosophical Society 44(1), 50–57.",

@@ -213,3 +213,10 @@ def test_bad_input_is_named_and_leaves_the_model_as_it_was(options, message):
     assert all(module.training for module in model.modules())
     assert [len(module._forward_hooks) for module in model] == [0, 0, 1, 0, 0]
     assert model[2](torch.zeros(1000)).std().item() == pytest.approx(0.02, rel=0.1)
+
+
+def test_a_single_column_made_by_a_new_axis():
+    model = nn.Sequential(nn.Identity(), GaussianNoise(0.01))
+    inputs = torch.tensor(np.array([0.0, 0, 1, 1])[:, None]).float()
+    assert inputs.stride(1) != 1
+    assert information_flow(model, inputs, rng=0).records[0].i_x == pytest.approx(np.log(2))

@@ -1,4 +1,4 @@
-"""Files written in format version 1 must open whole in every release. Never rewrite them."""
+"""Files written by a release must open whole in every later one. Never rewrite them."""
 
 import json
 import shutil
@@ -7,18 +7,25 @@ from pathlib import Path
 import pytest
 
 import infoflow as fl
+from infoflow._results.base import FORMAT_VERSION
+from infoflow._results.loading import _CLASSES
 from infoflow._runtime import Run
 from infoflow._runtime.checkpoint import Checkpoint
 
 FOLDER = Path(__file__).with_name("format_1")
+RESULTS = sorted(Path(__file__).parent.glob("format_*/*.json"))
 
 
-@pytest.mark.parametrize("name", ["estimate", "unbounded", "independence", "graph", "flow"])
-def test_a_result_keeps_every_field(name):
-    path = FOLDER / f"{name}.json"
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_result_keeps_every_field(path):
     stored, loaded = json.loads(path.read_bytes()), fl.load(path).to_dict()
     del stored["infoflow_version"], stored["format_version"]
     assert {key: loaded[key] for key in stored} == stored
+
+
+def test_every_kind_has_a_file_of_the_present_format():
+    latest = Path(__file__).with_name(f"format_{FORMAT_VERSION}")
+    assert {json.loads(path.read_bytes())["kind"] for path in latest.iterdir()} == set(_CLASSES)
 
 
 @pytest.mark.filterwarnings("ignore:The checkpoint .* was begun by")

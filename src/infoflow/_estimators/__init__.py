@@ -3,13 +3,13 @@
 from infoflow._errors import require_choice
 from infoflow._estimators.auto import choose_estimator
 from infoflow._estimators.classifier import Classifier
+from infoflow._estimators.degenerate import screen
 from infoflow._estimators.density import Density
 from infoflow._estimators.discrete import Discrete
 from infoflow._estimators.gaussian import Gaussian
 from infoflow._estimators.ksg import KSG
 from infoflow._estimators.midiff import MIDiff
 from infoflow._estimators.protocol import Estimator
-from infoflow._estimators.screening import screen
 
 __all__ = [
     "ESTIMATOR_NAMES",

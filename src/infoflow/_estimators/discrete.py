@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma
 
+from infoflow._estimators.degenerate import refuse_id
 from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval, standard_error
-from infoflow._estimators.screening import refuse_id
 from infoflow._inputs import Sample, joint_states
 from infoflow._runtime import Run
 

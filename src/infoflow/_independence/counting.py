@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from scipy.special import xlogy
 
+from infoflow._estimators.degenerate import refuse_id
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
-from infoflow._estimators.screening import refuse_id
 from infoflow._independence.raw_result import RawTestResult, count_reaching
 from infoflow._independence.serial import is_serial
 from infoflow._independence.tails import log_tail

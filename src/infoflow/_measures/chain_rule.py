@@ -13,7 +13,7 @@ from infoflow._inputs import Column, DiscreteSpec, NanPolicy, Sample
 from infoflow._inputs.sample import read_complete_roles
 from infoflow._measures.marginal_entropy import spacing_entropy
 from infoflow._measures.mutual_information import estimate_sample, omission_notes, require_rows
-from infoflow._measures.sums import Term, estimator_name, signed_sum
+from infoflow._measures.signed_sums import Term, estimator_name, signed_sum
 from infoflow._models.variables import FEW_LEVELS
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas

@@ -9,7 +9,7 @@ from infoflow._estimators.protocol import RawEstimate
 from infoflow._inputs import DiscreteSpec, NanPolicy, Sample
 from infoflow._inputs.sample import read_complete_roles
 from infoflow._measures.mutual_information import estimate_sample, omission_notes, require_rows
-from infoflow._measures.sums import estimator_name, signed_sum
+from infoflow._measures.signed_sums import estimator_name, signed_sum
 from infoflow._results import Decomposition, Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 

@@ -32,6 +32,11 @@ def report(
     Raises:
         InputError: Something other than results was given, or `path` holds other data.
         OSError: The file cannot be written.
+
+    Example:
+        >>> import infoflow as fl
+        >>> found = fl.mutual_information(list("aabb" * 50), list("xxyy" * 50))
+        >>> report({"Letters": found}, "letters.html")  # doctest: +SKIP
     """
     named = _with_headings(results)
     if not isinstance(path, str | os.PathLike):

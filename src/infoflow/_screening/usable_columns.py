@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._estimators.screening import refuse_id
+from infoflow._estimators.degenerate import refuse_id
 from infoflow._inputs import Column, DiscreteSpec, NanPolicy, Sample, Variable
 from infoflow._inputs.column import listed
 from infoflow._inputs.rows import without_repeats

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError, require_choice
-from infoflow._estimators.screening import refuse_id
+from infoflow._estimators.degenerate import refuse_id
 from infoflow._inputs import (
     DiscreteSpec,
     NanPolicy,

@@ -45,7 +45,7 @@ class Parabolas:
         return values[list(self.features)].clip(-3, 3) ** 2
 
 
-class Evidence(NamedTuple):
+class LinkEvidence(NamedTuple):
     """`feature` is the source's most telling one, and `term` the function that showed it."""
 
     log_pvalue: float
@@ -56,7 +56,7 @@ class Evidence(NamedTuple):
 
 def score_test(
     null: NestedFit, values: np.ndarray, source: list[int], selected: Sequence[Term] = ()
-) -> Evidence | None:
+) -> LinkEvidence | None:
     """None where the source is a linear function of the conditions.
 
     Args:
@@ -65,19 +65,19 @@ def score_test(
         source: Their places.
         selected: Terms that read the source, from a search among all features.
     """
-    trials = list(_location_trials(null, values, source, selected))
-    left = null.weighted_residuals(np.concatenate([values[source], *(t.design for t in trials)]))
+    members = list(_location_members(null, values, source, selected))
+    left = null.weighted_residuals(np.concatenate([values[source], *(t.design for t in members)]))
     lines = _axes(left[: len(source)])
     if not len(lines):
         return None
     noise = null.noise[null.noise.std(axis=1) > 1e-7]
     if not len(noise):
-        return Evidence(0.0, source[0], None)
-    test = _Test(noise, lines, null.span.degrees_of_freedom)
-    designs = np.split(left, np.cumsum([len(source), *(len(t.design) for t in trials)]))[1:-1]
+        return LinkEvidence(0.0, source[0], None)
+    test = _ScoreTest(noise, lines, null.span.degrees_of_freedom)
+    designs = np.split(left, np.cumsum([len(source), *(len(t.design) for t in members)]))[1:-1]
     found = [
-        Evidence(test(_axes(design)) + math.log(n_rivals / _SHARES[family]), feature, term)
-        for (family, n_rivals, feature, term, _), design in zip(trials, designs, strict=True)
+        LinkEvidence(test(_axes(design)) + math.log(n_rivals / _SHARES[family]), feature, term)
+        for (family, n_rivals, feature, term, _), design in zip(members, designs, strict=True)
     ]
     found += _scale_evidence(null, values, source, lines)
     best = min(found, key=lambda evidence: evidence.log_pvalue)
@@ -86,7 +86,7 @@ def score_test(
     return best._replace(log_pvalue=min(best.log_pvalue, together, 0.0))
 
 
-class _Trial(NamedTuple):
+class _Member(NamedTuple):
     family: str
     n_rivals: int
     feature: int
@@ -94,7 +94,7 @@ class _Trial(NamedTuple):
     design: np.ndarray
 
 
-class _Test:
+class _ScoreTest:
     """The log p-value of orthonormal functions, whatever each row's variance (White 1980).
 
     The variance is never taken below that of even noise: rare values that happen not to meet
@@ -120,15 +120,15 @@ class _Test:
         return log_tail(statistic - size, 2 * size, math.sqrt(8 / size)) + math.log(len(self.noise))
 
 
-def _location_trials(
+def _location_members(
     null: NestedFit, values: np.ndarray, source: list[int], selected: Sequence[Term]
-) -> Iterator[_Trial]:
+) -> Iterator[_Member]:
     for feature in source:
-        yield _Trial("line", len(source), feature, Lines((feature,)), values[feature, None])
+        yield _Member("line", len(source), feature, Lines((feature,)), values[feature, None])
         if (curve := _curve(values, feature)) is not None:
             design = curve(values)
-            yield _Trial("parabola", len(source), feature, replace(curve, n_knots=0), design[:2])
-            yield _Trial("curve", len(source), feature, curve, design)
+            yield _Member("parabola", len(source), feature, replace(curve, n_knots=0), design[:2])
+            yield _Member("curve", len(source), feature, curve, design)
 
     own = values[source] * (1 if null.weights is None else np.sqrt(null.weights))
     scores = np.max([np.square((own * row) @ values.T) for row in null.noise], axis=0)
@@ -138,7 +138,7 @@ def _location_trials(
         place, partner = divmod(int(scores[:, partners].argmax()), len(partners))
         product = Interaction(Lines((source[place],)), Lines((partners[partner],)))
         n_rivals = len(source) * len(partners)
-        yield _Trial(family, n_rivals, source[place], product, product(values)[2:])
+        yield _Member(family, n_rivals, source[place], product, product(values)[2:])
 
     for term in selected:
         if not isinstance(term, Lines):
@@ -146,20 +146,20 @@ def _location_trials(
             if isinstance(term, Ridge):
                 read.sort(key=lambda feature: -abs(term.weights[term.features.index(feature)]))
             n_rivals = len(source) * len(values) * _SHAPES
-            yield _Trial("selected", n_rivals, read[0], term, term(values))
+            yield _Member("selected", n_rivals, read[0], term, term(values))
 
 
 def _scale_evidence(
     null: NestedFit, values: np.ndarray, source: list[int], lines: np.ndarray
-) -> list[Evidence]:
+) -> list[LinkEvidence]:
     if null.scale_span is None:
         return []
     span, scores = null.scale_residuals
-    test = _Test(scores, lines, span.degrees_of_freedom)
+    test = _ScoreTest(scores, lines, span.degrees_of_freedom)
     left = span.residuals(np.concatenate([values[source], Parabolas(tuple(source))(values)]))
     price = math.log(len(source) / _SHARES["scale"])
     return [
-        Evidence(test(_axes(left[place :: len(source)])) + price, feature, None, is_scale=True)
+        LinkEvidence(test(_axes(left[place :: len(source)])) + price, feature, None, is_scale=True)
         for place, feature in enumerate(source)
     ]
 

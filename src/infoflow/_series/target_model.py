@@ -34,7 +34,7 @@ from infoflow._models.variables import (
 from infoflow._models.warp import Warp
 from infoflow._runtime import Run
 from infoflow._series.history import History, Lagged
-from infoflow._series.score_tests import Evidence, Parabolas, score_test
+from infoflow._series.score_tests import LinkEvidence, Parabolas, score_test
 
 # A needless term costs a link little, and a missed one can fake a link.
 _LEVEL = 0.05
@@ -125,11 +125,11 @@ class TargetModel:
 
     def _test(
         self, null: NestedFit, source: list[int], selected: Sequence[Term] = ()
-    ) -> Evidence | None:
+    ) -> LinkEvidence | None:
         return score_test(null, self.features.values, source, selected) if source else None
 
     def _figures(
-        self, null: NestedFit, source: list[int], evidence: Evidence | None, full: NestedFit
+        self, null: NestedFit, source: list[int], evidence: LinkEvidence | None, full: NestedFit
     ) -> dict[str, Any]:
         """`full` has the terms in which the source may act."""
         found = {"estimator": Density._name, "n_conditions": len(null.used_features)}
@@ -149,7 +149,7 @@ class TargetModel:
         }
 
     def _gain(
-        self, null: NestedFit, source: list[int], evidence: Evidence, full: NestedFit
+        self, null: NestedFit, source: list[int], evidence: LinkEvidence, full: NestedFit
     ) -> tuple[float, float]:
         if evidence.log_pvalue < _LOG_CLEAR:
             gains = self._scores(self._informed(null, source, evidence, full)) - self._scores(null)
@@ -164,7 +164,7 @@ class TargetModel:
         return float(gains.mean()), math.hypot(standard_error(gains, serial=True), chance)
 
     def _informed(
-        self, null: NestedFit, source: list[int], evidence: Evidence, full: NestedFit
+        self, null: NestedFit, source: list[int], evidence: LinkEvidence, full: NestedFit
     ) -> NestedFit:
         """The full fit, with all that the null has found since and with what the test saw."""
         terms = [term for term in null.span.terms if not _is_among(term, full.span.terms)]

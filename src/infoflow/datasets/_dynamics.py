@@ -18,6 +18,9 @@ def lorenz96(n: int, *, n_series: int = 20, forcing: float = 10.0, rng: Seed = N
     deviation 0.1. `adjacency` has the equation's three links into each series. Between two samples
     influence also travels further, though weakly.
 
+    Returns:
+        A `GraphTask` with the series and their true links.
+
     >>> int(lorenz96(50, n_series=6, rng=0).adjacency.sum())
     18
     """
@@ -46,6 +49,9 @@ def predator_prey(n: int, *, n_series: int = 20, rng: Seed = None) -> GraphTask:
 
     Predator i hunts prey i and i + 1, around a ring, and each such pair is linked both ways. A
     sample is taken every 0.1 time units, and each brings a random change of about 5%.
+
+    Returns:
+        A `GraphTask` with the series and their true links.
 
     >>> int(predator_prey(50, n_series=6, rng=0).adjacency.sum())
     12

@@ -90,7 +90,8 @@ class Examples:
         """A number for each row, which rows share when they are the same input."""
         keys = [0] * len(self)
         for tensor in self.tensors.values():
-            raw = tensor.reshape(len(self), -1).cpu().contiguous().view(torch.uint8).numpy()
+            # Flat first: an axis of length 1 may have any stride, which a view would refuse.
+            raw = tensor.cpu().contiguous().flatten().view(torch.uint8).view(len(self), -1).numpy()
             keys = [hash((key, row.tobytes())) for key, row in zip(keys, raw, strict=True)]
         numbers: dict[int, int] = {}
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

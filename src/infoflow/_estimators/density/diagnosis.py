@@ -20,6 +20,10 @@ _LEAST_UNEXPLAINED = 0.03
 _FEWEST_ROWS_PER_COLUMN, _MOST_LEVELS_OF_A_STATE = 5, 50
 
 
+def is_large(shortfall: float, value: float) -> bool:
+    return shortfall > 0.1 + 0.1 * abs(value)
+
+
 def still_improving(sample: Sample) -> str:
     return (
         f"The fit is still improving at {sample.n_rows:,} rows, so the value is probably low and "

@@ -50,7 +50,10 @@ def best_estimate(found: Mapping[str, RawEstimate], sample: Sample) -> RawEstima
             basis = name
     best = found[basis]
     assert best.interval is not None
-    (low, high), notes = best.interval, [*best.warnings, *diagnosis.too_few_rows(sample)]
+    (low, high), notes = best.interval, list(best.warnings)
+    # A probe that has found something measures its own shortfall, whatever the columns.
+    if basis != "probe" or low <= 0:
+        notes += diagnosis.too_few_rows(sample)
     allowances = best.diagnostics.get("allowances", {})
     if basis == "codes":
         high += _CODING_LOSS * abs(best.value)
@@ -127,7 +130,7 @@ def summarise(
     if is_sharp and ceiling(sample)[1] == math.inf:
         above = above if is_linear else math.inf
         warnings.append(diagnosis.DETERMINISTIC)
-    elif shortfall > 0.1 + 0.1 * abs(value):
+    elif diagnosis.is_large(shortfall, value):
         warnings.append(diagnosis.still_improving(sample))
     return RawEstimate(
         value=value,

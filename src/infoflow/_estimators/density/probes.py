@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from infoflow._estimators.density import diagnosis
 from infoflow._estimators.density.canonical import Bases
 from infoflow._estimators.density.inference import from_bound
 from infoflow._estimators.protocol import RawEstimate
@@ -41,8 +42,10 @@ def probe_estimate(sample: Sample, x: Bases, folds: Sequence[Fold]) -> RawEstima
     bound = from_bound(task.gains(task.held_out(logits)), sample)
     assert bound.interval is not None and bound.pointwise is not None
     variance, (low, high) = task.variance_loss(logits), bound.interval
+    is_short = diagnosis.is_large(2 * variance, bound.value)
     return replace(
         bound,
+        warnings=(diagnosis.still_improving(sample),) * is_short,
         value=bound.value + variance,
         interval=(low, high + 2 * variance),
         pointwise=bound.pointwise + variance,

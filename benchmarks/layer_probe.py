@@ -10,6 +10,7 @@ is the label's entropy less its held-out log loss. Times are CPU seconds on one 
 """
 
 import argparse
+import functools
 import resource
 import time
 import warnings
@@ -59,11 +60,28 @@ def timed(function, *arguments, **keywords):
     return function(*arguments, **keywords), time.process_time() - start
 
 
+def clock_forward(model):
+    """The seconds of each call. Two separate passes would differ by more than the probes take."""
+    forward, seconds = model.forward, []
+
+    @functools.wraps(forward)
+    def clocked(*arguments, **keywords):
+        start = time.process_time()
+        try:
+            return forward(*arguments, **keywords)
+        finally:
+            seconds.append(time.process_time() - start)
+
+    model.forward = clocked
+    return seconds
+
+
 def compare(model, inputs, labels, layers):
     fl.mutual_information(np.random.default_rng(0).normal(size=(200, 100)), labels[:200])  # imports
+    calls = clock_forward(model)
     profile, ours = timed(fl.nn.probe, model, inputs, labels=labels, layers=layers, **ONE_THREAD)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    outputs, forward = timed(fl.nn.activations, model, inputs, layers, pool="auto")
+    forward, outputs = sum(calls), fl.nn.activations(model, inputs, layers, pool="auto")
     shuffled, theirs = np.random.default_rng(0).permutation(labels).astype(str), 0
     print(f"{'':22} units  logistic  probe    low   high  shuffled")
     for record, layer in zip(profile.records, outputs.values(), strict=True):

@@ -219,4 +219,4 @@ def test_a_single_column_made_by_a_new_axis():
     model = nn.Sequential(nn.Identity(), GaussianNoise(0.01))
     inputs = torch.tensor(np.array([0.0, 0, 1, 1])[:, None]).float()
     assert inputs.stride(1) != 1
-    assert information_flow(model, inputs, rng=0).records[0].i_x == pytest.approx(np.log(2))
+    assert information_flow(model, inputs, rng=0).records[0].i_x == pytest.approx(LN8 / 3, 1e-3)

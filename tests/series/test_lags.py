@@ -88,6 +88,23 @@ def test_a_scan_of_slow_unrelated_series_holds_its_level():
     assert sum(scan.pvalue <= 0.05 for scan in scans) <= 4  # more has a chance of 1.6%
 
 
+def test_a_response_does_not_lead_a_stimulus_with_a_long_memory():
+    rng = np.random.default_rng(0)
+    spectrum = np.fft.rfft(rng.normal(size=4000)) * (np.arange(2001) < 800)
+    sound = np.exp(np.fft.irfft(spectrum) + 0.02 * rng.normal(size=4000))
+    spikes = np.roll(sound, 7) + 0.3 * rng.normal(size=4000) > 2
+    assert fl.lag_scan(spikes, sound, max_lag=20, **RUN).pvalue > 0.001
+
+
+def test_a_lag_gets_no_credit_for_terms_that_the_first_search_missed(monkeypatch):
+    monkeypatch.setattr("infoflow._series.target_model._ROUNDS", 0)
+    source, target = echo(3000, 1)
+    for now in range(1, len(target)):
+        target[now] += 3 * np.cos(target[now - 1])
+    scan = fl.lag_scan(source, target, max_lag=1, target_lags=1, **RUN)
+    assert scan.values[0] == pytest.approx(HALF_LOG_TWO, abs=0.05)
+
+
 def test_a_condition_takes_a_relayed_peak_out_of_a_scan():
     options = {"data": chain(800), "max_lag": 3} | RUN
     relayed = fl.lag_scan("a", "c", **options)

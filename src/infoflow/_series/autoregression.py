@@ -6,6 +6,7 @@ from infoflow._inputs import Column
 from infoflow._inputs.scaling import normal_scores
 
 MOST_ROWS = 20_000
+_ROWS_PER_LAG = 10
 
 
 def scores_with_gaps(column: Column) -> np.ndarray | None:
@@ -24,6 +25,20 @@ def with_past(values: np.ndarray, age: np.ndarray, order: int) -> tuple[np.ndarr
     lagged = values[rows[:, None] - np.arange(order + 1)]
     complete = ~np.isnan(lagged).any(axis=1)
     return rows[complete], lagged[complete]
+
+
+def linear_order(column: Column, age: np.ndarray, most: int) -> int:
+    """The order of autoregression, up to `most`, that has the best BIC."""
+    if (scores := scores_with_gaps(column)) is None:
+        return 0
+    rows, lagged = with_past(scores, age, most)
+    if len(rows) < _ROWS_PER_LAG * most:
+        return 0
+    design = np.column_stack([np.ones(len(rows)), lagged[:, 1:], lagged[:, 0]])
+    # The last column of R holds what each lag in turn explains, and then what is left.
+    left = np.cumsum(np.linalg.qr(design, mode="r")[:0:-1, -1] ** 2)[::-1]
+    costs = np.log(left + 1e-9 * len(rows)) + np.arange(most + 1) * np.log(len(rows)) / len(rows)
+    return int(costs.argmin())
 
 
 def residuals(outputs: np.ndarray, predictors: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from infoflow._errors import InputError, require_choice
 from infoflow._estimators.protocol import standard_error
 from infoflow._runtime import Run
+from infoflow._series.autoregression import linear_order
 from infoflow._series.delays import long_delays, longest_delay_searched
 from infoflow._series.history import History
 from infoflow._series.predictors import Predictors
@@ -119,14 +120,19 @@ class LagChoice:
         return replace(best, rows=best.rows[:_CHOICE_ROWS])
 
 
-def own_order(recording: Recording, target: str, run: Run) -> int:
-    """How many of its own last steps predict a series; 1 where the rows are too few to tell."""
+def own_order(recording: Recording, target: str, longest: int, run: Run) -> int:
+    """How many of its own last steps predict a series; 1 where the rows are too few to tell.
+
+    Lines are followed as far back as `longest`. Memory that is left out would pass for a link from
+    any series that this one drives.
+    """
     alone = replace(recording, series={target: recording.series[target]})
     try:
         tried = LagChoice.of("auto").longest_affordable(alone, [target])
     except InputError:
         return 1
-    return _lags_needed(tried, run.path, target, run)
+    orders = [linear_order(column, recording.age, longest) for column in recording.series[target]]
+    return max(_lags_needed(tried, run.path, target, run), *orders)
 
 
 def _steps(lags: object) -> Sequence[int] | None:

@@ -56,7 +56,7 @@ def lag_scan(
     Args:
         max_lag: The scan covers 1 to `max_lag` steps.
         target_lags: The target's own past: L for steps 1 to L, a list of steps, or 0 for none. By
-            default, the fewest steps up to 12 that predict it as well as any.
+            default, the fewest steps that predict it as well as any, up to 12 or `max_lag`.
         given: Other series, whose last `max_lag` steps are conditioned on.
         instantaneous: Also scan lag 0, and add the present of `given`.
         n_resamples: For tests that resample. The default is enough for the correction.
@@ -97,7 +97,8 @@ def lag_scan(
             {"source": source, "target": target, "given": given}
         )
         if target_lags is None:
-            choice = LagChoice.of(max_lag, own_order(recording, "target", run), instantaneous)
+            order = own_order(recording, "target", max_lag, run)
+            choice = LagChoice.of(max_lag, order, instantaneous)
         history = choice.history(recording, ["target"], run)[0].between("source", "target")
         fewest = fewest_resamples(len(history.lags), _ALPHA, "holm")
         found = _measure_lags(history, named, n_resamples, fewest, run)

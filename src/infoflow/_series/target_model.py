@@ -90,8 +90,7 @@ class TargetModel:
             return self._figures(
                 fit, source, self._test(self._holding(fit, conditions), source), fit
             )
-        forced = np.flatnonzero(self.features.forced).tolist()
-        null = fit.hiding(source, sorted({*forced, *self._places(conditions)}))
+        null = self._without(fit, source, conditions)
         # A source can win the place of a parent that resembles it, so the search goes on.
         rng, is_used = self.run.generator("refit"), not fit.used_features.isdisjoint(source)
         null = null.searched(_LEVEL, is_used, rng)
@@ -102,12 +101,20 @@ class TargetModel:
 
     def added(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
         """Like `link`, for a source that was hidden from the search."""
-        source, fit = self._places(names), self.fit
-        evidence = self._test(self._holding(fit, conditions), source)
+        source, null, fit = self._places(names), self.fit, self.fit
+        evidence = self._test(self._holding(null, conditions), source)
         if evidence is not None and evidence.log_pvalue < _LOG_CLEAR:
             fit = fit.adding(self._showing(fit, source), [Lines(tuple(source))])
             fit = _grown(fit, _ROUNDS_FOR_ONE_SOURCE, self.run.generator("refit"))
-        return self._figures(self.fit, source, evidence, fit)
+            # What that search has found about other columns is no credit to the source.
+            null = self._without(fit, source, conditions).rescaled(fit.scale_terms)
+        return self._figures(null, source, evidence, fit)
+
+    def _without(
+        self, fit: NestedFit, source: list[int], conditions: Collection[Lagged]
+    ) -> NestedFit:
+        forced = np.flatnonzero(self.features.forced).tolist()
+        return fit.hiding(source, sorted({*forced, *self._places(conditions)}))
 
     def _places(self, names: Collection[Lagged]) -> list[int]:
         wanted = set(names)

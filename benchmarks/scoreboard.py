@@ -84,7 +84,7 @@ def run_job(job, x, y, z, seed, keywords):
 
     start = time.process_time()
     keywords = _keywords.get(job, {}) | keywords
-    found = getattr(infoflow, job)(x, y, given=z, rng=seed, n_jobs=1, **keywords)
+    found = getattr(infoflow, job)(x, y, given=z, rng=seed, n_jobs=1, progress=False, **keywords)
     value = found.pvalue if job == "independence_test" else found.value
     low, high = getattr(found, "interval", None) or (np.nan, np.nan)
     seconds, allowances = time.process_time() - start, found.diagnostics.get("allowances", {})

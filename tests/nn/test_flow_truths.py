@@ -61,6 +61,15 @@ def test_a_linear_layer_too_wide_for_a_covariance_per_input():
     assert_close(fl.nn.information_flow(model, inputs, rng=0).records[1], "i_x", truths[1])
 
 
+def test_a_costly_wide_layer_is_right_from_a_few_passes(monkeypatch):
+    monkeypatch.setattr("infoflow.nn._information.channel._COSTLY", 0)
+    monkeypatch.setattr("infoflow.nn._information.bounded._is_open", lambda found: False)
+    model, inputs, truths = linear_case(512, [3, 4, 70], gain=3, spread=0.3)
+    flow = fl.nn.information_flow(model, inputs, layers=["3"], rng=0)
+    assert flow.records[0].i_x == pytest.approx(truths[1], abs=0.04)
+    assert flow.diagnostics["passes"] < 20
+
+
 def test_a_very_wide_layer_is_read_along_its_best_directions(monkeypatch):
     for module in ("bounded", "gaussians"):
         monkeypatch.setattr(f"infoflow.nn._information.{module}.WIDEST_ROTATED", 25)

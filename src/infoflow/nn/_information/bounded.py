@@ -9,7 +9,7 @@ from infoflow._runtime import Run, require_memory
 from infoflow._smoothed_entropy.reporting import unreported
 from infoflow._smoothed_entropy.stratified import Goals, first_draws
 from infoflow.nn._information.bracket import MARGIN, Bracket, Information
-from infoflow.nn._information.channel import Channel, StoredChannel
+from infoflow.nn._information.channel import Channel, StoredChannel, is_costly
 from infoflow.nn._information.decoder import Decoder, Prior, decode
 from infoflow.nn._information.frame import WIDEST_ROTATED, Frame
 from infoflow.nn._information.gaussians import (
@@ -24,8 +24,8 @@ from infoflow.nn._information.sampled import SampledChannel
 _GOALS: Goals = ((0.002, 4e7), (0.005, 2e9), (0.009, 3e10))
 _WIDEST_SAMPLED_DECODER = 24  # beyond this, a fresh pass is never near a stored one
 _SETTLED, _CLOSE = 0.002, 0.02  # nats
+_GOALS_IF_COSTLY: Goals = ((_CLOSE, 3e10),)
 _BYTES_PER_VALUE = 48
-_COSTLY = 5e7  # the work of one pass of all inputs, in about nanoseconds
 
 
 def bounded_information(channel: Channel, prior: Prior, run: Run) -> Information:
@@ -37,7 +37,8 @@ def bounded_information(channel: Channel, prior: Prior, run: Run) -> Information
     fit = rough_gaussians if channel.is_fixed else fine_gaussians
     decoder = Decoder(fit(channel, run.part("fit", 0.1, 0.4)), prior)
     read = _decode_wide if channel.width > WIDEST_ROTATED and not channel.is_fixed else decode
-    found = read(channel, decoder, _GOALS, run.part("decode", 0.4, 0.7))
+    goals = _GOALS_IF_COSTLY if is_costly(channel) else _GOALS
+    found = read(channel, decoder, goals, run.part("decode", 0.4, 0.7))
     if not channel.is_fixed:
         found = _refined(found, channel, decoder, run)
     return found._replace(x=found.x.over(found.y), y=found.y.under(found.x.high))
@@ -72,8 +73,7 @@ def screened_information(
 
 
 def is_settled(screened: Information, channel: Channel) -> bool:
-    is_costly = channel.n_inputs * channel.cost > _COSTLY and not channel.is_fixed
-    return screened.x.high - screened.x.value < (_CLOSE if is_costly else _SETTLED)
+    return screened.x.high - screened.x.value < (_CLOSE if is_costly(channel) else _SETTLED)
 
 
 def _decode_wide(channel: Channel, decoder: Decoder, goals: Goals, run: Run) -> Information:

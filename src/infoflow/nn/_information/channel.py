@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+_COSTLY = 5e7  # the work of one pass of all inputs, in about nanoseconds
 _VALUES_PER_CHUNK = 2**20
 
 
@@ -50,6 +51,10 @@ class StoredChannel:
 
     def signals(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         return self.stored[rows]
+
+
+def is_costly(channel: Channel) -> bool:
+    return channel.n_inputs * channel.cost > _COSTLY and not channel.is_fixed
 
 
 def upstream_noise(channel: Channel, generator: np.random.Generator, *shape: int) -> np.ndarray:

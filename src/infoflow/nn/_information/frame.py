@@ -66,14 +66,26 @@ def _moments(
     scatter = np.zeros((width, width) if in_full else width)
     if channel.is_fixed:
         return channel.signals(np.arange(n_inputs), np.empty((n_inputs, 0))), scatter
-    means = np.empty((n_inputs, width))
+    means, clean, error = np.empty((n_inputs, width)), np.empty((n_inputs, width)), 0.0
     for rows in row_chunks(channel, 2 * n_pairs):
         noise = mirrored(upstream_noise(channel, generator, len(rows), n_pairs))
+        clean[rows] = channel.signals(rows, np.zeros_like(noise[:, 0]))
         signals = clouds(channel, rows, noise)
         means[rows] = signals.mean(axis=1)
-        offsets = (signals - means[rows, None]).reshape(-1, width)
+        offsets = signals - means[rows, None]
+        error += np.square(offsets[:, :n_pairs] + offsets[:, n_pairs:]).sum() / 4
+        offsets = offsets.reshape(-1, width)
         scatter += offsets.T @ offsets if in_full else np.einsum("ni,ni->i", offsets, offsets)
+    means = _shrunk(means, clean, error / (n_pairs * (n_pairs - 1)))
     return means, scatter / (2 * n_pairs * n_inputs)
+
+
+def _shrunk(means: np.ndarray, clean: np.ndarray, squared_error: float) -> np.ndarray:
+    """Means of few passes, drawn towards the noise-free signals (James and Stein 1961)."""
+    effects = means - clean
+    effects -= effects.mean(axis=0)
+    total = np.square(effects).sum()
+    return means - effects * (squared_error / total if squared_error < total else 1)
 
 
 def _principal_axes(means: np.ndarray, within: np.ndarray) -> np.ndarray:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from infoflow._runtime import Run
-from infoflow.nn._information.channel import Channel, clouds, mirrored, row_chunks, upstream_noise
+from infoflow.nn._information.channel import (
+    Channel,
+    clouds,
+    is_costly,
+    mirrored,
+    row_chunks,
+    upstream_noise,
+)
 from infoflow.nn._information.frame import WIDEST_ROTATED, Frame, fit_frame, frame_pairs
 
 _MOST_SHAPED, _SHAPED_IF_WIDE = 64, 16
@@ -49,7 +56,8 @@ class _Budget(NamedTuple):
 def fine_gaussians(channel: Channel, run: Run) -> Gaussians:
     """A covariance for each input, along as many axes as can be afforded."""
     n_passes, n_shaped, n_pairs, is_designed = _budget(channel)
-    frame, means = fit_frame(channel, n_passes, n_shaped > 0, run.generator("frame"))
+    rotate = channel.width <= WIDEST_ROTATED
+    frame, means = fit_frame(channel, n_passes, rotate, run.generator("frame"))
     if not n_shaped:
         return Gaussians(frame, means)
     if is_designed:
@@ -61,11 +69,14 @@ def fine_passes(channel: Channel) -> int:
     """The passes of each input that `fine_gaussians` takes."""
     n_passes, n_shaped, n_pairs, is_designed = _budget(channel)
     n_held_out = _n_held_out(n_pairs) if n_shaped and not is_designed else 0
-    return 2 * (frame_pairs(channel, n_passes) + n_pairs) + n_held_out
+    return 1 + 2 * (frame_pairs(channel, n_passes) + n_pairs) + n_held_out
 
 
 def _budget(channel: Channel) -> _Budget:
     n_inputs, width = channel.n_inputs, channel.width
+    if width > _MOST_SHAPED and is_costly(channel):
+        # From the few passes that can be afforded, a covariance per input gains nothing.
+        return _Budget(0)
     rotate = width <= WIDEST_ROTATED
     cost = channel.cost + (width**2 / 16 if rotate else 0)
     n_passes = min(_PASSES_PER_UNIT * width, _AFFORDABLE / cost)

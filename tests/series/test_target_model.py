@@ -41,6 +41,12 @@ def test_the_links_of_lorenz_96_rank_above_all_others():
     assert roc_auc_score(ring.adjacency[links], graph.values[links]) > 0.97
 
 
+def test_a_needless_lag_of_a_smooth_signal_does_not_hide_its_drivers():
+    ring = fl.datasets.lorenz96(250, n_series=10, rng=0)
+    graph, links = build(ring.data, lags=2), ~np.eye(10, dtype=bool)
+    assert roc_auc_score(ring.adjacency[links], graph.values[links]) > 0.96
+
+
 @pytest.mark.parametrize("coupling", [0.05, 0.3])
 def test_deterministic_maps_run_one_way(coupling):
     maps = np.full((600, 2), [0.3, 0.6])

@@ -18,6 +18,7 @@ from infoflow._inputs.scaling import normal_scores, standardise
 from infoflow._models.families import fit_base
 from infoflow._models.location_scale import choose_warps
 from infoflow._models.nested import NestedFit
+from infoflow._models.stepwise import PREDICTION_LEVEL
 from infoflow._models.terms import Lines, Term
 from infoflow._models.variables import (
     FEW_LEVELS,
@@ -78,7 +79,9 @@ class TargetModel:
 
     def searched(self, hidden: Collection[Lagged] = ()) -> Self:
         fit = self.fit.hiding(self._places(hidden), []) if hidden else self.fit
-        return replace(self, fit=_grown(fit, _ROUNDS, self.run.generator("terms")))
+        rng = self.run.generator("terms")
+        fit = fit.adding(fit.features, self._curves_of_last_step(fit, rng))
+        return replace(self, fit=_grown(fit, _ROUNDS, rng))
 
     def link(self, names: Sequence[Lagged], conditions: Collection[Lagged]) -> dict[str, Any]:
         """The figures of the source whose columns are `names`, as JSON values.
@@ -109,6 +112,20 @@ class TargetModel:
             # What that search has found about other columns is no credit to the source.
             null = self._without(fit, source, conditions).rescaled(fit.scale_terms)
         return self._figures(null, source, evidence, fit)
+
+    def _curves_of_last_step(self, fit: NestedFit, rng: np.random.Generator) -> list[Term]:
+        """A start for the search, from the nearest lag alone.
+
+        In a smooth signal the older own past extrapolates the trend. It then stands in for the sum
+        of the drivers, and no one of them gains enough to enter.
+        """
+        lags = np.array([lag for _, lag in self.owners])
+        own = np.unique(lags[self.features.forced & (lags > 0)])
+        if len(own) < 2:
+            return []
+        recent = fit.hiding(np.flatnonzero(lags > own[0]).tolist(), [])
+        terms = recent.searched(PREDICTION_LEVEL, _ROUNDS, rng).span.terms
+        return [term for term in terms if not isinstance(term, Lines)]
 
     def _without(
         self, fit: NestedFit, source: list[int], conditions: Collection[Lagged]

@@ -1,4 +1,4 @@
-"""Four estimators on one task with a known answer: the pictures of the guides."""
+"""Estimators on tasks with known answers: the pictures of the guides."""
 
 import argparse
 import warnings
@@ -27,4 +27,8 @@ axes = fl.plot(estimates)
 axes.axvline(task.truth, color="black", linestyle=":", label="truth")
 axes.legend()
 save(axes, "estimators.png")
-save(fl.plot(estimates[1], kind="trace"), "classifier-training.png")
+
+task = fl.datasets.suite("sixteen")["sign_flip"](10_000, rng=0)
+trained = fl.mutual_information(task.x, task.y, given=task.z, estimator="classifier", rng=0)
+print(trained, f"The truth is {task.truth:.4f} nats.", sep="\n")
+save(fl.plot(trained, kind="trace"), "classifier-training.png")

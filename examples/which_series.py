@@ -24,14 +24,17 @@ sound = np.loadtxt(folder / "grasshopper_stimulus1.txt")[:, 1].reshape(-1, 20).m
 times = np.loadtxt(folder / "grasshopper_spike_times1.txt")
 recording = {"sound": sound, "spikes": np.isin(np.arange(len(sound)), times // 1000)}
 
+peaks = {}
 figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
 for ax, (source, target) in zip(panels, [("sound", "spikes"), ("spikes", "sound")], strict=True):
     scan = fl.lag_scan(source, target, max_lag=20, data=recording, rng=0)
     fl.plot(scan, ax=ax)
-    if scan.pvalue <= 0.01:
-        verdict = f"{scan.values.max():.3f} nats after {scan.best_lag} ms"
-    else:
-        verdict = "no link at any lag"
-    print(f"From the {source} to the {target}: {verdict} (p = {scan.pvalue:.1g}).")
+    print(
+        f"From the {source} to the {target}: at most {scan.values.max():.4f} nats, "
+        f"after {scan.best_lag} ms (p = {scan.pvalue:.1g})."
+    )
+    peaks[source] = scan.values.max(), scan.best_lag
+driver = max(peaks, key=peaks.get)
+print(f"Information flows mainly from the {driver}, with a delay of {peaks[driver][1]} ms.")
 if options.picture:
     figure.savefig(options.picture, dpi=100)

@@ -28,6 +28,7 @@ _SHORTLIST = 3
 _BINNED_CELLS, _PAIR_PRODUCTS, _MOST_PAIRED, _MOST_WAVES = 2**19, 4e8, 128, 48
 _KNOTS, _RIDGE_KNOTS, _GRID, _MOST_RADIAL_FEATURES = (0, 5, 9, 15, 30, 64), 8, 20, 12
 _GAUSS_NEWTON_STEPS, _MOST_OUTPUTS = 8, 16
+_FAINT_AXIS, _FEWEST_AXES = 0.1, 8
 
 
 AnyTerm = TypeVar("AnyTerm", bound=Term)
@@ -146,7 +147,7 @@ class Screens:
         for place in _best(np.abs(sizes).ravel(), chance, 2):
             output, axis = divmod(place, len(axes))
             ridge = self._ridge(everything, directions[output, :, axis] @ whitening)
-            yield Candidate(ridge, 1, self.n_features)
+            yield Candidate(ridge, 1, len(axes))
 
     def pursuit(self, span: Span, start: Ridge, left: np.ndarray) -> Iterator[Candidate]:
         """Projection pursuit from `start`: with every weight, and with the clear ones alone."""
@@ -247,7 +248,9 @@ class Screens:
         trimmed = self.values.clip(-3, 3)
         trimmed -= trimmed.mean(axis=1, keepdims=True)
         sizes, directions = np.linalg.eigh(trimmed @ trimmed.T / self.n_rows)
-        whitening = (directions / np.sqrt(sizes.clip(0) + 0.01)).T
+        # Each axis adds noise to a search, and near copies of a feature add nothing else.
+        n_kept = max(np.count_nonzero(sizes > _FAINT_AXIS * sizes.mean()), _FEWEST_AXES)
+        whitening = (directions / np.sqrt(sizes.clip(0) + 0.01)).T[-n_kept:]
         return whitening, (whitening @ trimmed).astype(np.float32).clip(-3, 3)
 
     def _ridge(self, features: tuple[int, ...], weights: np.ndarray) -> Ridge:

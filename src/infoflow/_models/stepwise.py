@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import chdtri
 
 from infoflow._models.candidates import Candidate, Screens
 from infoflow._models.least_squares import Extension, Span
-from infoflow._models.terms import Lines, Ridge, Term
+from infoflow._models.terms import Curve, Lines, Ridge, Term
 from infoflow._models.variables import Features
 
 # The chance that a search takes a needless term, where the aim is to predict.
@@ -17,7 +18,7 @@ PREDICTION_LEVEL = 0.01
 _MOST_ROUNDS = 16
 # Terms beyond the forced lines, and the cells of the basis: about 2 s and 800 MB at the most.
 _MOST_TERMS, _MOST_CELLS = 400, 1e8
-_FEWEST_ROWS_FOR_CURVES = 24
+_FEWEST_ROWS_FOR_CURVES, _FEWEST_REFINED_KNOTS = 24, 7
 _RADIAL_SIZES = (24, 64, 160)
 _FEWEST_PROBES, _MOST_PROBES = 16, 256
 _MOST_ROTATED = 8
@@ -82,6 +83,18 @@ class Stepwise:
         trials += self._try(screens.interactions(residuals), residuals)
         trials += self._try_ridges(screens, outputs, residuals, trials)
         return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
+
+    def refine(self) -> None:
+        """Double the knots of every curve, with no test, while half the rows stay free.
+
+        The knots that predict best leave a bias as large as the noise of the fit. That is too
+        little for a search to see, and enough to fake a link.
+        """
+        span = self.span
+        for term in list(span.terms):
+            if isinstance(term, Curve) and span.degrees_of_freedom > span.n_rows / 2:
+                finer = replace(term, n_knots=max(2 * term.n_knots, _FEWEST_REFINED_KNOTS))
+                span.add(span.extension(finer, self.values))
 
     def used_features(self) -> set[int]:
         """Those that some term reads, apart from the faint weights of a ridge."""

@@ -28,7 +28,7 @@ def figure_size(graph: InformationGraph) -> tuple[float, float]:
     """In inches, with room for every name."""
     side = float(np.clip(3.4 + 0.09 * len(graph.nodes), 4.4, 13))
     side += 0.05 * max(map(len, short_names(graph.nodes))) * (len(graph.nodes) > 6)
-    return max(side + 1.4, 7.2), side
+    return max(side + 2.4, 7.2), side
 
 
 def draw_network(

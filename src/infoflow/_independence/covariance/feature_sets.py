@@ -53,6 +53,7 @@ def describe_sides(
     sides = [_draft(side, rng) for side in (adjustment.x, adjustment.y)]
     conditions, span = adjustment.conditions, search.span
     if len(conditions):
+        search.refine()
         # A bent scale, a bounded range or a misfit spread shows as a curve in a fitted value.
         parts = [*adjustment.x, *adjustment.y]
         locations = np.vstack([part.location for part in parts])

@@ -33,12 +33,17 @@ def shared_spread(rng):
     return *(np.exp(z) * rng.normal(size=(2, 400))), z
 
 
+def curved_among_many(rng):
+    z = rng.normal(size=(500, 50))
+    return *(np.sin(2 * z[:, 0]) + z[:, 1] * z[:, 2] + 0.5 * rng.normal(size=(2, 500))), z
+
+
 def rare_events(rng):
     z = rng.normal(size=400)
     return *(rng.random((2, 400)) < 0.02 + 0.05 * (z > 0)), z
 
 
-@pytest.mark.parametrize("draw", [curved, shared_spread, rare_events])
+@pytest.mark.parametrize("draw", [curved, curved_among_many, shared_spread, rare_events])
 def test_a_common_cause_is_not_a_link(draw):
     """A true level of 20% passes once in 170, and one of 5% fails once in 90."""
     assert np.sum(pvalues(draw, 100) <= 0.05) <= 10

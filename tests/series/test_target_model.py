@@ -41,6 +41,16 @@ def test_the_links_of_lorenz_96_rank_above_all_others():
     assert roc_auc_score(ring.adjacency[links], graph.values[links]) > 0.97
 
 
+def test_a_near_copy_of_a_kinked_effect_is_not_a_driver():
+    def pvalue(seed):
+        driver, copy, target = np.random.default_rng(seed).normal(size=(3, 1000))
+        target[1:] += np.abs(driver[:-1])
+        data = np.column_stack([np.abs(driver) + 0.2 * copy, target, driver])
+        return build(data, lags=2, targets="1").pvalues[0, 1]
+
+    assert sum(pvalue(seed) <= 0.05 for seed in range(100)) <= 7
+
+
 def test_a_needless_lag_of_a_smooth_signal_does_not_hide_its_drivers():
     ring = fl.datasets.lorenz96(250, n_series=10, rng=0)
     graph, links = build(ring.data, lags=2), ~np.eye(10, dtype=bool)

@@ -109,6 +109,8 @@ class NestedFit:
         for _ in range(most_rounds):
             if not search.step(self.outputs):
                 break
+        if level > PREDICTION_LEVEL:
+            search.refine()
         return self if search.span.rank == self.span.rank else replace(self, span=search.span)
 
     def hiding(self, hidden: list[int], known: list[int]) -> Self:

@@ -48,7 +48,7 @@ class Stepwise:
     ) -> None:
         self.values, self.level, self.rng = features.values, level, rng
         self.span = span or Span(features.n_rows, features.levels)
-        self.ran_out = False
+        self.ran_out, self._n_inherited = False, len(self.span.terms)
         self._may_curve = features.may_curve and features.n_rows >= _FEWEST_ROWS_FOR_CURVES
         forced = tuple(np.flatnonzero(features.forced).tolist())
         if 0 < len(forced) <= self.span.degrees_of_freedom / 3:
@@ -85,13 +85,13 @@ class Stepwise:
         return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
 
     def refine(self) -> None:
-        """Double the knots of every curve, with no test, while half the rows stay free.
+        """Double the knots of this search's curves, with no test, while half the rows stay free.
 
         The knots that predict best leave a bias as large as the noise of the fit. That is too
         little for a search to see, and enough to fake a link.
         """
         span = self.span
-        for term in list(span.terms):
+        for term in span.terms[self._n_inherited :]:
             if isinstance(term, Curve) and span.degrees_of_freedom > span.n_rows / 2:
                 finer = replace(term, n_knots=max(2 * term.n_knots, _FEWEST_REFINED_KNOTS))
                 span.add(span.extension(finer, self.values))

@@ -49,6 +49,15 @@ def test_a_common_cause_is_not_a_link(draw):
     assert np.sum(pvalues(draw, 100) <= 0.05) <= 10
 
 
+def test_a_weak_link_behind_linear_conditions_comes_without_a_warning():
+    def result(seed):
+        x, noise, z = np.random.default_rng(seed).normal(size=(3, 400, 5))
+        return fl.independence_test(x + 2 * z, 0.15 * x + noise + 2 * z, given=z, rng=0)
+
+    found = [test for test in map(result, range(20)) if test.pvalue <= 0.05]
+    assert len(found) >= 15 and sum(bool(test.warnings) for test in found) <= 2
+
+
 def test_pvalues_are_near_uniform_without_conditions():
     found = pvalues(lambda rng: (*rng.normal(size=(2, 200)), None), 200)
     assert 2 <= np.sum(found <= 0.05) <= 18

@@ -49,6 +49,7 @@ class Stepwise:
         self.values, self.level, self.rng = features.values, level, rng
         self.span = span or Span(features.n_rows, features.levels)
         self.ran_out, self._n_inherited = False, len(self.span.terms)
+        self.n_selected = 0  # basis functions that a test has admitted
         self._may_curve = features.may_curve and features.n_rows >= _FEWEST_ROWS_FOR_CURVES
         forced = tuple(np.flatnonzero(features.forced).tolist())
         if 0 < len(forced) <= self.span.degrees_of_freedom / 3:
@@ -164,6 +165,7 @@ class Stepwise:
                 self.ran_out |= first_score.bic > 0
                 continue
             self.span.add(extension, axes)
+            self.n_selected += len(axes)
             self._importance[list(candidate.term.features)] += first_score.margin * _shares(
                 candidate.term
             )

@@ -19,8 +19,8 @@ from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
 from infoflow._runtime import Run
 
 # Allowances for bias. `benchmarks/scoreboard.py` gives the coverage without each in turn.
-# The share of the correction for excess risk that may be wrong, where a model is not linear.
-_EXCESS_RISK_ERROR = 1.5
+# What a curved model may still lack, as a multiple of its excess risk: measured on spirals.
+_EXCESS_RISK_ERROR = 2.5
 # The share of the value that such a model may miss unseen.
 _APPROXIMATION_ERROR = 0.03
 # n times the information that the search for terms can overlook between one pair of columns.

@@ -69,6 +69,7 @@ def describe_sides(
         leading = [(side.linear, side.even[:4], side.smooth[-2:]) for side in sides]
         wider.grow(np.vstack([part for parts in leading for part in parts]))
         search.ran_out |= wider.ran_out
+        search.n_selected += wider.n_selected
     return sides[0], sides[1]
 
 

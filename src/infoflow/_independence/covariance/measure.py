@@ -74,8 +74,7 @@ def covariance_test(
 
     warnings, width = [], len(x.columns) + len(y.columns) + len(adjustment.conditions)
     # A smoother's squared bias is of the order of its variance, even where no probe can show it.
-    n_chosen = search.span.rank - adjustment.conditions.n_fixed
-    reach = _MOST_SQUARED_BIAS * n_chosen / math.sqrt(null.dof + 1)
+    reach = _MOST_SQUARED_BIAS * search.n_selected / math.sqrt(null.dof + 1)
     is_within_reach = result.pvalue <= 0.05 and 2 * sample.n_rows * result.statistic < reach**2
     if sample.z and (
         evidence.misfit > _NOTABLE_MISFIT

@@ -86,14 +86,14 @@ class Stepwise:
         return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
 
     def refine(self) -> None:
-        """Double the knots of this search's curves, with no test, while half the rows stay free.
+        """Double the knots of this search's curves, with no test, as far as its budget allows.
 
         The knots that predict best leave a bias as large as the noise of the fit. That is too
         little for a search to see, and enough to fake a link.
         """
         span = self.span
         for term in span.terms[self._n_inherited :]:
-            if isinstance(term, Curve) and span.degrees_of_freedom > span.n_rows / 2:
+            if isinstance(term, Curve) and span.rank + 2 * term.n_knots < self._most_rank:
                 finer = replace(term, n_knots=max(2 * term.n_knots, _FEWEST_REFINED_KNOTS))
                 span.add(span.extension(finer, self.values))
 

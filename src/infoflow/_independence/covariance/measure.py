@@ -38,7 +38,7 @@ _LOG_SUSPECT, _MOST_REFITS = math.log(0.2), 2
 # Evidence of which misfit may explain a smaller share than this stands without a warning.
 _NOTABLE_MISFIT = 0.3
 # The squared bias of a fit, as a multiple of its variance: measured on kinks in five dimensions.
-_MOST_SQUARED_BIAS = 2.5
+_MOST_SQUARED_BIAS = 4
 
 
 def covariance_test(

@@ -49,7 +49,8 @@ def without_bound(name):
     from infoflow._estimators.density.inference import best_estimate
 
     def best_of_the_rest(found, sample):
-        return best_estimate({key: own for key, own in found.items() if key != name}, sample)
+        rest = {key: own for key, own in found.items() if key != name}
+        return best_estimate(rest or found, sample)  # on wide data it may be the only one
 
     patch("_estimators.density.estimator.best_estimate", best_of_the_rest)
 

@@ -1,5 +1,6 @@
 """The default estimator."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,7 +81,7 @@ class Density(Estimator):
         wide, found = WideSample.of(sample, run) if is_wide(sample) else None, {}
         if wide is None or wide.suits_full_models(run):
             found = self._narrow_estimates(sample, run)
-        if wide is not None and not (found and _leaves_nothing(found["densities"])):
+        if wide is not None and not (found and _is_enough(found["densities"], sample)):
             found |= wide.estimates(self.n_folds, self._from_densities, run.child("wide"))
         return best_estimate(found, sample)
 
@@ -113,12 +114,14 @@ class Density(Estimator):
         return summarise(sample, kept, comparison, run)
 
 
-def _leaves_nothing(estimate: RawEstimate) -> bool:
-    """Whether full models were linear and well determined, so that no code can do better."""
+def _is_enough(estimate: RawEstimate, sample: Sample) -> bool:
+    """Whether full models were well determined, and either linear or safer than codes.
+
+    Curved codes bend the effect of the conditions on both sides, which can then pass for a link.
+    """
     diagnostics = estimate.diagnostics
-    return bool(
-        diagnostics.get("is_linear") and diagnostics["excess_risk"] < 0.02 + 0.2 * estimate.value
-    )
+    is_determined = diagnostics.get("excess_risk", math.inf) < 0.02 + 0.2 * estimate.value
+    return bool(is_determined and (diagnostics["is_linear"] or sample.z))
 
 
 def information_about_y(sample: Sample, adjustment: Adjustment, run: Run) -> RawEstimate:

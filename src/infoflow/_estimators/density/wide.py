@@ -84,12 +84,14 @@ class WideSample:
             # Paired codes are related linearly, so densities add nothing until the bound saturates.
             if len(sample.y) > _NARROW and bound.value < np.log(len(folds[0].held_out)) / 2:
                 return found
-        coded = replace(sample, x=_columns("x", x, independent_rows(x, rng)))
+        coded = replace(sample, x=_columns("x", x, self.x, rng))
         if len(sample.y) > _NARROW:
-            coded = replace(coded, y=_columns("y", y, independent_rows(y, rng)))
+            coded = replace(coded, y=_columns("y", y, self.y, rng))
         found["codes"] = model(coded, run.child("codes"))
         return found
 
 
-def _columns(role: str, codes: np.ndarray, kept: list[int]) -> Variable:
-    return tuple(Column(f"code {place} of {role}", codes[place]) for place in kept[:_MOST_CODED])
+def _columns(role: str, codes: np.ndarray, side: Bases, rng: np.random.Generator) -> Variable:
+    """No more codes than columns: a density would count the surplus as further information."""
+    kept = independent_rows(codes, rng)[: min(_MOST_CODED, len(side.columns))]
+    return tuple(Column(f"code {place} of {role}", codes[place]) for place in kept)

@@ -249,7 +249,7 @@ class Screens:
         trimmed -= trimmed.mean(axis=1, keepdims=True)
         sizes, directions = np.linalg.eigh(trimmed @ trimmed.T / self.n_rows)
         # Each axis adds noise to a search, and near copies of a feature add nothing else.
-        n_kept = max(np.count_nonzero(sizes > _FAINT_AXIS * sizes.mean()), _FEWEST_AXES)
+        n_kept = max(int(np.sum(sizes > _FAINT_AXIS * sizes.mean())), _FEWEST_AXES)
         whitening = (directions / np.sqrt(sizes.clip(0) + 0.01)).T[-n_kept:]
         return whitening, (whitening @ trimmed).astype(np.float32).clip(-3, 3)
 

@@ -55,18 +55,20 @@ def plot(
     """Draw a result on the Matplotlib axes `ax`, or in a new figure, and return the axes.
 
     For an `InformationFlow`, `kind` is one of:
-        "plane": I(Y;T) against I(X;T); the default where there are labels.
-        "epochs": I(X;T) against the step, with its bounds and the loss.
-        "labels", "binned": the same for I(Y;T) beside its figure for shuffled labels, and for the
-            binned entropy.
-        "clusters", "distances": the last layer's outputs at the last step, and the distances
-            within and between its classes. Choose another with `result.select(...)`.
+
+    - "plane": I(Y;T) against I(X;T); the default where there are labels.
+    - "epochs": I(X;T) against the step, with its bounds and the loss.
+    - "labels", "binned": the same for I(Y;T) beside its figure for shuffled labels, and for the
+      binned entropy.
+    - "clusters", "distances": the last layer's outputs at the last step, and the distances
+      within and between its classes. Choose another with `result.select(...)`.
 
     For an `InformationGraph`, "network" draws the strongest significant links with their lags, and
     "matrix" shows every link's value. The network alone takes:
-        min_value: Draw the links of at least this value, in the result's unit.
-        max_links: Draw at most this many; 60 unless `min_value` is given.
-        positions: Each series' (x, y), by name or in the order of `nodes`. By default a ring.
+
+    - `min_value`: Draw the links of at least this value, in the result's unit.
+    - `max_links`: Draw at most this many; 60 unless `min_value` is given.
+    - `positions`: Each series' (x, y), by name or in the order of `nodes`. By default a ring.
 
     For a `LagScan`, "scan" shows the value at each lag.
 

@@ -36,7 +36,7 @@ def linear_order(column: Column, age: np.ndarray, most: int) -> int:
         return 0
     design = np.column_stack([np.ones(len(rows)), lagged[:, 1:], lagged[:, 0]])
     # The last column of R holds what each lag in turn explains, and then what is left.
-    left = np.cumsum(np.linalg.qr(design, mode="r")[:0:-1, -1] ** 2)[::-1]
+    left = np.cumsum(np.asarray(np.linalg.qr(design, mode="r"))[:0:-1, -1] ** 2)[::-1]
     costs = np.log(left + 1e-9 * len(rows)) + np.arange(most + 1) * np.log(len(rows)) / len(rows)
     return int(costs.argmin())
 

@@ -2,6 +2,7 @@
 
 import math
 import tracemalloc
+import zlib
 
 import numpy as np
 import pytest
@@ -76,3 +77,11 @@ def test_a_missed_condition_is_named_and_a_regressor_that_knows_it_mends_that():
 def test_a_regressor_must_be_an_instance(regressor):
     with pytest.raises(fl.InputError, match="scikit-learn regressor"):
         fl.Density(regressor=regressor)
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_codes_do_not_inflate_a_tight_chain_on_few_rows(seed):
+    stream = np.random.default_rng([zlib.crc32(b"chain_d5"), seed])
+    task = fl.datasets.suite("sixteen")["chain_d5"](500, rng=stream)
+    found = fl.mutual_information(task.x, task.y, given=task.z, rng=seed - 1)
+    assert found.value == pytest.approx(task.truth, abs=0.3)

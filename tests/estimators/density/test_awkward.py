@@ -20,6 +20,14 @@ def estimate(task, estimator="auto"):
     return fl.mutual_information(task.x, task.y, given=task.z, estimator=estimator, rng=0, n_jobs=1)
 
 
+def estimate_with_peak_bytes(task):
+    tracemalloc.start()
+    found = estimate(task, QUICK)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return found, peak
+
+
 @pytest.mark.parametrize(
     "name", ["manifold_20", "same_class", "separated_classes", "sign_of_x", "hundred_levels"]
 )
@@ -51,12 +59,17 @@ def test_thousands_of_levels_take_no_room_for_indicators():
     levels, (u, v) = rng.permutation(10_000) // 5, rng.normal(size=(2, 10_000))
     effects = rng.normal(scale=2, size=2000)[levels]
     task = fl.datasets.Task(effects + u, effects + u + v, levels.astype(str), math.log(2) / 2)
-    tracemalloc.start()
-    found = estimate(task, QUICK)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    found, peak = estimate_with_peak_bytes(task)
     assert found.value == pytest.approx(task.truth, abs=0.03)
     assert peak < 10_000 * 2000 * 2
+
+
+def test_a_long_sample_that_suits_full_models_takes_no_room_for_a_kernel():
+    x, noise = np.random.default_rng(0).normal(size=(2, 100_000, 5))
+    task = fl.datasets.Task(x, x[:, 0] + noise[:, 0], None, math.log(2) / 2)
+    found, peak = estimate_with_peak_bytes(task)
+    assert found.value == pytest.approx(task.truth, abs=0.01)
+    assert peak < 100_000 * 300 * 8
 
 
 def test_a_missed_condition_is_named_and_a_regressor_that_knows_it_mends_that():

@@ -6,6 +6,7 @@ weights that were learnt without that row.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Bases:
 
     columns: np.ndarray
     linear: np.ndarray
-    kernel: np.ndarray
+    centres: np.ndarray
 
     @classmethod
     def of(cls, side: Variable, rng: np.random.Generator) -> Self:
@@ -50,35 +51,54 @@ class Bases:
             ],
             dtype=np.float32,
         )
-        linear = _components(columns, rng)
-        return cls(columns, linear, _components(_kernel(linear, _N_CENTRES, rng), rng))
+        linear = _components(_sketch(columns, rng))
+        return cls(columns, linear, _centres(linear, _N_CENTRES, rng))
+
+    @cached_property
+    def kernel(self) -> np.ndarray:
+        """Hundreds of numbers for each row, which a sample that suits full models never needs."""
+        return _components(_kernel(self.linear, self.centres))
 
     def lies_on_a_surface(self, rng: np.random.Generator) -> bool:
         leading = self.linear[:8]
         return len(independent_rows(leading, rng)) < len(leading)
 
 
-def _components(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _sketch(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Very many columns are projected by a randomised range finder (Halko et al. 2011)."""
+    if len(values) <= _SKETCH_COLUMNS:
+        return values
+    values = values - values.mean(axis=1, keepdims=True)
+    count = min(_MOST_COMPONENTS, values.shape[1])
+    sketch = values @ rng.standard_normal((values.shape[1], count), dtype=np.float32)
+    return np.linalg.qr(sketch).Q.T @ values
+
+
+def _components(values: np.ndarray) -> np.ndarray:
     """Principal components, the first of unit variance."""
     values = values - values.mean(axis=1, keepdims=True)
-    if len(values) > _SKETCH_COLUMNS:  # a randomised range finder (Halko et al. 2011)
-        count = min(_MOST_COMPONENTS, values.shape[1])
-        sketch = values @ rng.standard_normal((values.shape[1], count), dtype=np.float32)
-        values = np.linalg.qr(sketch).Q.T @ values
     some = values[:, :: 1 + values.shape[1] // _COMPONENT_ROWS]
     sizes, axes = np.linalg.eigh((some @ some.T).astype(float) / some.shape[1])
     kept = np.flatnonzero(sizes > 1e-6 * sizes[-1])[::-1][:_MOST_COMPONENTS]
     return (axes[:, kept] / np.sqrt(sizes[-1] + 1e-30)).T.astype(np.float32) @ values
 
 
-def _kernel(points: np.ndarray, n_centres: int, rng: np.random.Generator) -> np.ndarray:
+def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return points[:, rng.permutation(points.shape[1])[:count]].astype(float)
+
+
+def _kernel(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Nyström's features of a Gaussian kernel, as wide as the typical distance between rows."""
-    centres = points[:, rng.permutation(points.shape[1])[:n_centres]].astype(float)
     among = squared_distances(centres, centres)
     width = among.mean() + 1e-30
     sizes, axes = np.linalg.eigh(np.exp(-among / width))
     whitening = (axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])).T
-    return (whitening @ np.exp(-squared_distances(centres, points) / width)).astype(np.float32)
+    return np.hstack(
+        [
+            (whitening @ np.exp(-squared_distances(centres, some) / width)).astype(np.float32)
+            for some in np.array_split(points, 1 + points.shape[1] // _COMPONENT_ROWS, axis=1)
+        ]
+    )
 
 
 def independent_rows(values: np.ndarray, rng: np.random.Generator) -> list[int]:
@@ -93,7 +113,8 @@ def independent_rows(values: np.ndarray, rng: np.random.Generator) -> list[int]:
         explained = np.square(axes @ row).sum() - len(axes)
         if explained < _REDUNDANT * (len(row) - len(axes)):
             kept.append(place)
-            axes = _axes(_kernel(values[kept], min(100, len(row) // 8), rng))
+            centres = _centres(values[kept], min(100, len(row) // 8), rng)
+            axes = _axes(_kernel(values[kept], centres))
     return kept
 
 

@@ -110,7 +110,7 @@ def test_a_label_that_only_names_the_speaker_is_not_known_for_new_speakers():
 
 
 def test_the_model_runs_once_and_is_left_as_it_was():
-    model, n_rows_seen = nn.Sequential(nn.Linear(2, 8), nn.BatchNorm1d(8), nn.ReLU()), []
+    model, n_rows_seen = nn.Sequential(nn.Linear(2, 24), nn.BatchNorm1d(24), nn.ReLU()), []
     model[0].register_forward_hook(lambda _, __, output: n_rows_seen.append(len(output)))
     before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
     inputs = torch.randn(300, 2)

@@ -230,5 +230,7 @@ class InformationBound(nn.Module):
 
 def _without_autocast(device: torch.device) -> AbstractContextManager[object]:
     """Residuals, distances and log ratios are all small differences of large numbers."""
-    is_on = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
+    # Torch 2.11 cannot trace the question of whether a device has autocast.
+    has_autocast = torch.compiler.is_compiling() or torch.amp.is_autocast_available(device.type)
+    is_on = has_autocast and torch.is_autocast_enabled(device.type)
     return torch.autocast(device.type, enabled=False) if is_on else nullcontext()

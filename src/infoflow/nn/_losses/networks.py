@@ -89,7 +89,8 @@ class _Scores(torch.autograd.Function):
             slopes = below.sign_().mul_(slopes @ weight)
         slopes.addcmul_(projected, direct, value=2)
         squares = projected.mul_(projected)
-        scores = scores.addmm_(squares, direct.T).to(rows.dtype)
+        # Under torch 2.11's compiler, an output that is also an intermediate loses its gradient.
+        scores = scores.addmm_(squares, direct.T).to(rows.dtype, copy=True)
         if n_live:
             kept += [tensor[:n_live] for tensor in (*hidden, squares)]
         ctx.save_for_backward((slopes @ layers[0][0]).to(rows.dtype), *kept)

@@ -1,5 +1,7 @@
 """A label against a wide side, with truths by Monte Carlo over the known posterior."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
@@ -7,6 +9,10 @@ from hypothesis import strategies as st
 from scipy.special import entr, softmax
 
 import infoflow as fl
+from infoflow._estimators.density.canonical import Bases
+from infoflow._estimators.density.probes import probe_gains
+from infoflow._inputs import Column
+from infoflow._models.cross_fitting import Fold, make_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 
@@ -75,3 +81,58 @@ def test_unrelated_labels_read_zero(seed, n_classes, n_folds):
     wide, labels = embedded(rng, rng.normal(size=(500, 6))), rng.integers(n_classes, size=500)
     found = fl.mutual_information(wide, labels, estimator=fl.Density(n_folds=n_folds), rng=seed)
     assert found.value < 0.02 and found.interval[0] == 0
+
+
+def weighted_folds(weights, rng):
+    """Whole weights are resampled exactly, by repeating rows."""
+    folds = make_folds(len(weights), 5, rng)
+    return [fold._replace(training=fold.training.repeat(weights[fold.training])) for fold in folds]
+
+
+def bases(values):
+    side = tuple(Column(str(place), column) for place, column in enumerate(values.T))
+    return Bases.of(side, np.random.default_rng(0))
+
+
+@settings(max_examples=4, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@given(st.integers(0, 99), st.integers(2, 4))
+def test_whole_weights_give_the_gains_of_repeated_rows(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    latent, labels, _ = labelled(rng, 5, lambda u: 1.5 * u[:, :n_classes], 400)
+    strata = np.r_[2, 2, rng.integers(2, size=398)]
+    counts = rng.integers(3, size=400) * (1 + 2 * (labels == 0)) * (strata < 2)
+    folds, x = weighted_folds(counts, rng), bases(latent)
+    gains, variance = probe_gains(labels, strata, x, folds, counts / counts.mean())
+
+    rows = np.arange(400).repeat(counts)
+    in_folds = [np.isin(rows, fold.held_out) for fold in folds]
+    copies = [Fold(0, np.flatnonzero(~own), np.flatnonzero(own)) for own in in_folds]
+    repeated = SimpleNamespace(
+        **{it: getattr(x, it)[:, rows] for it in ("columns", "linear", "kernel")}
+    )
+    expected, expected_variance = probe_gains(labels[rows], strata[rows], repeated, copies, None)
+    assert np.isfinite(gains).all()
+    assert np.abs(gains[rows] - expected).mean() < 0.01
+    assert variance == pytest.approx(expected_variance, rel=0.1)
+
+
+def test_weights_undo_sampling_by_the_label():
+    rng = np.random.default_rng(0)
+    latent, labels, truth = labelled(rng, 5, lambda u: np.c_[0 * u[:, 0], 2 * u[:, 0] - 3], 12_000)
+    counts = np.where(labels, 1, 8)
+    kept = rng.random(12_000) < 1 / counts
+    labels, counts, x = labels[kept], counts[kept], bases(latent[kept])
+    folds = weighted_folds(counts, rng)
+    gains, variance = probe_gains(labels, 0 * labels, x, folds, counts / counts.mean())
+    assert np.average(gains, weights=counts) + variance == pytest.approx(truth, abs=0.015)
+
+
+def test_the_loss_to_variance_counts_the_noise_of_resampling_once():
+    rng = np.random.default_rng(0)
+    latent, labels, _ = labelled(rng, 10, lambda u: u[:, :5] + u[:, 5:], 4000)
+    folds = [
+        fold._replace(training=rng.choice(fold.training, 3200)) for fold in make_folds(4000, 5, rng)
+    ]
+    _, variance = probe_gains(labels, 0 * labels, bases(latent), folds, np.ones(4000))
+    # A bootstrap sample doubles Akaike's half a nat per coefficient.
+    assert variance == pytest.approx(2 * 10 * 4 / 2 / 3200, rel=0.35)

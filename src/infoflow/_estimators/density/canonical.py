@@ -10,11 +10,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from infoflow._inputs import Variable
 from infoflow._inputs.scaling import is_heavy_tailed, normal_scores, standardise
 from infoflow._models.cross_fitting import Fold
-from infoflow._models.terms import squared_distances
 from infoflow._models.variables import indicators, is_categorical
 
 _MOST_COMPONENTS, _MOST_VARIATES, _MOST_CONDITION_AXES = 1024, 16, 100
@@ -25,6 +25,10 @@ _COMPONENT_ROWS, _SKETCH_COLUMNS = 8000, 1500
 _PENALTIES = (0.3, 3e-2, 3e-3, 3e-4, 3e-5)
 # A component that those before it explain this well is a curve in them, not a new dimension.
 _REDUNDANT = 0.5
+# Rows that a critic tells apart at once. The bound cannot exceed the logarithm of this.
+_CONTRAST_ROWS = 1000
+# A critic has three coefficients for each pair of codes, so a few small blocks of rows fit it.
+_CRITIC_ROWS, _CRITIC_BLOCKS = 300, 4
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Bases:
 
     columns: np.ndarray
     linear: np.ndarray
-    centres: np.ndarray
+    seed: int
 
     @classmethod
     def of(cls, side: Variable, rng: np.random.Generator) -> Self:
@@ -51,27 +55,32 @@ class Bases:
             ],
             dtype=np.float32,
         )
-        linear = _components(_sketch(columns, rng))
-        return cls(columns, linear, _centres(linear, _N_CENTRES, rng))
+        return cls(columns, _components(_sketch(columns, _seed(rng))), _seed(rng))
 
     @cached_property
     def kernel(self) -> np.ndarray:
         """Hundreds of numbers for each row, which a sample that suits full models never needs."""
-        return _components(_kernel(self.linear, self.centres))
+        return _components(_kernel(self.linear, _N_CENTRES, self.seed))
 
     def lies_on_a_surface(self, rng: np.random.Generator) -> bool:
         leading = self.linear[:8]
         return len(independent_rows(leading, rng)) < len(leading)
 
 
-def _sketch(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _seed(rng: np.random.Generator) -> int:
+    """scikit-learn takes no generator."""
+    return int(rng.integers(2**32))
+
+
+def _sketch(values: np.ndarray, seed: int) -> np.ndarray:
     """Very many columns are projected by a randomised range finder (Halko et al. 2011)."""
     if len(values) <= _SKETCH_COLUMNS:
         return values
+    from sklearn.utils.extmath import randomized_range_finder
+
     values = values - values.mean(axis=1, keepdims=True)
-    count = min(_MOST_COMPONENTS, values.shape[1])
-    sketch = values @ rng.standard_normal((values.shape[1], count), dtype=np.float32)
-    return np.linalg.qr(sketch).Q.T @ values
+    size = min(_MOST_COMPONENTS, values.shape[1])
+    return randomized_range_finder(values, size=size, n_iter=0, random_state=seed).T @ values
 
 
 def _components(values: np.ndarray) -> np.ndarray:
@@ -83,22 +92,20 @@ def _components(values: np.ndarray) -> np.ndarray:
     return (axes[:, kept] / np.sqrt(sizes[-1] + 1e-30)).T.astype(np.float32) @ values
 
 
-def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    return points[:, rng.permutation(points.shape[1])[:count]].astype(float)
-
-
-def _kernel(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def _kernel(points: np.ndarray, n_centres: int, seed: int) -> np.ndarray:
     """Nyström's features of a Gaussian kernel, as wide as the typical distance between rows."""
-    among = squared_distances(centres, centres)
-    width = among.mean() + 1e-30
-    sizes, axes = np.linalg.eigh(np.exp(-among / width))
-    whitening = (axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])).T
-    return np.hstack(
-        [
-            (whitening @ np.exp(-squared_distances(centres, some) / width)).astype(np.float32)
-            for some in np.array_split(points, 1 + points.shape[1] // _COMPONENT_ROWS, axis=1)
-        ]
-    )
+    from sklearn.kernel_approximation import Nystroem
+
+    mean_squared_distance = 2 * float(points.var(axis=1).sum()) + 1e-30
+    nystroem = Nystroem(
+        gamma=1 / mean_squared_distance,
+        n_components=min(n_centres, points.shape[1]),
+        random_state=seed,
+    ).set_output(transform="default")
+    # The kernel among the centres is nearly singular, so inverting it needs double precision.
+    nystroem.fit(points.T.astype(float))
+    chunks = np.array_split(points.T, 1 + points.shape[1] // _COMPONENT_ROWS)
+    return np.hstack([nystroem.transform(rows).T.astype(np.float32) for rows in chunks])
 
 
 def independent_rows(values: np.ndarray, rng: np.random.Generator) -> list[int]:
@@ -113,8 +120,7 @@ def independent_rows(values: np.ndarray, rng: np.random.Generator) -> list[int]:
         explained = np.square(axes @ row).sum() - len(axes)
         if explained < _REDUNDANT * (len(row) - len(axes)):
             kept.append(place)
-            centres = _centres(values[kept], min(100, len(row) // 8), rng)
-            axes = _axes(_kernel(values[kept], centres))
+            axes = _axes(_kernel(values[kept], min(100, len(row) // 8), _seed(rng)))
     return kept
 
 
@@ -134,20 +140,22 @@ def condition_axes(conditions: Bases | None, n_rows: int) -> np.ndarray:
 
 
 def canonical_codes(
-    x: Bases, y: Bases, known: np.ndarray, folds: Sequence[Fold]
+    x: Bases, y: Bases, known: np.ndarray, folds: Sequence[Fold], weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each side's variates for every row, strongest first. The first fold chooses their form."""
     pilot, best = folds[0], -np.inf
+    mass = _masses(weights, known.shape[1])[pilot.held_out]
     for form in ("linear", "kernel", "screened"):
         pair = _Pair.of(x, y, form, known, pilot.training)
         for penalty, variates in zip(_PENALTIES, pair.variates(_PENALTIES), strict=True):
             u, v, z = (part[:, pilot.held_out] for part in (*variates, known))
-            correlations = _correlations(u, v, z)
+            correlations = _correlations(u, v, z, mass)
             score = -np.log1p(-np.square(correlations.clip(0, 0.999))).sum()
             if score > best:
                 best, chosen, reference = score, (form, penalty, correlations), variates
     form, penalty, correlations = chosen
-    is_clear = correlations * np.sqrt(len(pilot.held_out)) > 2.5
+    effective_rows = mass.sum() ** 2 / np.square(mass).sum()  # Kish's effective sample size
+    is_clear = correlations * np.sqrt(effective_rows) > 2.5
     count = 1 + int(np.flatnonzero(is_clear).max(initial=0))
     codes = np.empty((2, count, known.shape[1]))
     for fold in folds:
@@ -199,28 +207,82 @@ class _Pair:
         return cls(features, variances, trained[0] @ trained[1].T)
 
     def variates(self, penalties: Sequence[float]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        from sklearn.utils.extmath import randomized_svd
+
         for penalty in penalties:
             a, b = (1 / np.sqrt(sizes + np.float32(penalty)) for sizes in self.variances)
-            left, right = _leading_pairs(a[:, None] * self.covariances * b)
-            yield _unit((left * a) @ self.features[0]), _unit((right * b) @ self.features[1])
+            whitened = a[:, None] * self.covariances * b
+            left, _, right = randomized_svd(
+                whitened, _MOST_VARIATES, n_oversamples=2 * _MOST_VARIATES, n_iter=4, random_state=0
+            )
+            yield _unit((left.T * a) @ self.features[0]), _unit((right * b) @ self.features[1])
 
 
-def _leading_pairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Singular vectors, by subspace iteration from the longest rows."""
-    right = matrix[np.argsort(-np.square(matrix).sum(axis=1))[: 3 * _MOST_VARIATES]].T
-    for _ in range(4):
-        right = np.linalg.qr(matrix.T @ (matrix @ right)).Q
-    left, _, turn = np.linalg.svd(matrix @ right, full_matrices=False)
-    return left.T[:_MOST_VARIATES], (turn @ right.T)[:_MOST_VARIATES]
+def _masses(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Sampling weights that can be divided by, and have a logarithm."""
+    return np.ones(n_rows) if weights is None else np.maximum(weights, 1e-12)
 
 
-def _correlations(x: np.ndarray, y: np.ndarray, known: np.ndarray) -> np.ndarray:
-    if len(known):
-        x, y = (side - np.linalg.lstsq(known.T, side.T)[0].T @ known for side in (x, y))
-    return np.mean(_unit(x) * _unit(y), axis=1)
+def _correlations(x: np.ndarray, y: np.ndarray, known: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """Of each pair of variates, after a weighted regression on `known` and a constant."""
+    roots = np.sqrt(mass)
+    design = np.vstack([known * roots, roots]).T
+    x, y = (
+        side - design @ np.linalg.lstsq(design, side)[0] for side in ((x * roots).T, (y * roots).T)
+    )
+    return np.sum(x * y, axis=0) / (np.linalg.norm(x, axis=0) * np.linalg.norm(y, axis=0) + 1e-20)
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=1, keepdims=True)) / (
         values.std(axis=1, keepdims=True) + 1e-20
     )
+
+
+def contrastive_bound(
+    x: np.ndarray, y: np.ndarray, folds: Sequence[Fold], weights: np.ndarray | None
+) -> np.ndarray:
+    """InfoNCE (van den Oord et al. 2018) between paired codes, with a quadratic critic.
+
+    Gives each row's gain, whose mean under the sampling `weights` is the bound. A row's y is told
+    from the others in its fold, whose codes come from the same fit, and each counts by its weight.
+    """
+    from scipy.optimize import minimize
+
+    mass = _masses(weights, x.shape[1])
+
+    def log_chances(critic: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """That the x of each row goes with the y of each row."""
+        products, squares, lines = critic.reshape(3, -1)
+        u, v = x[:, rows], y[:, rows]
+        offsets = squares @ v**2 + lines @ v + np.log(mass[rows])
+        return log_softmax((products[:, None] * u).T @ v + offsets, axis=1)
+
+    def loss(critic: np.ndarray, blocks: list[np.ndarray]) -> tuple[float, np.ndarray]:
+        total, gradient = critic @ critic / 20, critic / 10  # a weak ridge keeps the critic finite
+        for rows in blocks:
+            logs, u, v = log_chances(critic, rows), x[:, rows], y[:, rows]
+            errors = mass[rows, None] * (np.exp(logs) - np.eye(len(rows)))
+            by_y = errors.sum(axis=0)
+            total -= mass[rows] @ logs.diagonal()
+            gradient += np.r_[np.sum(u @ errors * v, axis=1), v**2 @ by_y, v @ by_y]
+        n_rows = sum(map(len, blocks))
+        return total / n_rows, gradient / n_rows
+
+    gains = np.empty(x.shape[1])
+    for fitted, scored in ((folds[::2], folds[1::2]), (folds[1::2], folds[::2])):
+        blocks, start = _blocks(fitted, _CRITIC_ROWS)[:_CRITIC_BLOCKS], np.zeros(3 * len(x))
+        critic = minimize(loss, start, args=(blocks,), jac=True, method="L-BFGS-B", tol=1e-5).x
+        for rows in _blocks(scored, _CONTRAST_ROWS):
+            shares = mass[rows] / mass[rows].sum()
+            gains[rows] = log_chances(critic, rows).diagonal() - np.log(shares)
+    return gains
+
+
+def _blocks(folds: Sequence[Fold], most_rows: int) -> list[np.ndarray]:
+    """Each fold's held-out rows, dealt into as few blocks as can hold them."""
+    blocks = []
+    for fold in folds:
+        count = 1 + (len(fold.held_out) - 1) // most_rows
+        blocks += [fold.held_out[first::count] for first in range(count)]
+    return blocks

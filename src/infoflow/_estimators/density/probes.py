@@ -1,22 +1,20 @@
 """A label against a wide side, by held-out logistic regressions (Alain and Bengio 2016).
 
 Probes on four sets of features are stacked (Wolpert 1992). See docs/methods/networks.md.
+
+The regressions are not scikit-learn's, which take no offset for the strata and fit one fold at a
+time: on ten classes that doubles the time of an estimate.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from infoflow._estimators.density import diagnosis
 from infoflow._estimators.density.canonical import Bases
-from infoflow._estimators.density.inference import from_bound
-from infoflow._estimators.protocol import RawEstimate
-from infoflow._inputs import Sample, joint_states
 from infoflow._models.cross_fitting import Fold
 
-_MOST_CLASSES, _ROWS_PER_CLASS, _ROWS_PER_STRATUM = 200, 5, 25
 # Ridge penalties on features whose widest has unit variance, strongest first.
 _PENALTIES = 0.25 ** np.arange(1, 11)
 # The search for a penalty ends once held-out rows lose this many nats against the best so far.
@@ -24,56 +22,55 @@ _OVERFITTED = 0.004
 _N_SQUARED, _N_SCREENED = 12, 12
 
 
-def suits_probes(sample: Sample) -> bool:
-    """Whether y is one label, and its law given the conditions can be had by counting."""
-    label, *others = sample.y
-    n_rows = sample.n_rows
-    if others or label.n_levels > min(_MOST_CLASSES, n_rows / _ROWS_PER_CLASS):
-        return False
-    return joint_states(sample.z, n_rows).max() < n_rows / _ROWS_PER_STRATUM
+def probe_gains(
+    labels: np.ndarray,
+    strata: np.ndarray,
+    x: Bases,
+    folds: Sequence[Fold],
+    weights: np.ndarray | None,
+) -> tuple[np.ndarray, float]:
+    """Each row's held-out gain in log likelihood, and what the probes lose by their own variance.
 
-
-def probe_estimate(sample: Sample, x: Bases, folds: Sequence[Fold]) -> RawEstimate:
-    """The held-out gain in log likelihood, plus what the probes lose by their own variance."""
-    task = _Classification.of(sample, folds)
+    The gain is over the shares of the classes in the row's stratum. `labels` and `strata` are codes
+    from 0. `weights` are sampling weights of mean 1, by which the caller averages the gains. A fit
+    counts a row as often as `fold.training` holds it.
+    """
+    task = _Classification.of(labels, strata, folds, weights)
     probes = [task.best_probe(features) for features in _feature_sets(x, task)]
-    weights = task.stacking_weights([task.held_out(logits) for logits in probes])
-    logits = np.tensordot(weights.astype(np.float32), probes, 1)
-    bound = from_bound(task.gains(task.held_out(logits)), sample)
-    assert bound.interval is not None and bound.pointwise is not None
-    variance, (low, high) = task.variance_loss(logits), bound.interval
-    is_short = diagnosis.is_large(2 * variance, bound.value)
-    return replace(
-        bound,
-        warnings=(diagnosis.still_improving(sample),) * is_short,
-        value=bound.value + variance,
-        interval=(low, high + 2 * variance),
-        pointwise=bound.pointwise + variance,
-        diagnostics={"excess_risk": variance, "probe_weights": weights},
-    )
+    stacking = task.stacking([task.held_out(logits) for logits in probes])
+    logits = np.tensordot(stacking.astype(np.float32), probes, 1)
+    return task.gains(task.held_out(logits)), task.variance_loss(logits)
 
 
 @dataclass(frozen=True)
 class _Classification:
     """Logits are shaped (fold, class, row), and add to the log shares in each row's stratum."""
 
-    flags: np.ndarray
+    flags: np.ndarray  # (class, row): 1 for the row's own class
     strata: np.ndarray
+    weights: np.ndarray
     log_shares: np.ndarray
-    training: np.ndarray  # (fold, 1, row): each row's weight in the fold's fit
+    training: np.ndarray  # (fold, 1, row): each row's share in the fold's fit
     own_folds: np.ndarray
 
     @classmethod
-    def of(cls, sample: Sample, folds: Sequence[Fold]) -> Self:
-        flags = np.ascontiguousarray(sample.y[0].indicators().T, dtype=np.float32)
-        strata = joint_states(sample.z, sample.n_rows)
-        training = np.zeros((len(folds), 1, sample.n_rows), dtype=np.float32)
-        own_folds = np.empty(sample.n_rows, dtype=int)
+    def of(
+        cls,
+        labels: np.ndarray,
+        strata: np.ndarray,
+        folds: Sequence[Fold],
+        weights: np.ndarray | None,
+    ) -> Self:
+        n_rows = len(labels)
+        weights = (np.ones(n_rows) if weights is None else weights).astype(np.float32)
+        flags = (labels == np.unique(labels)[:, None]).astype(np.float32)
+        training = np.zeros((len(folds), 1, n_rows), dtype=np.float32)
+        own_folds = np.empty(n_rows, dtype=int)
         for place, fold in enumerate(folds):
-            training[place, 0, fold.training] = 1 / len(fold.training)
+            training[place] = np.bincount(fold.training, minlength=n_rows) / len(fold.training)
             own_folds[fold.held_out] = place
-        log_shares = np.log(_stratum_means(flags, strata) + 1e-12)
-        return cls(flags, strata, log_shares, training, own_folds)
+        log_shares = np.log(_stratum_means(flags, strata, weights) + 1e-12)
+        return cls(flags, strata, weights, log_shares, training, own_folds)
 
     def log_chances(self, logits: np.ndarray) -> np.ndarray:
         totals = logits + self.log_shares
@@ -90,14 +87,14 @@ class _Classification:
 
     def best_probe(self, features: np.ndarray) -> np.ndarray:
         """`features` is (feature, row), or (fold, feature, row) where each fold has its own."""
-        features = features - _stratum_means(features, self.strata)
-        variances = np.square(features).mean(axis=-1)[..., None, :]
-        weights = np.zeros((len(self.training), len(self.flags), features.shape[-2]))
+        features = features - _stratum_means(features, self.strata, self.weights)
+        variances = (np.square(features) @ self.weights / len(self.weights))[..., None, :]
+        slopes = np.zeros((len(self.training), len(self.flags), features.shape[-2]))
         best_gain = -np.inf
         for penalty in _PENALTIES * variances.max() + 1e-12:
-            weights = self._fit(features, variances, weights, penalty / len(self.flags))
-            logits = _product(weights.astype(np.float32), features)
-            gain = self.gains(self.held_out(logits)).mean()
+            slopes = self._fit(features, variances, slopes, penalty / len(self.flags))
+            logits = _product(slopes.astype(np.float32), features)
+            gain = np.average(self.gains(self.held_out(logits)), weights=self.weights)
             if gain > best_gain:
                 best, best_gain = logits, gain
             elif gain < best_gain - _OVERFITTED:
@@ -111,32 +108,32 @@ class _Classification:
         from scipy.optimize import minimize
 
         # Features are nearly uncorrelated, so this makes the curvature alike on every axis.
-        steps = 1 / np.sqrt(variances / (4 * len(self.flags)) + penalty)
+        scales = 1 / np.sqrt(variances / (4 * len(self.flags)) + penalty)
         targets = self.flags * self.training
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            weights = flat.reshape(start.shape) * steps
-            log_chances = self.log_chances(_product(weights.astype(np.float32), features))
-            pulls = np.exp(log_chances) * self.training - targets
-            height = penalty * np.vdot(weights, weights) / 2 - np.vdot(log_chances, targets)
-            return height, ((_product(pulls, features.mT) + penalty * weights) * steps).ravel()
+            slopes = flat.reshape(start.shape) * scales
+            log_chances = self.log_chances(_product(slopes.astype(np.float32), features))
+            errors = np.exp(log_chances) * self.training - targets
+            value = penalty * np.vdot(slopes, slopes) / 2 - np.vdot(log_chances, targets)
+            return value, ((_product(errors, features.mT) + penalty * slopes) * scales).ravel()
 
         options = {"ftol": 1e-4, "maxiter": 60, "maxcor": 5}
         found = minimize(
-            loss, (start / steps).ravel(), jac=True, method="L-BFGS-B", options=options
+            loss, (start / scales).ravel(), jac=True, method="L-BFGS-B", options=options
         )
-        return found.x.reshape(start.shape) * steps
+        return found.x.reshape(start.shape) * scales
 
-    def stacking_weights(self, held_out: list[np.ndarray]) -> np.ndarray:
-        """They need not add up to 1, which also undoes the shrinkage of the ridge."""
+    def stacking(self, held_out: list[np.ndarray]) -> np.ndarray:
+        """One factor for each probe. Their sum is free, which undoes the ridge's shrinkage."""
         from scipy.optimize import minimize
 
-        probes = np.array(held_out, dtype=float)
+        probes, targets = np.array(held_out, dtype=float), self.flags * self.weights
 
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            log_chances = self.log_chances(np.tensordot(weights, probes, 1))
-            gradient = np.tensordot(probes, np.exp(log_chances) - self.flags)
-            return -np.vdot(log_chances, self.flags), gradient
+        def loss(factors: np.ndarray) -> tuple[float, np.ndarray]:
+            log_chances = self.log_chances(np.tensordot(factors, probes, 1))
+            gradient = np.tensordot(probes, np.exp(log_chances) * self.weights - targets)
+            return -np.vdot(log_chances, targets), gradient
 
         return minimize(loss, np.zeros(len(probes)), jac=True, bounds=[(0, 4)] * len(probes)).x
 
@@ -144,7 +141,9 @@ class _Classification:
         """What held-out rows would gain if the probe were averaged over all training sets.
 
         This is the grouped jackknife (Shao and Wu 1989), among the folds that all trained on a
-        row, so that the row's own label does not set them apart.
+        row, so that the row's own label does not set them apart. Fits that share rows differ by
+        less than their variance: to first order, by the ratio of the variance of the rows' shares
+        to their mean square. That is 1 / (K − 1) for K plain folds, and more for resampled ones.
         """
         n_others = len(logits) - 1
         if n_others < 2:
@@ -154,7 +153,9 @@ class _Classification:
         offsets = logits - (logits.sum(axis=0) - held_out) / n_others
         offsets -= np.sum(offsets * chances, axis=1, keepdims=True)
         squares = np.square(offsets).sum(axis=0) - np.square(self.held_out(offsets))
-        return float(np.sum(squares * chances, axis=0).mean() / 2 * n_others / (n_others - 1))
+        between_folds = np.sum(squares * chances, axis=0) / (n_others - 1)
+        ratio = self.training.var(axis=0, ddof=1).mean() / np.square(self.training).mean()
+        return float(np.average(between_folds, weights=self.weights) / ratio / 2)
 
 
 def _feature_sets(x: Bases, task: _Classification) -> Iterator[np.ndarray]:
@@ -175,8 +176,10 @@ def _product(by_fold: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return (by_fold.reshape(-1, len(matrix)) @ matrix).reshape(*by_fold.shape[:2], -1)
 
 
-def _stratum_means(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    counts = np.bincount(strata)
-    in_order = values.take(np.argsort(strata, kind="stable"), axis=-1)
-    sums = np.add.reduceat(in_order, np.cumsum(counts) - counts, axis=-1, dtype=float)
-    return (sums / counts).astype(np.float32).take(strata, axis=-1)
+def _stratum_means(values: np.ndarray, strata: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row, the weighted mean of its stratum, or 0 where that has no weight."""
+    from scipy.sparse import csr_array
+
+    shares = weights / np.bincount(strata, weights).clip(1e-30)[strata]
+    means = values.reshape(-1, len(strata)) @ csr_array((shares, (np.arange(len(strata)), strata)))
+    return means.astype(np.float32).take(strata, axis=1).reshape(values.shape)

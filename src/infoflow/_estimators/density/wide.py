@@ -1,23 +1,24 @@
 """Estimates for variables with too many columns, or too thin a support, for a density."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from infoflow._estimators.density import diagnosis
 from infoflow._estimators.density.canonical import (
     Bases,
     canonical_codes,
     condition_axes,
+    contrastive_bound,
     independent_rows,
 )
 from infoflow._estimators.density.inference import from_bound
-from infoflow._estimators.density.lower_bounds import contrastive_bound
-from infoflow._estimators.density.probes import probe_estimate, suits_probes
+from infoflow._estimators.density.probes import probe_gains
 from infoflow._estimators.protocol import RawEstimate
-from infoflow._inputs import Column, Sample, Variable
-from infoflow._models.cross_fitting import folds_for
+from infoflow._inputs import Column, Sample, Variable, joint_states
+from infoflow._models.cross_fitting import Fold, folds_for
 from infoflow._models.variables import FEW_LEVELS, MOST_INDICATORS
 from infoflow._runtime import Run
 
@@ -28,10 +29,37 @@ _FEWEST_ROWS, _MOST_CODED = 50, 6
 _WIDEST_TARGET, _WIDEST_SOURCE, _ROWS_PER_COLUMN = 64, 256, 5
 # The share of the variance that half the components hold, where columns are those of an embedding.
 _EMBEDDED = 0.9
+_MOST_CLASSES, _ROWS_PER_CLASS, _ROWS_PER_STRATUM = 200, 5, 25
 
 
 def is_wide(sample: Sample) -> bool:
     return max(len(sample.x), len(sample.y)) > _NARROW and sample.n_rows >= _FEWEST_ROWS
+
+
+def suits_probes(sample: Sample) -> bool:
+    """Whether y is one label, and its law given the conditions can be had by counting."""
+    label, *others = sample.y
+    n_rows = sample.n_rows
+    if others or label.n_levels > min(_MOST_CLASSES, n_rows / _ROWS_PER_CLASS):
+        return False
+    return joint_states(sample.z, n_rows).max() < n_rows / _ROWS_PER_STRATUM
+
+
+def probe_estimate(sample: Sample, x: Bases, folds: Sequence[Fold]) -> RawEstimate:
+    """The held-out gain in log likelihood, plus what the probes lose by their own variance."""
+    labels, strata = (joint_states(side, sample.n_rows) for side in (sample.y, sample.z))
+    gains, variance = probe_gains(labels, strata, x, folds, None)
+    bound = from_bound(gains, sample)
+    assert bound.interval is not None
+    is_short = diagnosis.is_large(2 * variance, bound.value)
+    return replace(
+        bound,
+        warnings=(diagnosis.still_improving(sample),) * is_short,
+        value=bound.value + variance,
+        interval=(bound.interval[0], bound.interval[1] + 2 * variance),
+        pointwise=gains + variance,
+        diagnostics={"excess_risk": variance},
+    )
 
 
 @dataclass(frozen=True)
@@ -80,7 +108,7 @@ class WideSample:
         known = condition_axes(Bases.of(sample.z, rng) if sample.z else None, sample.n_rows)
         x, y = canonical_codes(self.x, self.y, known, folds)
         if not sample.z:
-            found["contrastive"] = bound = from_bound(contrastive_bound(x, y, folds), sample)
+            found["contrastive"] = bound = from_bound(contrastive_bound(x, y, folds, None), sample)
             # Paired codes are related linearly, so densities add nothing until the bound saturates.
             if len(sample.y) > _NARROW and bound.value < np.log(len(folds[0].held_out)) / 2:
                 return found

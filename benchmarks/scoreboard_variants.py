@@ -71,7 +71,7 @@ def with_torch_optimiser(name, rate_factor):
             self.inner.step()
 
     torch.set_num_threads(1)
-    patch("_models.network.Soap", Optimiser)
+    patch("_models.gated_network.Soap", Optimiser)
 
 
 def splines():
@@ -128,7 +128,7 @@ VARIANTS = {
     "no-forest": partial(patch, "_models.forest._MOST_COLUMNS", 0),
     "no-warps": without_warps,
     "no-networks": without("_models.network.train_network", None),
-    "no-group-lasso": without("_models.network._shrink_inputs", None),
+    "no-group-lasso": without("_models.gated_network._shrink_inputs", None),
     "no-network-on-lines": without_network_on_lines,
     "no-scale-choice": without_scale_choice,
     "no-marginal-gain": without("_estimators.density.direction.Direction.marginal_gain", 0.0),

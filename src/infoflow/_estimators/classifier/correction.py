@@ -2,23 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import softplus
 
 from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.hyperparameters import Options
 from infoflow._estimators.classifier.pairs import LogRatio, Pairs
-from infoflow._estimators.classifier.perceptrons import Networks, as_tensor
 from infoflow._estimators.classifier.start import Start, is_clear_gain, row_losses
-from infoflow._estimators.classifier.training import Schedule, train
+from infoflow._models.gated_network import GatedNetwork, Schedule, initial_weights, sigmoid, train
+from infoflow._models.soap import Array, library_of
 from infoflow._runtime import Run
 
-_CHECK_STEPS = 25
+_CHECK_STEPS, _FIRST_PATIENCE = 25, 8
 _CACHED_ROWS = 2048
 _PREPARED_ROWS = 16_384
 _CAP_QUANTILE = 0.99
@@ -27,14 +24,15 @@ _CAP_QUANTILE = 0.99
 @dataclass(frozen=True)
 class Corrected:
     start: Start
-    network: Networks
+    network: GatedNetwork
+    device: str
     cap: float = math.inf
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        chunks = _prepare([self.start], [inputs], self.network, -(-len(inputs) // _CACHED_ROWS))
-        with torch.no_grad():
-            outputs = torch.cat([guess + self.network(tamed) for guess, tamed in chunks], dim=2)
-        return outputs.clamp(max=self.cap).cpu().numpy().ravel()
+        chunks = _prepare([self.start], [inputs], self.network, _CACHED_ROWS, self.device)
+        parts = [guess + self.network.forward(features)[0] for guess, features in chunks]
+        outputs = library_of(parts[0]).concatenate(parts, axis=-1).ravel().clip(max=self.cap)
+        return outputs if self.device == "cpu" else outputs.cpu().numpy()
 
 
 @dataclass(frozen=True)
@@ -48,17 +46,17 @@ class TrialData:
     product_ratio: float
     record: Callable[[float, np.ndarray, np.ndarray], None]
 
-    def check(self, network: Networks, rows_seen: int) -> np.ndarray:
-        joint, product, gains = self._validate(network)
+    def check(self, corrected: Corrected, rows_seen: int) -> np.ndarray:
+        joint, product, gains = self._validate(corrected)
         cap = _highest_credible(joint)
         self.record(rows_seen / len(self.fitting.rows), joint.clip(max=cap), product.clip(max=cap))
         return gains
 
-    def choose(self, network: Networks) -> LogRatio:
-        joint, _, gains = self._validate(network)
+    def choose(self, corrected: Corrected) -> LogRatio:
+        joint, _, gains = self._validate(corrected)
         if not is_clear_gain(gains):
             return self.start
-        return Corrected(self.start, network, _highest_credible(joint))
+        return replace(corrected, cap=_highest_credible(joint))
 
     def draw(
         self, count: int, n_joint: int, n_product: int, rng: np.random.Generator
@@ -78,8 +76,8 @@ class TrialData:
     def _baseline(self) -> np.ndarray:
         return row_losses(*self.validation.score(self.contrast, self.start), self.product_ratio)
 
-    def _validate(self, network: Networks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        joint, product = self.validation.score(self.contrast, Corrected(self.start, network))
+    def _validate(self, corrected: Corrected) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        joint, product = self.validation.score(self.contrast, corrected)
         return joint, product, self._baseline - row_losses(joint, product, self.product_ratio)
 
 
@@ -87,32 +85,41 @@ def correct(learners: Sequence[TrialData], options: Options, run: Run) -> list[L
     """The networks train as one batch and stop together. A start stays unless its own is better."""
     rng, n_rows = run.generator("training"), min(len(learner.fitting.rows) for learner in learners)
     size = min(options.batch_size or n_rows, n_rows)
-    n_product, steps = max(1, round(options.product_ratio * size)), 0
+    n_product, step = max(1, round(options.product_ratio * size)), 0
+    most_steps = math.ceil(options.epochs * max(n_rows / size, 4))
     n_inputs = max(len(learner.start.to_a) + learner.start.rank for learner in learners)
-    networks = Networks.create(len(learners), (n_inputs, *options.hidden, 1), rng, run.device)
-    batches = _batches(learners, networks, size, n_product, rng)
-    signs = as_tensor(np.repeat([-1, 1], [size, n_product]), run.device)
-    prior = signs * math.log(size / n_product)
+    members = [initial_weights((n_inputs, *options.hidden, 1), rng) for _ in learners]
+    networks = GatedNetwork(
+        [_place(np.array(layer), run.device) for layer in zip(*members, strict=True)]
+    )
+    batches = _batches(learners, networks, size, n_product, rng, run.device)
+    is_joint = _place(np.arange(size + n_product) < size, run.device)
 
-    def batch_loss(networks: Networks) -> Tensor:
-        nonlocal steps
-        steps += 1
-        guess, tamed = next(batches)
-        return softplus(prior.addcmul(signs, guess + networks(tamed))).mean()
+    def batch_gradient(networks: GatedNetwork) -> list[Array]:
+        """Of the logistic loss, whose log odds are the log ratio plus those of the two sizes."""
+        nonlocal step
+        step += 1
+        run.report(step / most_steps)
+        guess, features = next(batches)
+        outputs, backward = networks.forward(features)
+        chances = sigmoid(guess + outputs + math.log(size / n_product))
+        return backward((chances - is_joint) / (size + n_product))
 
-    def held_out_gain(networks: Networks) -> np.ndarray:
-        gains = (
-            learner.check(networks.member(i), steps * size) for i, learner in enumerate(learners)
-        )
-        return np.concatenate(list(gains))
+    def apart(networks: GatedNetwork) -> Iterator[tuple[TrialData, Corrected]]:
+        for place, learner in enumerate(learners):
+            own = GatedNetwork([weight[place : place + 1] for weight in networks.weights])
+            yield learner, Corrected(learner.start, own, run.device)
 
-    max_steps = math.ceil(options.epochs * max(n_rows / size, 4))
-    schedule = Schedule(max_steps, _CHECK_STEPS, options.learning_rate, first_patience=8)
-    best = train(networks, batch_loss, held_out_gain, schedule, run).networks
-    return [
-        learner.choose(best.member(i)) if best else learner.start
-        for i, learner in enumerate(learners)
-    ]
+    def validation_gains(networks: GatedNetwork) -> np.ndarray:
+        return np.concatenate([learner.check(own, step * size) for learner, own in apart(networks)])
+
+    schedule = Schedule(most_steps, _CHECK_STEPS, options.learning_rate, _FIRST_PATIENCE)
+    # A network that diverges under the user's learning rate simply fails its checks.
+    with np.errstate(over="ignore", invalid="ignore"):
+        best = train(networks, batch_gradient, validation_gains, schedule)
+    if best is None:
+        return [learner.start for learner in learners]
+    return [learner.choose(own) for learner, own in apart(best)]
 
 
 def _highest_credible(joint: np.ndarray) -> float:
@@ -122,29 +129,47 @@ def _highest_credible(joint: np.ndarray) -> float:
 
 def _batches(
     learners: Sequence[TrialData],
-    networks: Networks,
+    networks: GatedNetwork,
     n_joint: int,
     n_product: int,
     rng: np.random.Generator,
-) -> Iterator[tuple[Tensor, Tensor]]:
+    device: str,
+) -> Iterator[tuple[Array, Array]]:
     """Several are made at once: small NumPy calls would keep other threads from the GIL."""
-    count = max(1, _PREPARED_ROWS // (n_joint + n_product))
+    starts, size = [learner.start for learner in learners], n_joint + n_product
+    count = max(1, _PREPARED_ROWS // size)
     while True:
         inputs = [learner.draw(count, n_joint, n_product, rng) for learner in learners]
-        yield from _prepare([learner.start for learner in learners], inputs, networks, count)
+        yield from _prepare(starts, inputs, networks, size, device)
 
 
 def _prepare(
-    starts: Sequence[Start], inputs: Sequence[np.ndarray], networks: Networks, n_chunks: int
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each member's guess and features, in runs of rows. A start of lower rank leaves zeros."""
-    first = networks.weights[0]
+    starts: Sequence[Start],
+    inputs: Sequence[np.ndarray],
+    networks: GatedNetwork,
+    size: int,
+    device: str,
+) -> Iterator[tuple[Array, Array]]:
+    """Each member's guess and features, `size` rows at a time. A start of lower rank leaves 0s."""
     guesses = np.array([start(rows)[None] for start, rows in zip(starts, inputs, strict=True)])
-    features = np.zeros((len(starts), first.shape[2] - 1, guesses.shape[2]), dtype=np.float32)
+    n_features, n_rows = networks.weights[0].shape[-1], guesses.shape[-1]
+    features = np.zeros((len(starts), n_features, n_rows), dtype=np.float32)
     for member, start, rows, guess in zip(features, starts, inputs, guesses, strict=True):
         own = member[: len(start.to_a) + start.rank]
         np.concatenate([rows.T, start.surprises(rows).T, guess / 4], out=own)
     # Tails are reined in, and values of ordinary size left nearly as they are.
-    tamed = 3 * np.arcsinh(features / 3)
-    parts = (as_tensor(array, str(first.device)) for array in (guesses, tamed))
-    return zip(*(part.tensor_split(n_chunks, dim=2) for part in parts), strict=True)
+    features = 3 * np.arcsinh(features / 3)
+    features[:, -1] = 1
+    guesses, features = _place(guesses, device), _place(features, device)
+    for first in range(0, n_rows, size):
+        yield guesses[..., first : first + size], features[..., first : first + size]
+
+
+def _place(array: np.ndarray, device: str) -> Array:
+    """NumPy serves "cpu", and torch any other device."""
+    array = np.ascontiguousarray(array, dtype=np.float32)
+    if device == "cpu":
+        return array
+    import torch
+
+    return torch.from_numpy(array).to(device)

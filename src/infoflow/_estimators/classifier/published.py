@@ -13,7 +13,6 @@ from infoflow._errors import InputError
 from infoflow._estimators.classifier.bounds import Odds, Trial, evaluate_bounds
 from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.hyperparameters import Options
-from infoflow._estimators.classifier.perceptrons import as_tensor
 from infoflow._resampling import isolate_and_pair
 from infoflow._runtime import Run
 
@@ -29,7 +28,7 @@ def published_trial(
     rng = run.generator("training")
     inputs = _batches(contrast, training, k, options.product_ratio, run.child("training"))
     held_out = _batches(contrast, test, k, options.product_ratio, run.child("test"))
-    labels = as_tensor(np.arange(len(inputs)) < len(training), run.device)
+    labels = _as_tensor(np.arange(len(inputs)) < len(training), run.device)
     odds = Odds(options.tau, len(inputs) / len(training) - 1)
     layers = _create_layers((inputs.shape[1], *options.hidden, 1), rng, run.device)
     optimiser = torch.optim.Adam(
@@ -69,14 +68,14 @@ def _batches(contrast: Contrast, rows: np.ndarray, k: int, ratio: float, run: Ru
             f"the published schedule does not scale its inputs, and a value of {largest:.3g} "
             "would overflow it. Rescale the data, or use the default schedule."
         )
-    return as_tensor(inputs, run.device)
+    return _as_tensor(inputs, run.device)
 
 
 def _create_layers(sizes: tuple[int, ...], rng: np.random.Generator, device: str) -> Layers:
     """As `torch.nn.Linear` starts, but leaving torch's global generator alone."""
 
     def draw(fan_in: int, *shape: int) -> Tensor:
-        return as_tensor(rng.uniform(-1, 1, shape) / math.sqrt(fan_in), device).requires_grad_()
+        return _as_tensor(rng.uniform(-1, 1, shape) / math.sqrt(fan_in), device).requires_grad_()
 
     return [(draw(fan_in, width, fan_in), draw(fan_in, width)) for fan_in, width in pairwise(sizes)]
 
@@ -94,3 +93,7 @@ def _minibatches(
         yield slice(None)
     else:
         yield from np.array_split(rng.permutation(n_rows), math.ceil(n_rows / size))
+
+
+def _as_tensor(array: np.ndarray, device: str) -> Tensor:
+    return torch.from_numpy(np.array(array, dtype=np.float32, order="C")).to(device)

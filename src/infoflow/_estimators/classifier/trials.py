@@ -74,6 +74,8 @@ def _run_tuned(
     size = 1 if run.device == "cpu" else _TRIALS_IN_A_BATCH
     batches = [splits[first : first + size] for first in range(0, len(splits), size)]
     task = partial(_with_torch, tuned_trials, (contrast, options))
+    if run.device == "cpu":
+        task = partial(tuned_trials, contrast, options)
     return list(chain.from_iterable(run.part(label, 0.2, 1).map(task, batches, label)))
 
 

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from infoflow import datasets, theory
     from infoflow import integrations as integrations
     from infoflow import nn as nn
+    from infoflow._core import Density
     from infoflow._errors import EstimationWarning, InputError
-    from infoflow._estimators import KSG, Classifier, Density, Discrete, Gaussian, MIDiff
+    from infoflow._estimators import KSG, Classifier, Discrete, Gaussian, MIDiff
     from infoflow._independence import independence_test
     from infoflow._measures.chain_rule import entropy, total_correlation
     from infoflow._measures.mutual_information import mutual_information
@@ -89,8 +90,9 @@ _EXPORTS = {
         "information_storage",
         "lag_scan",
     ),
+    "_core": ("Density",),
     "_errors": ("EstimationWarning", "InputError"),
-    "_estimators": ("KSG", "Classifier", "Density", "Discrete", "Gaussian", "MIDiff"),
+    "_estimators": ("KSG", "Classifier", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
     "_measures.mutual_information": ("mutual_information",),
     "_measures.chain_rule": ("entropy", "total_correlation"),

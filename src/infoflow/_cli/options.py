@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import click
 
-from infoflow._estimators import ESTIMATOR_NAMES
+from infoflow._core import ESTIMATOR_NAMES
 from infoflow._results.plain import require_writable
 from infoflow._runtime.cluster import connect
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from infoflow._estimators.protocol import Z_95, RawEstimate
-from infoflow._inputs import Sample, Variable, joint_states
+from infoflow._inputs import Design, Sample, Variable, joint_states
 
 
 def ceiling(sample: Sample) -> tuple[float, float]:
     """The entropy of the lesser discrete side, and the most that it may be; or else infinities."""
-    entropies = [_entropy(side, sample.n_rows) for side in (sample.x, sample.y)]
+    entropies = [_entropy(side, sample.design) for side in (sample.x, sample.y)]
     return min(seen for seen, _ in entropies), min(most for _, most in entropies)
 
 
@@ -28,16 +28,17 @@ def within_range(estimate: RawEstimate, sample: Sample) -> RawEstimate:
     return replace(estimate, value=value, interval=interval, pointwise=pointwise)
 
 
-def _entropy(side: Variable, n_rows: int) -> tuple[float, float]:
-    if not all(column.nominal or np.mean(column.counts == 1) < 0.5 for column in side):
+def _entropy(side: Variable, design: Design) -> tuple[float, float]:
+    n_rows = design.n_rows
+    if not all(column.nominal or column.recurs for column in side):
         return math.inf, math.inf
     states = joint_states(side, n_rows)
     counts = np.bincount(states)
-    surprises = np.log(n_rows / counts)[states]
+    surprises = np.log(n_rows / np.bincount(states, design.weights))[states]
     # The share of rows alone in their state is the mass of those never seen (Good 1953).
     unseen = np.sum(counts == 1) / n_rows
-    seen = float(surprises.mean())
-    most = seen + Z_95 * surprises.std() / math.sqrt(n_rows) + 2 * len(counts) / n_rows
+    seen = float(design.mean(surprises))
+    most = seen + Z_95 * design.standard_error(surprises) + 2 * len(counts) / n_rows
     possible = sum(math.log(column.n_levels) for column in side)
     if unseen > 0.1:
         return possible, possible

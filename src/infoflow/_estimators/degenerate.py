@@ -17,16 +17,18 @@ _COLLINEAR = 1e-6
 _FEWEST_ROWS = 20
 _QUICK_LOOK_ROWS, _FEW_COLUMNS = 5000, 50
 
+EXACTLY_NOTHING = RawEstimate(value=0.0, stderr=0.0, interval=(0.0, 0.0))
+
 
 @dataclass(frozen=True)
-class Screening:
+class Checked:
     sample: Sample
     ignored: tuple[str, ...]
     warnings: tuple[str, ...]
     settled: RawEstimate | None
 
 
-def screen(sample: Sample) -> Screening:
+def without_degenerate(sample: Sample) -> Checked:
     for column in sample.columns:
         if column.nominal:
             refuse_id(column)
@@ -40,15 +42,14 @@ def screen(sample: Sample) -> Screening:
     notes, settled = x_notes + y_notes, None
     if not x or not y:
         notes += (f"Nothing is left of {'y' if x else 'x'}, so the information is exactly 0.",)
-        zeros = np.zeros(sample.n_rows)
-        settled = RawEstimate(value=0.0, stderr=0.0, interval=(0.0, 0.0), pointwise=zeros)
+        settled = replace(EXACTLY_NOTHING, pointwise=np.zeros(sample.n_rows))
     elif _is_unbounded(kept):
         notes += (
             "The information is unbounded: a continuous part of y is an exact function of x"
             f"{' and the conditions' if z else ''}. Check that the two do not share a column.",
         )
         settled = RawEstimate(value=math.inf)
-    return Screening(kept, ignored, notes, settled)
+    return Checked(kept, ignored, notes, settled)
 
 
 def refuse_id(column: Column) -> None:
@@ -144,7 +145,7 @@ def _same_categories(column: Column, other: Column) -> bool:
 def _linear_copies(columns: Sequence[Column]) -> list[Column]:
     """The columns that are a weighted sum of those before them, to rounding error."""
     numeric = [column for column in columns if not column.nominal or column.n_levels == 2]
-    if not numeric or len(numeric[0].values) < max(len(numeric) + 5, _FEWEST_ROWS / 2):
+    if len(numeric) < 2 or len(numeric[0].values) < max(len(numeric) + 5, _FEWEST_ROWS / 2):
         return []
     stride = max(1, len(numeric[0].values) // max(_QUICK_LOOK_ROWS, 4 * len(numeric)))
     if len(numeric) > _FEW_COLUMNS and _has_full_rank(numeric, stride):

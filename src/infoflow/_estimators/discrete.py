@@ -1,14 +1,14 @@
 """Information by counting."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import digamma
 
 from infoflow._estimators.degenerate import refuse_id
-from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval, standard_error
-from infoflow._inputs import Sample, joint_states
+from infoflow._estimators.protocol import Estimator, RawEstimate, normal_interval
+from infoflow._inputs import Design, Sample, joint_states
 from infoflow._runtime import Run
 
 # Good and Turing: the share of rows alone in their state is the mass of the states never seen.
@@ -32,6 +32,7 @@ class Discrete(Estimator):
     """
 
     _name = "discrete"
+    _honours_weights = True
 
     def _fewest_rows(self, sample: Sample) -> int:
         return 2
@@ -39,43 +40,65 @@ class Discrete(Estimator):
     def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
         for column in sample.columns:
             refuse_id(column)
-        n_rows = sample.n_rows
-        x, y, z = sample.x, sample.y, sample.z
-        # For each row, how many rows share its state of (x, y, z), (x, z), (y, z) and z.
-        company = [_company(joint_states(part, n_rows)) for part in (x + y + z, x + z, y + z, z)]
-        signs = np.array([1, -1, -1, 1])
-        pointwise = signs @ np.array([_corrected_log(count) for count in company])
-        plug_in = signs @ np.log(company)
-
-        value = float(pointwise.mean())
-        # Near independence the error is a chi-square, which the spread of the rows misses.
-        dof = max(float(signs @ [np.sum(1 / count) for count in company]), 1.0)
-        spread = standard_error(plug_in, sample.serial)
-        stderr = math.sqrt(spread**2 + dof / (2 * n_rows**2))
-        lone = float(np.mean(company[0] == 1))
-        n_states = round(np.sum(1 / company[0]))
+        found = count_information(sample)
+        lone, n_states = (found.diagnostics[key] for key in ("lone_share", "n_states"))
+        if lone <= MOST_LONE_ROWS:
+            return found
         sparse = (
-            f"There are too few rows per state: {n_rows:,} rows fall in {n_states:,} states, and "
-            f"{lone:.0%} are alone in theirs. The value may be far off, most often too high. "
+            f"There are too few rows per state: {sample.n_rows:,} rows fall in {n_states:,} states, "
+            f"and {lone:.0%} are alone in theirs. The value may be far off, most often too high. "
             "Merge categories, or drop columns."
         )
-        return RawEstimate(
-            value=value,
-            stderr=stderr,
-            interval=None if lone > MOST_LONE_ROWS else normal_interval(value, stderr),
-            pointwise=pointwise,
-            alternatives={"plug_in": float(plug_in.mean())},
-            warnings=(sparse,) if lone > MOST_LONE_ROWS else (),
-            diagnostics={"n_states": n_states, "lone_share": lone},
-        )
+        return replace(found, interval=None, warnings=(sparse,))
+
+
+def count_information(sample: Sample) -> RawEstimate:
+    x, y, z, design = sample.x, sample.y, sample.z, sample.design
+    signs, logs, corrections, sizes = np.array([1, -1, -1, 1]), [], [], []
+    for part in (x + y + z, x + z, y + z, z):
+        states = joint_states(part, sample.n_rows)
+        counts, masses = np.bincount(states), np.bincount(states, design.weights)
+        # The bias of a log count goes with the variance of the count, which the design sets.
+        bias = (np.log(counts) - _corrected_log(counts)) * dispersions(states, design)
+        logs.append(np.log(masses)[states])
+        corrections.append(bias[states])
+        sizes.append(counts)
+    plug_in, bias = signs @ logs, signs @ corrections
+    pointwise = plug_in - bias
+    value, dof = float(design.mean(pointwise)), max(int(signs @ list(map(len, sizes))), 1)
+    # Near independence the error is a chi-square, which the spread of the rows misses.
+    chance = design.weighting_effect * math.sqrt(dof / 2) / sample.n_rows
+    stderr = math.hypot(design.standard_error(plug_in), chance)
+    lone = float(np.sum(sizes[0] == 1) / sample.n_rows)
+    return RawEstimate(
+        value=value,
+        stderr=stderr,
+        interval=normal_interval(value, stderr),
+        pointwise=pointwise,
+        alternatives={"plug_in": float(design.mean(plug_in))},
+        diagnostics={"n_states": len(sizes[0]), "lone_share": lone, "dof": dof},
+    )
+
+
+def dispersions(states: np.ndarray, design: Design) -> np.ndarray | float:
+    """Each state's squared coefficient of variation, as a multiple of a Poisson count's."""
+    if design.is_unweighted_rows:
+        return 1.0
+    units = np.arange(design.n_rows) if design.groups is None else design.groups
+    cells, members = np.unique(units * (states.max() + 1) + states, return_inverse=True)
+    parts, owners = np.bincount(members, design.weights), cells % (states.max() + 1)
+    masses, totals = np.bincount(owners, parts), np.bincount(units, design.weights)
+    # Squared departures of each unit's part from its share, those of absent states included.
+    shares = masses / design.n_rows
+    squares = np.bincount(owners, parts * (parts - 2 * shares[owners] * totals[cells // len(masses)]))
+    squares += shares**2 * (totals @ totals)
+    return squares * np.bincount(states) / (masses**2 * (1 - shares).clip(1e-12))
 
 
 def lone_share(sample: Sample) -> float:
-    return float(np.mean(_company(joint_states(sample.columns, sample.n_rows)) == 1))
-
-
-def _company(states: np.ndarray) -> np.ndarray:
-    return np.bincount(states)[states]
+    """The share of rows that are alone in their combination of values."""
+    counts = np.bincount(joint_states(sample.columns, sample.n_rows))
+    return float(np.sum(counts == 1) / sample.n_rows)
 
 
 def _corrected_log(counts: np.ndarray) -> np.ndarray:

@@ -1,13 +1,12 @@
-"""What every estimator of I(X;Y|Z) provides."""
+"""What every estimator of I(X;Y|Z) provides, and every test."""
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
-from infoflow._inputs import Sample
+from infoflow._inputs import Design, Sample
 from infoflow._runtime import Run
 
 Z_95, Z_95_ONE_SIDED = 1.959964, 1.644854
@@ -29,10 +28,29 @@ class RawEstimate:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RawTestResult:
+    """The fields of an `IndependenceResult` that come from the data, in nats."""
+
+    statistic: float
+    pvalue: float
+    null: str
+    null_distribution: np.ndarray | None = None
+    components: dict[str, float] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def resampled(cls, statistic: float, draws: np.ndarray, null: str) -> Self:
+        pvalue = (count_reaching(statistic, draws) + 1) / (len(draws) + 1)
+        return cls(statistic=statistic, pvalue=pvalue, null=null, null_distribution=draws)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Estimator(ABC):
     """Options only: no seed, device or fitted state."""
 
     _name: ClassVar[str]
+    _honours_weights: ClassVar[bool] = False
 
     def _settings(self) -> dict[str, Any]:
         """The options, as JSON values."""
@@ -43,24 +61,17 @@ class Estimator(ABC):
 
     @abstractmethod
     def _estimate(self, sample: Sample, run: Run) -> RawEstimate:
-        """`sample` has been screened: no column is constant or repeats the others."""
+        """In `sample`, no column is constant or repeats the others."""
 
 
 def standard_error(pointwise: np.ndarray, serial: bool = False) -> float:
-    """With `serial`, the values are in time order, and means of stretches show their dependence."""
-    error = float(np.std(pointwise, ddof=1) / np.sqrt(len(pointwise)))
-    if not serial or len(pointwise) < 50:
-        return error
-    stretches = np.array_split(pointwise, int(np.sqrt(len(pointwise))))
-    return max(error, standard_error(np.array([stretch.mean() for stretch in stretches])))
+    """Of unweighted values. With `serial`, they are in time order."""
+    return Design(len(pointwise), serial=serial).standard_error(pointwise)
 
 
-def clustered_error(pointwise: np.ndarray, groups: np.ndarray) -> float:
-    """Of the mean, where only the groups are independent (Liang and Zeger 1986)."""
-    n_groups = len(np.unique(groups))
-    sums = np.bincount(groups, pointwise - pointwise.mean())
-    error = np.sqrt(sums @ sums * n_groups / max(n_groups - 1, 1)) / len(pointwise)
-    return float(error * stdtrit(max(n_groups - 1, 1), 0.975) / Z_95)
+def count_reaching(statistic: float, draws: np.ndarray) -> int:
+    """A draw that equals the statistic but for rounding counts against it."""
+    return int(np.count_nonzero((draws >= statistic) | np.isclose(draws, statistic, 1e-9, 1e-12)))
 
 
 def normal_interval(value: float, stderr: float) -> tuple[float, float]:

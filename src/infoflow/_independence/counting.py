@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from scipy.special import xlogy
 
+from infoflow._core.tails import log_tail
 from infoflow._estimators.degenerate import refuse_id
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
-from infoflow._independence.raw_result import RawTestResult, count_reaching
-from infoflow._independence.serial import is_serial
-from infoflow._independence.tails import log_tail
+from infoflow._estimators.protocol import RawTestResult, count_reaching
 from infoflow._inputs import Sample, Variable, joint_states
+from infoflow._inputs.rows import needs_shifts
 from infoflow._resampling.strata import Strata, chunk_sizes
 from infoflow._runtime import Run
 
@@ -26,7 +26,7 @@ def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> RawTestR
     for column in sample.columns:
         refuse_id(column)
     x, y, z = (joint_states(side, sample.n_rows) for side in (sample.x, sample.y, sample.z))
-    serial = is_serial(sample, _surprises(sample.x, z), _surprises(sample.y, z))
+    serial = needs_shifts(sample.design, _surprises(sample.x, z), _surprises(sample.y, z))
     xz, yz = (np.unique(z * (side.max() + 1) + side, return_inverse=True)[1] for side in (x, y))
     # Permuting within strata changes no count but those of (x, y, z).
     fixed = _concentration(z) - _concentration(xz) - _concentration(yz)
@@ -38,7 +38,7 @@ def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> RawTestR
     result = RawTestResult.resampled(fixed + _concentration(yz * (x.max() + 1) + x), draws, null)
     if n_resamples is None and count_reaching(result.statistic, draws) < _FEWEST_REACHING:
         result = _extrapolated(result, draws)
-    return replace(result, warnings=sparsity_warnings(sample), diagnostics={"serial": serial})
+    return replace(result, warnings=sparsity_warnings(sample))
 
 
 def sparsity_warnings(sample: Sample) -> tuple[str, ...]:

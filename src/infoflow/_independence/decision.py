@@ -4,27 +4,15 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from infoflow._core import Model, resolve_estimator
 from infoflow._errors import InputError, require_count, require_positive
-from infoflow._estimators import (
-    Density,
-    Discrete,
-    Estimator,
-    choose_estimator,
-    resolve_estimator,
-    screen,
-)
-from infoflow._independence.choice import run_test
-from infoflow._independence.raw_result import RawTestResult
-from infoflow._independence.threshold import threshold_test
-from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, Serial, read_sample
-from infoflow._inputs.rows import arrange_rows
-from infoflow._measures.mutual_information import (
-    encoded_width,
-    omission_notes,
-    require_rows,
-    row_settings,
-    usable_rows,
-)
+from infoflow._estimators import Estimator
+from infoflow._estimators.protocol import RawTestResult
+from infoflow._independence.nulls import default_test, named_test
+from infoflow._independence.threshold import threshold_error, threshold_pvalue
+from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Sample, Serial, read_sample
+from infoflow._measures.mutual_information import default_equivalent, raw_estimate
+from infoflow._measures.preparation import prepare
 from infoflow._models.regressor import require_regressor
 from infoflow._results import IndependenceResult, emit_warnings
 from infoflow._runtime import (
@@ -32,16 +20,7 @@ from infoflow._runtime import (
     Run,
     Seed,
     TaskExecutor,
-    require_memory,
     single_threaded_blas,
-)
-
-# Near the leanest test's peak, so that work which would fit is not refused.
-_BYTES_PER_CELL = 60
-_SERIES = (
-    "Neighbouring rows are alike on both sides, so the null treats them as a series, which raises "
-    "the p-value. For repeated measures give groups=, and if the rows are only sorted pass "
-    "serial=False."
 )
 
 
@@ -51,6 +30,7 @@ def independence_test(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     serial: Serial = "auto",
     threshold: float = 0.0,
     n_resamples: int | None = None,
@@ -73,6 +53,7 @@ def independence_test(
         x, y, given, data, discrete, nan_policy: As in `mutual_information`.
         groups: A label for each row, or with `data` a column: the subject, site or trial that
             the row belongs to. The null then takes only the groups as independent.
+        weights: Sampling weights, as in `mutual_information`. The null is about the population.
         serial: Whether the null allows for dependence between neighbouring rows. "auto" does so,
             with a warning, where both sides look like series in the order of the rows.
         threshold: In nats. Above 0, the null is that the information is at most this much, and
@@ -82,8 +63,8 @@ def independence_test(
             evidence warrants.
         regressor: A scikit-learn regressor for each column's mean given the conditions, for
             estimator "auto". Its cross-fitted predictions join the conditions.
-        estimator: "auto" tests covariances between features of the residuals given Z, or counts
-            where the data are discrete. Any other name or option object of `mutual_information`
+        estimator: "auto" tests covariances between features of the residuals given Z, and
+            tables of counts. Any other name or option object of `mutual_information`
             makes its estimate the statistic.
         rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
@@ -118,12 +99,10 @@ def independence_test(
     if threshold != 0:
         require_positive("threshold", threshold)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    sample = read_sample(x, y, given, data, discrete, nan_policy, groups)
-    sample, _, notes = arrange_rows(sample, serial)
+    sample = read_sample(x, y, given, data, discrete, nan_policy, Rows(groups, weights, serial))
     with single_threaded_blas():
-        result = decide_sample(sample, named, n_resamples, run, regressor, threshold)
-    notes += (_SERIES,) * (serial == "auto" and "serial" in result.settings)
-    result = replace(result, warnings=notes + result.warnings)
+        model = Model(regressor=regressor)
+        result = decide_sample(sample, named, n_resamples, run, model, threshold)
     emit_warnings(result)
     return result
 
@@ -133,51 +112,57 @@ def decide_sample(
     estimator: Estimator | None,
     n_resamples: int | None,
     run: Run,
-    regressor: Any = None,
+    model: Model,
     threshold: float = 0.0,
 ) -> IndependenceResult:
-    """`estimator=None` lets the data choose the test. Warnings are recorded, not emitted."""
+    """`estimator=None` asks the `model`. Warnings are recorded, not emitted."""
     if n_resamples is not None:
         require_count("n_resamples", n_resamples)
-    names, notes = sample.names, omission_notes(sample.n_omitted, sample.n_rows)
-    sample, dropped = usable_rows(sample, estimator)
-    require_rows(sample, estimator, "the {!r} test")
-    _require_memory(sample, len(sample.columns))
-    screening = screen(sample)
-    sample = screening.sample
-    if screening.settled is None:
-        width = 1 if isinstance(estimator, Discrete) else encoded_width(sample, estimator)
-        _require_memory(sample, width)
-        result = run_test(sample, estimator, n_resamples, regressor, run)
-        if threshold:
-            measure = estimator or choose_estimator(sample)[0]
-            measure = Density(regressor=regressor) if regressor is not None else measure
-            sample = replace(sample, serial=sample.serial or result.diagnostics["serial"])
-            result = threshold_test(sample, measure, threshold, result, run.child("threshold"))
-    else:
-        value = screening.settled.value
+    names, prepared = sample.names, prepare(sample, estimator, "the {!r} test")
+    sample = prepared.sample
+    if prepared.settled is not None:
+        value = prepared.settled.value
         result = RawTestResult(statistic=value, pvalue=float(math.isfinite(value)), null="exact")
+    elif estimator is None:
+        result = default_test(sample, model, n_resamples, run)
+    else:
+        result = named_test(sample, estimator, n_resamples, run)
+    if threshold and prepared.settled is None:
+        result = _against_threshold(result, sample, estimator, threshold, model, run)
 
     draws = result.null_distribution
     settings = {} if estimator is None else estimator._settings()
     settings |= {"n_resamples": None if draws is None else len(draws)}
-    settings |= {} if regressor is None else {"regressor": repr(regressor)}
+    settings |= {} if model.regressor is None else {"regressor": repr(model.regressor)}
     settings |= {"threshold": float(threshold)} if threshold else {}
-    diagnostics = {"n_omitted": sample.n_omitted, "ignored_columns": screening.ignored}
-    notes += dropped + screening.warnings + result.warnings
+    notes, diagnostics = prepared.notes + result.warnings, prepared.diagnostics | result.diagnostics
     return IndependenceResult(
         estimator="auto" if estimator is None else estimator._name,
-        settings=settings | row_settings(sample, result.diagnostics.get("serial", False)),
+        settings=settings | sample.design.settings(),
         n_samples=sample.n_rows,
         seed=run.seed,
         variables=names,
-        **vars(replace(result, warnings=notes, diagnostics=diagnostics | result.diagnostics)),
+        **vars(replace(result, warnings=notes, diagnostics=diagnostics)),
     )
 
 
-def _require_memory(sample: Sample, width: int) -> None:
-    require_memory(
-        sample.n_rows * width * _BYTES_PER_CELL,
-        f"testing {sample.n_rows:,} rows of {len(sample.columns):,} columns",
-        "Use a random subset of the rows, fewer columns or categories, or allow more memory.",
+def _against_threshold(
+    at_zero: RawTestResult,
+    sample: Sample,
+    estimator: Estimator | None,
+    threshold: float,
+    model: Model,
+    run: Run,
+) -> RawTestResult:
+    estimate = raw_estimate(sample, estimator, run.child("threshold"), model)
+    name = (estimator or default_equivalent(estimate.diagnostics)[0])._name
+    error = threshold_error(estimate, name, sample.n_rows)
+    diagnostics = {"estimator": name, "stderr": error, "independence_pvalue": at_zero.pvalue}
+    diagnostics["steps"] = estimate.diagnostics.get("steps", [])
+    return RawTestResult(
+        statistic=estimate.value,
+        pvalue=threshold_pvalue(estimate.value, error, threshold, at_zero.pvalue),
+        null=f"information at most {threshold:g} nats",
+        warnings=tuple(dict.fromkeys(at_zero.warnings + estimate.warnings)),
+        diagnostics=at_zero.diagnostics | diagnostics,
     )

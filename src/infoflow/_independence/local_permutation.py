@@ -1,13 +1,12 @@
 """The KSG estimate against its values under local permutation."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.special import digamma
 
 from infoflow._estimators import KSG
-from infoflow._independence.raw_result import RawTestResult
+from infoflow._estimators.protocol import RawTestResult
 from infoflow._independence.surrogates import Surrogates
 from infoflow._inputs import Sample
 from infoflow._resampling.strata import chunk_sizes
@@ -37,8 +36,7 @@ def neighbour_test(sample: Sample, ksg: KSG, n_resamples: int | None, run: Run) 
     for size in chunk_sizes(total, int(np.clip(_MOST_CELLS // x.size, 8, _MOST_VERSIONS))):
         versions = np.stack([version(len(values) + index) for index in range(size)], axis=2)
         values.extend(_estimates(versions, y, z, ksg.k, run))
-    result = RawTestResult.resampled(values[0], np.array(values[1:]), surrogates.null)
-    return replace(result, diagnostics={"serial": surrogates.serial})
+    return RawTestResult.resampled(values[0], np.array(values[1:]), surrogates.null)
 
 
 def _estimates(versions: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, run: Run) -> np.ndarray:

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from infoflow._estimators import Estimator
-from infoflow._estimators.protocol import standard_error
-from infoflow._independence.raw_result import RawTestResult
+from infoflow._estimators.protocol import RawTestResult
 from infoflow._independence.surrogates import Surrogates
 from infoflow._inputs import Sample
 from infoflow._measures.mutual_information import raw_estimate
@@ -21,18 +20,17 @@ def held_out_test(sample: Sample, estimator: Estimator, run: Run) -> RawTestResu
 
     Under independence no such model can gain on the truth, so the mean gain is at most zero.
     """
-    serial = sample.serial or Surrogates.of(sample, run.child("null")).serial
-    estimate = raw_estimate(replace(sample, serial=serial), estimator, run)
+    estimate = raw_estimate(sample, estimator, run)
     stderr = max(estimate.stderr or 0.0, 1 / sample.n_rows)
     if estimate.pointwise is not None:
-        stderr = max(stderr, standard_error(estimate.pointwise, serial))
+        stderr = max(stderr, sample.design.standard_error(estimate.pointwise))
     return RawTestResult(
         statistic=estimate.value,
         # Folds train on each other's rows, which can double the variance of their mean.
         pvalue=float(ndtr(-estimate.value / (math.sqrt(2) * stderr))),
         null="held-out gain",
         warnings=estimate.warnings,
-        diagnostics={"serial": serial, "stderr": stderr},
+        diagnostics={"stderr": stderr, "steps": estimate.diagnostics.get("steps", [])},
     )
 
 
@@ -40,12 +38,10 @@ def refitted_test(
     sample: Sample, estimator: Estimator, n_resamples: int, run: Run
 ) -> RawTestResult:
     surrogates = Surrogates.of(sample, run.child("null"))
-    serial = sample.serial or surrogates.serial
-    surrogates = replace(surrogates, sample=replace(surrogates.sample, serial=serial))
     estimate = estimator._estimate(surrogates.sample, run)
     draws = run.map(partial(_refit, surrogates, estimator), range(n_resamples), "Refitting")
     result = RawTestResult.resampled(estimate.value, np.array(draws), surrogates.null)
-    return replace(result, warnings=estimate.warnings, diagnostics={"serial": surrogates.serial})
+    return replace(result, warnings=estimate.warnings)
 
 
 def _refit(surrogates: Surrogates, estimator: Estimator, index: int, run: Run) -> float:

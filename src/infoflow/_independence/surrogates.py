@@ -10,11 +10,10 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from infoflow._independence.serial import is_serial
 from infoflow._inputs import Sample, Variable, joint_states
+from infoflow._inputs.rows import needs_shifts
 from infoflow._inputs.scaling import uniform_ranks
-from infoflow._models.adjustment import Adjusted, adjust_in_sample
-from infoflow._models.variables import FEW_LEVELS
+from infoflow._models.adjustment import Adjusted, Adjustment
 from infoflow._resampling.local import LocalPermutations
 from infoflow._resampling.strata import Strata
 from infoflow._runtime import Run
@@ -31,13 +30,13 @@ class Surrogates:
 
     @classmethod
     def of(cls, sample: Sample, run: Run) -> Self:
-        adjustment = adjust_in_sample(sample, run)[0]
+        adjustment = Adjustment.of(sample, run.generator("adjustment"))
         x, y = adjustment.x, adjustment.y
-        serial = is_serial(sample, *(_scores(side) for side in (x, y)))
+        serial = needs_shifts(sample.design, *(_scores(side) for side in (x, y)))
         if _roughness(y) < _roughness(x):
             sample, x = sample.swapped(), y
         discrete = [
-            column for column in sample.z if column.n_levels <= FEW_LEVELS or column.nominal
+            column for column in sample.z if column.is_discrete
         ]
         strata = joint_states(discrete, sample.n_rows)
         if len(discrete) == len(sample.z) and strata.max() < sample.n_rows / 4:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.special import fdtrc
 
+from infoflow._core.autocorrelation import by_slowness, variance_inflation
 from infoflow._estimators import Gaussian
 from infoflow._estimators.gaussian import GaussianFit
-from infoflow._independence.raw_result import RawTestResult
-from infoflow._independence.serial import by_slowness, is_serial, variance_inflation
+from infoflow._estimators.protocol import RawTestResult
 from infoflow._inputs import Sample
 
 _MISFIT = (
@@ -24,7 +24,7 @@ def gaussian_test(sample: Sample, gaussian: Gaussian) -> RawTestResult:
         return RawTestResult(statistic=math.inf, pvalue=0.0, null="Wilks' lambda")
     u, v = (_axes(fit._residual(side)) for side in (x, y))
     dof: float = sample.n_rows - 1 - fit.z.shape[1]
-    if serial := is_serial(sample, u, v):
+    if serial := sample.serial:
         inflation = variance_inflation(by_slowness(u), by_slowness(v))
         # The slowest pairs rule the tail of the sum.
         dof = max(dof * inflation.sum() / np.square(inflation).sum(), len(u) + len(v) + 1)
@@ -33,7 +33,7 @@ def gaussian_test(sample: Sample, gaussian: Gaussian) -> RawTestResult:
         pvalue=_rao_pvalue(fit.plug_in, len(u), len(v), dof),
         null="Wilks' lambda" + ", effective rows" * serial,
         warnings=(_MISFIT,) if fit.correlations.size and fit.misfits() else (),
-        diagnostics={"serial": serial, "dof": dof},
+        diagnostics={"dof": dof},
     )
 
 

@@ -1,12 +1,13 @@
 """From whatever users pass to checked columns of numbers."""
 
-from infoflow._inputs.column import Column, Variable, joint_states, stack
+from infoflow._inputs.column import Column, Kind, Variable, joint_states, stack
+from infoflow._inputs.design import Design, Serial
 from infoflow._inputs.labels import find_label, fold
 from infoflow._inputs.reading import read_variable
-from infoflow._inputs.rows import Serial
 from infoflow._inputs.sample import (
     DiscreteSpec,
     NanPolicy,
+    Rows,
     Sample,
     read_matrix,
     read_numbers,
@@ -16,8 +17,11 @@ from infoflow._inputs.sample import (
 
 __all__ = [
     "Column",
+    "Design",
     "DiscreteSpec",
+    "Kind",
     "NanPolicy",
+    "Rows",
     "Sample",
     "Serial",
     "Variable",

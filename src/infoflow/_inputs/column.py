@@ -1,31 +1,58 @@
-"""One column of data, in the only form that estimators see."""
+"""One column of data, in the only form that estimators see, and the one rule for its kind."""
 
-from collections.abc import Sequence
+import hashlib
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from enum import Enum
+from functools import cached_property, wraps
+from typing import Any, Self, TypeVar
 
 import numpy as np
+
+# Ratings, months and digits have fewer values than this, and a measurement seldom does.
+_MOST_LEVELS = 20
+# A value that this share of the rows has is an atom, and gets a probability. Finer ties are
+# rounding: their cells are under a tenth of a standard deviation wide.
+ATOM_SHARE = 0.03
+
+Derived = TypeVar("Derived")
+
+
+class Kind(Enum):
+    NOMINAL = "unordered categories, or at most two values"
+    ORDINAL = "a few numbers that recur"
+    MIXED = "many numbers, some of them atoms, as in counts and censored measurements"
+    CONTINUOUS = "measurements, perhaps rounded"
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Float64 values with NaN for a gap. A nominal column holds codes whose order means nothing."""
+    """Float64 values with NaN for a gap.
+
+    Attributes:
+        nominal: The values are codes, whose order means nothing.
+        doubt: The error to raise unless the caller says that the column is discrete.
+        lag: For a step of a series, how far back it lies.
+        optional: As a predictor, it enters a regression only on evidence.
+    """
 
     name: str
     values: np.ndarray
     nominal: bool = False
     is_text: bool = False
-    doubt: str = ""  # the error to raise unless the caller says that the column is discrete
+    doubt: str = ""
+    lag: int = 0
+    optional: bool = False
 
     @cached_property
     def codes(self) -> np.ndarray:
         """Each row's place among the distinct values, in rising order."""
         return np.unique(self.values, return_inverse=True)[1].astype(np.int32)
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.codes)
+        return np.bincount(self.codes).astype(np.int32)
 
     @cached_property
     def n_levels(self) -> int:
@@ -36,6 +63,38 @@ class Column:
         """The share of rows whose value some other row has too."""
         return 1 - np.count_nonzero(self.counts == 1) / len(self.values)
 
+    @property
+    def recurs(self) -> bool:
+        """Whether nearly every value is seen more than once, so that counts mean something."""
+        return self.tied_share > 0.9
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.nominal or self.n_levels <= 2:
+            return Kind.NOMINAL
+        if self.n_levels <= _MOST_LEVELS and self.recurs:
+            return Kind.ORDINAL
+        has_atom = self.counts.max() >= max(3, ATOM_SHARE * len(self.values))
+        return Kind.MIXED if has_atom else Kind.CONTINUOUS
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.kind in (Kind.NOMINAL, Kind.ORDINAL)
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.kind is Kind.CONTINUOUS
+
+    @cached_property
+    def key(self) -> tuple[int, int, bytes]:
+        """Identifies the content, and orders columns whatever their names, places and units."""
+        content = hashlib.sha1(np.ascontiguousarray(self.values), usedforsecurity=False)
+        return self.lag, zlib.crc32(self.codes), content.digest() + bytes([self.nominal])
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
     def indicators(self) -> np.ndarray:
         """One boolean column per distinct value."""
         return self.codes[:, None] == np.arange(self.n_levels)
@@ -43,8 +102,24 @@ class Column:
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
 
+    def without_gaps(self) -> Self:
+        gaps = np.isnan(self.values)
+        return self.take(~gaps) if gaps.any() else self
+
 
 Variable = tuple[Column, ...]
+
+
+def once_per_column(derive: Callable[[Column], Derived]) -> Callable[[Column], Derived]:
+    """Keeps the result on the column, so that all questions about it share the work."""
+
+    @wraps(derive)
+    def remembered(column: Column) -> Derived:
+        if derive.__qualname__ not in column._derived:
+            column._derived[derive.__qualname__] = derive(column)
+        return column._derived[derive.__qualname__]
+
+    return remembered
 
 
 def stack(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
@@ -54,8 +129,8 @@ def stack(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
 
 def joint_states(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     """Number the combinations of values that occur; no table of possible ones is ever made."""
-    states = np.zeros(n_rows, dtype=np.int64)
-    for column in columns:
+    states = columns[0].codes.astype(np.int64) if columns else np.zeros(n_rows, dtype=np.int64)
+    for column in columns[1:]:
         states = np.unique(states * column.n_levels + column.codes, return_inverse=True)[1]
     return states
 

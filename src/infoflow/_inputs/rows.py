@@ -1,93 +1,185 @@
-"""Rows that are not independent draws: groups, series and repeats."""
+"""What the data say of their own rows: copies, rows that cannot be compared, and series."""
 
+import math
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
+from numpy.polynomial import legendre
 
-from infoflow._errors import InputError, require_choice
-from infoflow._inputs.column import Column, joint_states
+from infoflow._errors import InputError
+from infoflow._inputs.column import Column, joint_states, once_per_column
+from infoflow._inputs.design import Design
 from infoflow._inputs.sample import Sample
+from infoflow._inputs.scaling import ranks
 
-Serial = bool | Literal["auto"]
-
+# With fewer groups no variance between them can be estimated, and below 15 only a rough one.
 _FEWEST_GROUPS, _ENOUGH_GROUPS = 5, 15
-_FEWEST_SERIAL_ROWS, _MOST_SERIAL_ROWS = 100, 20_000
-# Fewer distinct values, or fewer that repeat, may well be categories or chance.
-_FEWEST_DISTINCT, _FEWEST_REPEATED = 20, 5
+# Fewer repeated rows than this may be chance.
+_FEWEST_REPEATED = 5
+# Memory cannot show in fewer rows, and is as plain in the first of very many as in all.
+_FEWEST_SERIAL_ROWS, _MOST_SERIAL_ROWS = 20, 20_000
+# In standard errors. An autocorrelation below it raises a variance by under 20 / n.
+_CLEAR_MEMORY = 3.0
+# A polynomial of this degree follows what sorting a table does to its other columns.
+_SORTING_DEGREE = 7
+
+SERIES = (
+    "Neighbouring rows are alike, so they were treated as a series, which widens the interval and "
+    "raises the p-value. For repeated measures give groups=, for what drives what use "
+    "directed_information, and if the rows are only sorted pass serial=False."
+)
 
 
-def arrange_rows(sample: Sample, serial: Serial) -> tuple[Sample, np.ndarray, tuple[str, ...]]:
-    """The sample with each group's rows together, the rows that it took, and warnings."""
-    require_choice("serial", serial, ("auto", True, False))
-    sample = replace(sample, serial=serial is True, is_serial_known=serial != "auto")
-    if sample.groups is None:
-        return sample, np.arange(sample.n_rows), ()
-    order = np.argsort(sample.groups, kind="stable")
-    n_groups = len(np.unique(sample.groups))
-    if n_groups < _FEWEST_GROUPS:
+def settle_rows(sample: Sample, may_drop: bool = True) -> tuple[Sample, tuple[str, ...]]:
+    """The sample with its design complete, and a line for each thing that was found."""
+    notes = group_notes(sample.design)
+    for step in (_merge_copies, _drop_lone_levels) if may_drop and sample.n_rows else ():
+        sample, more = step(sample)
+        notes += more
+    if sample.design.serial == "auto":
+        serial = sample.design.groups is None and _looks_serial(sample)
+        sample = replace(sample, design=replace(sample.design, serial=serial))
+        notes += (SERIES,) * serial
+    return sample, notes
+
+
+def group_notes(design: Design) -> tuple[str, ...]:
+    if design.groups is None or design.n_groups >= _ENOUGH_GROUPS:
+        return ()
+    if design.n_groups < _FEWEST_GROUPS:
         raise InputError(
-            f"groups= needs at least {_FEWEST_GROUPS} groups, and there are {n_groups}. To compare "
-            "rows within a few groups, pass them as a condition (given=)."
+            f"groups= needs at least {_FEWEST_GROUPS} groups, and there are {design.n_groups}. To "
+            "compare rows within a few groups, pass them as a condition (given=)."
         )
-    few = f"There are only {n_groups} groups, so the error between them is known only roughly."
-    # To whatever does not read the groups themselves, they are then stretches of a series.
-    sample = replace(sample.take(order), serial=True, is_serial_known=True)
-    return sample, order, (few,) * (n_groups < _ENOUGH_GROUPS)
-
-
-def looks_serial(sample: Sample) -> bool:
-    """Whether both sides have a column whose neighbouring rows are alike."""
-    return sample.n_rows >= _FEWEST_SERIAL_ROWS and all(
-        any(map(_is_autocorrelated, side)) for side in (sample.x, sample.y)
+    return (
+        f"There are only {design.n_groups} groups, so the error between them is known only "
+        "roughly.",
     )
 
 
-def _is_autocorrelated(column: Column) -> bool:
-    """Sorting a table makes rows √n apart nearly as alike as adjacent ones; time does not."""
-    ranks = column.codes[:_MOST_SERIAL_ROWS].astype(float)
-    near, far = (np.mean((ranks[k:] - ranks[:-k]) ** 2) for k in (1, int(len(ranks) ** 0.5)))
-    return bool(far - near > 0.3 * 2 * ranks.var() + 8 * far / len(ranks) ** 0.5)
-
-
-def without_repeats(sample: Sample) -> tuple[Sample, tuple[str, ...]]:
-    """Drop copies of whole rows, where some measurement shows that they cannot be chance."""
-    measured = [column for column in sample.x + sample.y if _is_measurement(column)]
-    if sample.serial or not any(column.tied_share > 0.02 for column in measured):
+def _merge_copies(sample: Sample) -> tuple[Sample, tuple[str, ...]]:
+    """Rows that share a measurement and all else of X and Y are one draw, seen several times."""
+    design, sides = sample.design, sample.x + sample.y
+    measured = [column for column in sides if _has_telling_ties(column)]
+    if not design.is_independent or not measured:
         return sample, ()
-    states = joint_states(sample.columns, sample.n_rows)
+    states = joint_states(sides, sample.n_rows)
     counts = np.bincount(states)
     # A state far commoner than the rest is an atom, such as zeros in every column.
     is_copied = (counts > 1) & (counts <= 10 * np.median(counts))
     is_telling = any(column.n_levels > 0.9 * len(counts) for column in measured)
     if not is_telling or is_copied.sum() < max(_FEWEST_REPEATED, 0.01 * len(counts)):
         return sample, ()
-    kept = ~is_copied[states]
-    kept[np.unique(states, return_index=True)[1]] = True
+    draws = np.where(is_copied[states], states, len(counts) + np.arange(sample.n_rows))
+    _, firsts, draws = np.unique(draws, return_index=True, return_inverse=True)
     note = (
-        f"{np.sum(~kept):,} of {sample.n_rows:,} rows repeat another row exactly, as when a table "
-        "is stacked, joined or resampled. Such duplicates add no evidence, so each counts once."
+        f"{sample.n_rows - len(firsts):,} of {sample.n_rows:,} rows repeat another row exactly, as "
+        "when a table is stacked, joined or resampled. Such duplicates add no evidence, so each "
+        "counts once."
     )
-    return sample.take(np.flatnonzero(kept)), (note,)
+    if any(np.any(column.values != column.values[firsts][draws]) for column in sample.z):
+        return replace(sample, design=replace(design, groups=draws)), (note,)
+    # As a weight, the number of copies keeps the law of the rows as it was given.
+    merged = sample.take(np.sort(firsts))
+    weights = np.bincount(draws, design.weights)[np.argsort(firsts)].astype(float)
+    return replace(merged, design=replace(merged.design, weights=weights)), (note,)
 
 
-def _is_measurement(column: Column) -> bool:
+@once_per_column
+def _has_telling_ties(column: Column) -> bool:
     """Counts and rounded values lie on a grid, where equal values are no surprise."""
-    if column.nominal or column.n_levels < _FEWEST_DISTINCT or not column.tied_share:
+    if column.is_discrete or column.n_levels < 20 or column.tied_share <= 0.02:
         return False
     gaps = np.diff(np.unique(column.values))
     return bool(np.mean(gaps < 1.5 * gaps.min()) < 0.2)
 
 
-def without_lone_levels(sample: Sample) -> tuple[Sample, tuple[str, ...]]:
+def _drop_lone_levels(sample: Sample) -> tuple[Sample, tuple[str, ...]]:
     """A row that is alone in a condition's category has no other to be compared with."""
     notes, kept = [], np.ones(sample.n_rows, dtype=bool)
     for column in sample.z:
-        alone = column.nominal and column.counts[column.codes] == 1
-        if column.tied_share >= 0.1 and np.sum(alone) > 0.02 * sample.n_rows:
-            kept &= ~np.asarray(alone)
+        # With fewer ties it is an ID, which is refused.
+        if column.nominal and 0.1 <= column.tied_share < 0.98:
+            alone = column.counts[column.codes] == 1
+            kept &= ~alone
             notes.append(
                 f"Left out {np.sum(alone):,} of {sample.n_rows:,} rows that are alone in their "
                 f"category of {column.name!r}, where nothing can be compared."
             )
     return (sample.take(np.flatnonzero(kept)), tuple(notes)) if notes else (sample, ())
+
+
+def _looks_serial(sample: Sample) -> bool:
+    """Whether each side has memory. Where either has none, independent rows are a right null."""
+    if sample.n_rows < _FEWEST_SERIAL_ROWS:
+        return False
+    sides = [side for side in (sample.x, sample.y) if side]
+    if not all(any(_is_sort_key(c) or _has_memory(c) for c in side) for side in sides):
+        return False
+    keys = [column for side in sides for column in side if _is_sort_key(column)]
+    if not keys:
+        return True
+    # The order is that of a side. The other follows it wherever the two are linked, so it is a
+    # series only if its noise has memory too.
+    key = min(keys, key=lambda column: column.n_levels)
+    others = [[column for column in side if column not in keys] for side in sides]
+    return any(others) and all(
+        any(_has_noise_with_memory(column, key) for column in side) for side in filter(None, others)
+    )
+
+
+@once_per_column
+def _is_sort_key(column: Column) -> bool:
+    steps = np.diff(column.values)
+    if column.nominal:
+        return 1 < column.n_levels == 1 + np.count_nonzero(steps)
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+@once_per_column
+def _has_memory(column: Column) -> bool:
+    """In its level or its spread, beyond what a table sorted by some other column would show."""
+    shares = ranks(column)[:_MOST_SERIAL_ROWS]
+    series = np.array([shares, np.abs(shares - 0.5)])
+    if not _any_memory(series):
+        return False
+    trends = legendre.legvander(np.linspace(-1, 1, len(shares)), _SORTING_DEGREE)
+    return _any_memory(series - np.linalg.solve(trends.T @ trends, trends.T @ series.T).T @ trends.T)
+
+
+def needs_shifts(design: Design, x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether a null must keep the order of these residuals. If either is white, it may permute."""
+    return design.groups is not None or (design.is_series and _any_memory(x) and _any_memory(y))
+
+
+def _any_memory(series: np.ndarray) -> bool:
+    """Whether, in any of these, rows close together are more alike than rows √n apart."""
+    n_rows = series.shape[1]
+    reach = max(math.isqrt(n_rows), 8)
+    if n_rows < _FEWEST_SERIAL_ROWS:
+        return False
+    variogram = [
+        np.square(series[:, lag:] - series[:, :-lag]).mean(axis=1)
+        for lag in (1, 2, *range(reach - 3, reach + 1))
+    ]
+    far = np.mean(variogram[2:], axis=0)
+    correlations = (far - np.minimum(*variogram[:2])) / (far + 1e-12)
+    return bool(correlations.max(initial=0) * math.sqrt(n_rows) > _CLEAR_MEMORY)
+
+
+def _has_noise_with_memory(column: Column, key: Column) -> bool:
+    """Second differences take out a smooth function of the key, and leave the noise.
+
+    They grow with the lag only if that has memory. None reaches across a key's long runs.
+    """
+    shares, runs = ranks(column), key.codes * key.recurs
+    squares = []
+    for lag in (1, 4):
+        bends = shares[2 * lag :] - 2 * shares[lag:-lag] + shares[: -2 * lag]
+        squares.append(bends[runs[2 * lag :] == runs[: -2 * lag]] ** 2)
+    if len(squares[1]) < _FEWEST_SERIAL_ROWS:
+        return False
+    near, far = map(np.mean, squares)
+    # The log of this ratio has a standard error of about 2 / √n. Memory makes it at most the ratio
+    # of the lags, and a function without noise makes it far more.
+    return bool(math.exp(2 * _CLEAR_MEMORY / math.sqrt(len(squares[1]))) * near < far < 8 * near)

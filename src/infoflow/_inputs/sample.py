@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from infoflow._errors import InputError, require_choice
 from infoflow._inputs.column import Column, Variable, joint_states
+from infoflow._inputs.design import Design, Serial
 from infoflow._inputs.labels import find_label
 from infoflow._inputs.reading import indexes_of, read_variable
 from infoflow._runtime import require_memory
@@ -18,17 +19,22 @@ DiscreteSpec = bool | str | int | Iterable[Any] | Mapping[Any, bool] | None
 
 @dataclass(frozen=True)
 class Sample:
+    """One question: the columns of X, of Y and of the conditions Z, and the design of their rows."""
+
     x: Variable
     y: Variable
     z: Variable
-    n_rows: int
+    design: Design
     n_omitted: int = 0
-    # The rows are in time order, and rows close together depend on each other.
-    serial: bool = False
-    # The caller has settled that, so no test may decide otherwise.
-    is_serial_known: bool = False
-    # For each row, a code for the subject or cluster whose other rows it may depend on.
-    groups: np.ndarray | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.design.n_rows
+
+    @property
+    def serial(self) -> bool:
+        """To an estimator that does not read groups, those in order are stretches of a series."""
+        return not self.design.is_independent
 
     @property
     def columns(self) -> Variable:
@@ -44,8 +50,58 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> Self:
         x, y, z = (tuple(c.take(rows) for c in side) for side in (self.x, self.y, self.z))
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, x=x, y=y, z=z, n_rows=len(rows), groups=groups)
+        return replace(self, x=x, y=y, z=z, design=self.design.take(rows))
+
+    def without_gaps(self) -> Self:
+        gaps = np.any([np.isnan(column.values) for column in self.columns], axis=0)
+        return self.take(np.flatnonzero(~gaps)) if gaps.any() else self
+
+
+class Rows(NamedTuple):
+    """The keywords that describe the rows, as the user gave them."""
+
+    groups: Any = None
+    weights: Any = None
+    serial: Serial = "auto"
+
+    @property
+    def sources(self) -> dict[str, Any]:
+        return {"groups": self.groups, "weights": self.weights}
+
+    def read(
+        self, variables: Mapping[str, Variable], data: Any, nan_policy: NanPolicy
+    ) -> tuple[np.ndarray, Design, int]:
+        """The rows to use, their design, and how many were omitted for a gap in the `variables`."""
+        require_choice("serial", self.serial, ("auto", True, False))
+        labels, amounts = (read_variable(own, role, data) for role, own in self.sources.items())
+        n_rows = _common_length({**variables, "groups": labels, "weights": amounts})
+        weights = None if self.weights is None else _as_weights(amounts)
+        rows = complete_rows(sum(variables.values(), ()) + labels, nan_policy)
+        n_omitted = n_rows - len(rows)
+        if weights is not None:
+            rows = rows[weights[rows] > 0]
+        groups = joint_states([c.take(rows) for c in labels], len(rows)) if labels else None
+        weights = None if weights is None else weights[rows]
+        return rows, Design(len(rows), weights, groups, self.serial), n_omitted
+
+
+def _as_weights(columns: Variable) -> np.ndarray:
+    if len(columns) != 1 or columns[0].is_text:
+        raise InputError("weights must be one column of numbers")
+    (weights,) = (column.values for column in columns)
+    for is_bad, problem in (
+        (np.isnan(weights), "missing (NaN)"),
+        (np.isinf(weights), "infinite"),
+        (weights < 0, "negative"),
+    ):
+        if is_bad.any():
+            raise InputError(
+                f"weights are {problem} {_where(np.flatnonzero(is_bad))}. Each must be a finite "
+                "number of at least 0; a weight of 0 leaves its row out."
+            )
+    if not weights.any():
+        raise InputError("weights are all zero, which leaves no rows")
+    return weights
 
 
 def read_sample(
@@ -55,48 +111,35 @@ def read_sample(
     data: Any,
     discrete: DiscreteSpec,
     nan_policy: NanPolicy,
-    groups: Any = None,
+    rows: Rows,
 ) -> Sample:
-    variables = read_roles({"x": x, "y": y, "given": given}, data, discrete, groups)
-    sample = Sample(variables["x"], variables["y"], variables["given"], _common_length(variables))
-    labels = read_variable(groups, "groups", data)
-    if labels:
-        _common_length({"x": sample.x, "groups": labels})
-        sample = replace(sample, groups=joint_states(labels, sample.n_rows))
-
-    for column in sample.columns:
-        _refuse_unusable(column)
-    rows = complete_rows(sample.columns + labels, nan_policy)
-    if len(rows) == sample.n_rows:
-        return sample
-    return replace(sample.take(rows), n_omitted=sample.n_rows - len(rows))
+    sources = {"x": x, "y": y, "given": given}
+    roles, design, n_omitted = read_complete_roles(sources, data, discrete, nan_policy, rows)
+    return Sample(roles["x"], roles["y"], roles["given"], design, n_omitted)
 
 
-def read_roles(
-    sources: Mapping[str, Any], data: Any, discrete: DiscreteSpec, groups: Any = None
-) -> dict[str, Variable]:
-    """Each argument's columns, with their kinds and their gaps. Only "given" may be empty."""
-    _require_same_index({**sources, "groups": groups}, data)
+def read_complete_roles(
+    sources: Mapping[str, Any], data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy, rows: Rows
+) -> tuple[dict[str, Variable], Design, int]:
+    """Each argument's columns on the rows without gaps, their design, and the number omitted.
+
+    Only "given" may be empty.
+    """
+    _require_same_index({**sources, **rows.sources}, data)
     variables = {
         role: read_variable(source, role, data, flatten=True) for role, source in sources.items()
     }
     for role, variable in variables.items():
         if not variable and role != "given":
             raise InputError(f"{role} is empty")
-    return _apply_kinds(variables, discrete)
-
-
-def read_complete_roles(
-    sources: Mapping[str, Any], data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy
-) -> tuple[dict[str, Variable], int]:
-    """The same on the rows that have no gap, and the number of rows omitted."""
-    variables = read_roles(sources, data, discrete)
-    n_rows, columns = _common_length(variables), sum(variables.values(), ())
-    for column in columns:
+    variables = _apply_kinds(variables, discrete)
+    n_rows = _common_length(variables)
+    for column in sum(variables.values(), ()):
         _refuse_unusable(column)
-    rows = complete_rows(columns, nan_policy)
-    kept = {role: tuple(c.take(rows) for c in variable) for role, variable in variables.items()}
-    return kept, n_rows - len(rows)
+    kept, design, n_omitted = rows.read(variables, data, nan_policy)
+    if len(kept) < n_rows:
+        variables = {role: tuple(c.take(kept) for c in own) for role, own in variables.items()}
+    return variables, design, n_omitted
 
 
 def complete_rows(columns: Variable, nan_policy: NanPolicy) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from infoflow._inputs.column import Column
+from infoflow._inputs.column import Column, once_per_column
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
@@ -12,19 +12,21 @@ def standardise(values: np.ndarray) -> np.ndarray:
     return (centred - centred.mean()) / centred.std()
 
 
+@once_per_column
 def normal_scores(column: Column) -> np.ndarray:
     """The normal quantile of each row's rank. Equal values share their middle rank."""
     counts = column.counts
     return standardise(ndtri((np.cumsum(counts) - counts / 2) / counts.sum())[column.codes])
 
 
+def ranks(column: Column) -> np.ndarray:
+    """Between 0 and 1. Equal values share their middle rank."""
+    return ((np.cumsum(column.counts) - column.counts / 2) / len(column.values))[column.codes]
+
+
 def uniform_ranks(values: np.ndarray) -> np.ndarray:
-    """Between 0 and 1, for each row of a matrix. Equal values share their middle rank."""
-    ranks = np.empty(values.shape)
-    for row, own in zip(values, ranks, strict=True):
-        _, codes, counts = np.unique(row, return_inverse=True, return_counts=True)
-        own[:] = ((np.cumsum(counts) - counts / 2) / len(row))[codes]
-    return ranks
+    """The same for each row of a matrix."""
+    return np.reshape([ranks(Column("", row)) for row in values], values.shape)
 
 
 def looks_normal(column: Column) -> bool:
@@ -33,6 +35,7 @@ def looks_normal(column: Column) -> bool:
     return bool(1 - straightness < 0.001 + 3 / len(column.values))
 
 
+@once_per_column
 def is_heavy_tailed(column: Column) -> bool:
     """Whether skew, tails or outliers would let a few rows rule a fit on the raw values."""
     return bool(np.mean(standardise(column.values) * normal_scores(column)) < 0.95)

@@ -9,13 +9,20 @@ from infoflow._errors import InputError
 from infoflow._inputs.column import Column
 from infoflow._inputs.encoding import encode
 from infoflow._inputs.reading import read_cells, split_columns
-from infoflow._inputs.sample import DiscreteSpec, NanPolicy, Sample, read_complete_roles
+from infoflow._inputs.sample import (
+    DiscreteSpec,
+    NanPolicy,
+    Rows,
+    Sample,
+    _apply_kinds,
+    _refuse_unusable,
+)
 
 
 def read_two_samples(
-    p: Any, q: Any, data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy
-) -> tuple[Sample, dict[str, tuple[str, ...]]]:
-    """The rows of p and then those of q as x, with y = 1 for p; and each sample's names."""
+    p: Any, q: Any, data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy, rows: Rows
+) -> dict[str, Sample]:
+    """The columns of "p" and of "q", each as the x of a sample with a design of its own."""
     first, second = (split_columns(*own, data, True) for own in ((p, "p"), (q, "q")))
     if not first or len(first) != len(second):
         raise InputError(
@@ -25,20 +32,35 @@ def read_two_samples(
     if sorted(by_name) == sorted(name for _, name in first):
         second = [by_name[name] for _, name in first]
 
-    # Each sample is checked alone, so that an error points at one of its own rows.
-    sizes, names = [], {}
-    for role, side in (("p", first), ("q", second)):
-        columns = {place: _stacked([own]) for place, own in enumerate(side)}
-        columns = {place: replace(column, doubt="") for place, column in columns.items()}
-        kept, n_omitted = read_complete_roles({role: columns}, None, None, nan_policy)
-        sizes.append(len(kept[role][0].values) + n_omitted)
-        names[role] = tuple(name for _, name in side)
-    stacked = dict(enumerate(map(_stacked, zip(first, second, strict=True))))
-    is_p = Column("sample", np.repeat([1.0, 0.0], sizes), nominal=True)
-    kept, n_omitted = read_complete_roles({"p": stacked}, None, discrete, nan_policy)
-    is_complete = ~np.any([np.isnan(column.values) for column in stacked.values()], axis=0)
-    sample = Sample(kept["p"], (is_p.take(is_complete),), (), sum(sizes) - n_omitted, n_omitted)
-    return sample, names
+    sides, kept = {"p": first, "q": second}, {}
+    for (role, side), own in zip(sides.items(), _for_each(rows), strict=True):
+        # Each sample is checked alone, so that an error points at one of its own rows.
+        columns = tuple(replace(_stacked([part]), doubt="") for part in side)
+        for column in columns:
+            _refuse_unusable(column)
+        kept[role] = len(columns[0].values), *own.read({role: columns}, data, nan_policy)
+
+    stacked = _apply_kinds({"p": tuple(map(_stacked, zip(first, second, strict=True)))}, discrete)
+    samples, start = {}, 0
+    for role, (n_rows, used, design, n_omitted) in kept.items():
+        x = []
+        for column, (_, name) in zip(stacked["p"], sides[role], strict=True):
+            _refuse_unusable(column)
+            x.append(replace(column.take(start + used), name=name))
+        samples[role], start = Sample(tuple(x), (), (), design, n_omitted), start + n_rows
+    return samples
+
+
+def _for_each(rows: Rows) -> list[Rows]:
+    """A pair has one value for each sample. None, a label or a flag stands for both."""
+    pairs = []
+    for keyword, value in rows._asdict().items():
+        if value is None or np.isscalar(value):
+            value = value, value
+        if not isinstance(value, tuple | list) or len(value) != 2:
+            raise InputError(f"{keyword} must be a pair here: that of p, and that of q")
+        pairs.append(value)
+    return [Rows(*own) for own in zip(*pairs, strict=True)]
 
 
 def _stacked(parts: Any) -> Column:

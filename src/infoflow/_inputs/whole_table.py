@@ -50,7 +50,7 @@ def read_whole_table(
         raise InputError(next(iter(unreadable.values()), "there is no column to measure"))
     _common_length({"columns": variables["columns"]} | variables)
     variables = _apply_kinds(variables, discrete)
-    for role in roles:
+    for role in roles.keys() - {"groups", "weights"}:  # which are checked with the rows
         for column in variables[role]:
             _refuse_unusable(column)
     return variables, unreadable

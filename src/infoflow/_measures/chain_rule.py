@@ -6,15 +6,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from infoflow._core import Model, resolve_estimator
+from infoflow._core.fits import in_order
+from infoflow._core.model import is_countable
 from infoflow._errors import InputError
-from infoflow._estimators import Discrete, Estimator, choose_estimator, resolve_estimator
+from infoflow._estimators import Discrete, Estimator
 from infoflow._estimators.protocol import RawEstimate
-from infoflow._inputs import Column, DiscreteSpec, NanPolicy, Sample
+from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Sample, Serial
 from infoflow._inputs.sample import read_complete_roles
 from infoflow._measures.marginal_entropy import spacing_entropy
-from infoflow._measures.mutual_information import estimate_sample, omission_notes, require_rows
-from infoflow._measures.signed_sums import Term, estimator_name, signed_sum
-from infoflow._models.variables import FEW_LEVELS
+from infoflow._measures.mutual_information import estimate_sample
+from infoflow._measures.preparation import omission_notes, require_rows, settled_rows
+from infoflow._measures.signed_sums import Term, estimator_name, signed_sum, steps_of
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 
@@ -28,6 +31,9 @@ def entropy(
     x: Any,
     *,
     given: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    serial: Serial = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -40,13 +46,14 @@ def entropy(
 ) -> Estimate:
     """How uncertain `x` is once `given` is known: H(X|Z), in nats.
 
-    Categories, and numbers with at most 12 values that recur, have Shannon's entropy. Other
+    Categories, and numbers with at most 20 values that recur, have Shannon's entropy. Other
     numbers have the differential entropy, in their own units, which can be negative. For whole
     numbers in steps of 1 the two agree.
 
     Args:
         x, given, data, discrete, nan_policy: As in `mutual_information`. Several columns are one
             vector, with a joint entropy.
+        groups, weights, serial: As in `mutual_information`.
         estimator: For the information that columns share with each other and with `given`, as in
             `mutual_information`. With "discrete", every value is a category.
         rng, n_jobs, device, executor, progress: As in `mutual_information`.
@@ -69,9 +76,10 @@ def entropy(
         sample corrections to entropy and dimension estimates.
     """
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
-    whole = _read(x, given, data, discrete, nan_policy, named)
-    counted = tuple(c for c in whole.x if isinstance(named, Discrete) or is_counted(c))
-    measured = tuple(column for column in whole.x if column not in counted)
+    whole, notes = _read(x, given, data, discrete, nan_policy, Rows(groups, weights, serial), named)
+    columns = in_order(whole.x)
+    counted = tuple(c for c in columns if isinstance(named, Discrete) or c.is_discrete)
+    measured = tuple(column for column in columns if column not in counted)
 
     terms: list[Term] = []
     links = []
@@ -79,22 +87,23 @@ def entropy(
         # Categories come first, since it is easier to condition on them than to predict them.
         known = whole.z
         together = replace(whole, x=counted, y=counted)
-        if counted and isinstance(named or choose_estimator(together)[0], Discrete):
+        if counted and (isinstance(named, Discrete) or (named is None and is_countable(together))):
             terms, known = [(1, Discrete()._estimate(together, run))], known + counted
         for column in (*counted * (not terms), *measured):
             own = replace(whole, x=(column,), y=(column,), z=())
             if column in measured:
-                terms.append((1, spacing_entropy(column, run.generator("ties", column.name))))
+                terms.append((1, spacing_entropy(column, whole.design, run.generator("ties"))))
             else:
                 terms.append((1, Discrete()._estimate(own, run)))
             links += [replace(own, y=known)] if known and column.n_levels > 1 else []
             known += (column,)
         shared = _estimate_all(links, named, run)
-    found = signed_sum([*terms, *((-1, own) for own in shared)], -math.inf if measured else 0.0)
+    found = signed_sum([*terms, *((-1, own) for own in shared)], whole.design, -math.inf if measured else 0.0)
     if found.value == -math.inf:
         found = replace(found, warnings=(_NO_DENSITY,))
+    found = replace(found, warnings=notes + found.warnings, diagnostics=steps_of(shared))
     name = estimator_name(shared) or ("spacings" if measured else "discrete")
-    settings = {"quantity": "entropy", "differential": [column.name for column in measured]}
+    settings = {"quantity": "entropy", "differential": [c.name for c in whole.x if c in measured]}
     estimate = _as_estimate(found, whole, name, named, settings, run)
     emit_warnings(estimate)
     return estimate
@@ -104,6 +113,9 @@ def total_correlation(
     x: Any,
     *,
     given: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    serial: Serial = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -121,6 +133,7 @@ def total_correlation(
 
     Args:
         x: Two columns or more, in the forms of `mutual_information`.
+        groups, weights, serial: As in `mutual_information`.
         given, data, estimator, discrete, nan_policy, rng, n_jobs, device, executor, progress: As
             in `mutual_information`.
 
@@ -147,8 +160,8 @@ def total_correlation(
         information.
     """
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
-    whole = _read(x, given, data, discrete, nan_policy, named)
-    columns, n_later = whole.x, len(whole.x) - 1
+    whole, notes = _read(x, given, data, discrete, nan_policy, Rows(groups, weights, serial), named)
+    columns, n_later = in_order(whole.x), len(whole.x) - 1
     if not n_later:
         raise InputError("total correlation needs at least two columns, and x has one")
     # With the earlier columns, and with all others. For the last column those are the same.
@@ -160,11 +173,12 @@ def total_correlation(
     with single_threaded_blas():
         shared = _estimate_all(links, named, run)
     earlier, others = shared[:n_later], shared[n_later:] or shared
-    total = signed_sum([(1, own) for own in earlier])
+    total = signed_sum([(1, own) for own in earlier], whole.design)
     gains = [(1.0, own) for own in others] + [(-1.0, own) for own in earlier[:-1]]
-    dual = signed_sum(gains)
+    dual = signed_sum(gains, whole.design)
     balance = signed_sum(
-        [(2, own) for own in earlier[:-1]] + [(1, earlier[-1])] + [(-1, own) for own in others]
+        [(2, own) for own in earlier[:-1]] + [(1, earlier[-1])] + [(-1, own) for own in others],
+        whole.design,
     )
     alternatives: dict[str, float] = {}
     for name, part in (("dual", dual), ("o_information", balance)):
@@ -172,18 +186,12 @@ def total_correlation(
         alternatives |= {name: part.value, **dict(ends)}
     if n_later == 1:
         alternatives |= dict.fromkeys(("o_information_low", "o_information_high"), 0.0)
-    notes = tuple(dict.fromkeys(total.warnings + dual.warnings))
-    found = replace(total, alternatives=alternatives, warnings=notes)
+    notes += total.warnings + dual.warnings
+    found = replace(total, alternatives=alternatives, warnings=notes, diagnostics=steps_of(shared))
     settings = {"quantity": "total correlation"}
     estimate = _as_estimate(found, whole, estimator_name(shared), named, settings, run)
     emit_warnings(estimate)
     return estimate
-
-
-def is_counted(column: Column) -> bool:
-    """Whether a column has probabilities, and not a density."""
-    recurs = column.n_levels <= FEW_LEVELS and column.tied_share > 0.9
-    return column.nominal or recurs or column.n_levels == 1
 
 
 def _read(
@@ -192,25 +200,27 @@ def _read(
     data: Any,
     discrete: DiscreteSpec,
     nan_policy: NanPolicy,
+    rows: Rows,
     estimator: Estimator | None,
-) -> Sample:
-    roles, n_omitted = read_complete_roles({"x": x, "given": given}, data, discrete, nan_policy)
-    sample = Sample(roles["x"], (), roles["given"], len(roles["x"][0].values), n_omitted)
-    require_rows(sample, estimator, "estimator {!r}")
-    return sample
+) -> tuple[Sample, tuple[str, ...]]:
+    sources = {"x": x, "given": given}
+    roles, design, n_omitted = read_complete_roles(sources, data, discrete, nan_policy, rows)
+    sample, notes = settled_rows(Sample(roles["x"], (), roles["given"], design, n_omitted), estimator)
+    require_rows(sample, estimator)
+    return sample, omission_notes(n_omitted, design.n_rows) + notes
 
 
 def _estimate_all(links: Sequence[Sample], estimator: Estimator | None, run: Run) -> list[Estimate]:
     links = [replace(link, n_omitted=0) for link in links]
     if len(links) == 1:  # which may then use every worker itself
         return [estimate_sample(links[0], estimator, run)]
-    return run.map(partial(_estimate_one, links, estimator), range(len(links)), "Estimating")
+    return run.map(partial(_estimate_one, links, estimator, Model()), range(len(links)), "Estimating")
 
 
 def _estimate_one(
-    links: Sequence[Sample], estimator: Estimator | None, place: int, run: Run
+    links: Sequence[Sample], estimator: Estimator | None, model: Model, place: int, run: Run
 ) -> Estimate:
-    return estimate_sample(links[place], estimator, run)
+    return estimate_sample(links[place], estimator, run, model)
 
 
 def _as_estimate(
@@ -221,12 +231,12 @@ def _as_estimate(
     settings: dict[str, Any],
     run: Run,
 ) -> Estimate:
-    notes = omission_notes(sample.n_omitted, sample.n_rows) + found.warnings
+    notes, diagnostics = tuple(dict.fromkeys(found.warnings)), {"n_omitted": sample.n_omitted}
     return Estimate(
         estimator=name,
-        settings=({} if estimator is None else estimator._settings()) | settings,
+        settings=({} if estimator is None else estimator._settings()) | settings | sample.design.settings(),
         variables={role: sample.names[role] for role in ("x", "given")},
         n_samples=sample.n_rows,
         seed=run.seed,
-        **vars(replace(found, warnings=notes, diagnostics={"n_omitted": sample.n_omitted})),
+        **vars(replace(found, warnings=notes, diagnostics=diagnostics | found.diagnostics)),
     )

@@ -3,35 +3,43 @@
 import math
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.special import digamma
 
-from infoflow._estimators.protocol import RawEstimate, normal_interval, standard_error
-from infoflow._inputs import Column
+from infoflow._estimators.protocol import RawEstimate, normal_interval
+from infoflow._inputs import Column, Design
+from infoflow._inputs.column import ATOM_SHARE
 
 # Neighbours on each side. More would lower the variance a little, and raise the bias in tails.
 _REACH = 2
+# Where this many more of the sorted rows follow one of their own group than chance would give,
+# the spacings are those within groups. So many draws of one row from each group then replace them.
+_CLUSTERED, _N_DRAWS = 0.2, 8
 
 
-def spacing_entropy(column: Column, rng: np.random.Generator) -> RawEstimate:
+def spacing_entropy(column: Column, design: Design, rng: np.random.Generator) -> RawEstimate:
     """Vasicek's (1976) estimator, with the digamma terms that make it exact for a uniform law.
 
     Rounded values are first spread over their cells. An atom among measurements has a
     probability and no density, and counts as such (Nair, Prabhakar and Shah 2006).
     """
     n_rows, counts, levels = len(column.values), column.counts, np.unique(column.values)
-    is_atom = (counts >= max(5, 0.03 * n_rows)) & (np.mean(counts == 1) > 0.5)
+    is_atom = (counts >= max(5, ATOM_SHARE * n_rows)) & (np.mean(counts == 1) > 0.5)
     on_atom = is_atom[column.codes]
-    pointwise = digamma(n_rows) - digamma(counts)[column.codes]
+    weights = np.ones(n_rows) if design.weights is None else design.weights
+    mean_weights = np.bincount(column.codes, weights) / counts
+    pointwise = (digamma(n_rows) - digamma(counts) - np.log(mean_weights))[column.codes]
     if (~is_atom).sum() > 1:
         codes = (np.cumsum(~is_atom) - 1)[column.codes[~on_atom]]
         values = _spread(levels[~is_atom] - np.median(levels), counts[~is_atom], codes, rng)
-        pointwise[~on_atom] = digamma(n_rows + 1) + _log_spacings(values)
+        share = math.log(n_rows / weights[~on_atom].sum())
+        pointwise[~on_atom] = share + _surprises(values, design.take(np.flatnonzero(~on_atom)), rng)
     notes = [
         f"Column {column.name!r} has the value {levels[counts.argmax()]:g} in "
         f"{counts.max() / n_rows:.0%} of its rows, where it has no density. Such rows count by "
         "their probability, and the others by their density."
     ] * bool(is_atom.any())
-    value, stderr = float(pointwise.mean()), standard_error(pointwise)
+    value, stderr = float(design.mean(pointwise)), design.standard_error(pointwise)
     stderr = math.hypot(stderr, 1 / n_rows)
     return RawEstimate(
         value=value,
@@ -53,9 +61,24 @@ def _spread(
     return levels[codes] + (widths * (counts > 1))[codes] * (rng.random(len(codes)) - 0.5)
 
 
-def _log_spacings(values: np.ndarray) -> np.ndarray:
-    order, places = np.argsort(values), np.arange(len(values))
-    low, high = np.maximum(places - _REACH, 0), np.minimum(places + _REACH, len(values) - 1)
-    logs = np.empty(len(values))
-    logs[order] = np.log(values[order[high]] - values[order[low]] + 1e-300) - digamma(high - low)
-    return logs
+def _surprises(values: np.ndarray, design: Design, rng: np.random.Generator) -> np.ndarray:
+    """Each row's negative log density."""
+    groups = design.groups
+    if groups is not None:
+        sizes = np.bincount(groups)
+        by_chance = sizes @ (sizes - 1) / len(groups) ** 2
+        if np.mean(np.diff(groups[np.argsort(values)]) == 0) > by_chance + _CLUSTERED:
+            starts, masses = np.cumsum(sizes) - sizes, np.bincount(groups, design.weights)
+            draws = design.order[starts + rng.integers(sizes, size=(_N_DRAWS, len(sizes)))]
+            return np.mean([_from_spacings(values[rows], masses) for rows in draws], axis=0)[groups]
+    return _from_spacings(values, design.weights)
+
+
+def _from_spacings(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The density of the population is that of the sample times the mean weight nearby."""
+    n_rows, order, places = len(values), np.argsort(values), np.arange(len(values))
+    low, high = np.maximum(places - _REACH, 0), np.minimum(places + _REACH, n_rows - 1)
+    logs = np.log(values[order[high]] - values[order[low]] + 1e-300) - digamma(high - low)
+    if weights is not None:
+        logs -= np.log(uniform_filter1d(weights[order], 1 + math.isqrt(n_rows) // 2 * 2) / weights.mean())
+    return digamma(n_rows + 1) + logs[np.argsort(order)]

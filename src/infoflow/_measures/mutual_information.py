@@ -1,42 +1,25 @@
 """The front door for I(X;Y|Z)."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from infoflow._errors import InputError
-from infoflow._estimators import (
-    Density,
-    Discrete,
-    Estimator,
-    choose_estimator,
-    resolve_estimator,
-    screen,
-)
+from infoflow._core import Density, Model, Sources, resolve_estimator
+from infoflow._estimators import Discrete, Estimator, Gaussian
 from infoflow._estimators.ceiling import within_range
-from infoflow._estimators.protocol import Z_95, RawEstimate, clustered_error
-from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, Serial, read_sample
-from infoflow._inputs.rows import arrange_rows, looks_serial, without_lone_levels, without_repeats
-from infoflow._models.variables import MOST_INDICATORS
+from infoflow._estimators.protocol import Z_95, RawEstimate
+from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Sample, Serial, read_sample
+from infoflow._measures.preparation import is_default, prepare
 from infoflow._results import Estimate, emit_warnings
+from infoflow._results.methods.steps import Step
 from infoflow._runtime import (
     Progress,
     Run,
     Seed,
     TaskExecutor,
-    require_memory,
     single_threaded_blas,
-)
-
-_FEWEST_ROWS_FOR_AUTO = 10
-# Near the leanest estimators' peaks, so that work which would fit is not refused.
-_SCREENING_BYTES_PER_CELL = 16
-_FITTING_BYTES_PER_CELL = 30
-_SERIES = (
-    "Neighbouring rows are alike, so they were treated as a series, which widens the interval. For "
-    "repeated measures give groups=, for what drives what use directed_information, and if the "
-    "rows are only sorted pass serial=False."
 )
 
 
@@ -46,6 +29,7 @@ def mutual_information(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     serial: Serial = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
@@ -65,6 +49,8 @@ def mutual_information(
         given: The conditions, in the same forms. None or [] gives plain mutual information.
         groups: A label for each row, or with `data` a column: the subject, site or trial that
             the row belongs to. A group is held out whole, and errors are based on the groups.
+        weights: A sampling weight for each row, or with `data` a column. The answer is then that
+            of the population which the weighted rows represent. Their scale does not matter.
         serial: Whether neighbouring rows depend on each other, as in a series. Rows are then held
             out in stretches, and errors allow for it. "auto" looks, and warns if it finds so.
         data: A data frame, or a mapping from labels to columns.
@@ -103,106 +89,69 @@ def mutual_information(
     """
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    sample = read_sample(x, y, given, data, discrete, nan_policy, groups)
-    sample, order, notes = arrange_rows(sample, serial)
+    sample = read_sample(x, y, given, data, discrete, nan_policy, Rows(groups, weights, serial))
     with single_threaded_blas():
         estimate = estimate_sample(sample, named, run)
-    pointwise = estimate.pointwise
-    if pointwise is not None and len(pointwise) == len(order):
-        pointwise = pointwise[np.argsort(order)]
-    estimate = replace(estimate, pointwise=pointwise, warnings=notes + estimate.warnings)
     emit_warnings(estimate)
     return estimate
 
 
-def estimate_sample(sample: Sample, estimator: Estimator | None, run: Run) -> Estimate:
-    """`estimator=None` lets the data choose one."""
-    names, notes = sample.names, omission_notes(sample.n_omitted, sample.n_rows)
-    sample, dropped = usable_rows(sample, estimator)
-    require_rows(sample, estimator, "estimator {!r}")
-    _require_memory(sample, len(sample.columns) * _SCREENING_BYTES_PER_CELL)
-    screening = screen(sample)
-    sample, settings = screening.sample, {}
-    notes += dropped + screening.warnings
-    if not (sample.serial or sample.is_serial_known or screening.settled) and looks_serial(sample):
-        sample, notes = replace(sample, serial=True), (*notes, _SERIES)
-    is_default = estimator is None or isinstance(estimator, Density)
+def estimate_sample(
+    sample: Sample, estimator: Estimator | None, run: Run, model: Model | None = None, sources: Sources = Sources.ONE
+) -> Estimate:
+    """`estimator=None` is the default. Given a `model`, that shares its fits with other calls."""
+    prepared = prepare(sample, estimator)
+    found = prepared.settled or raw_estimate(prepared.sample, estimator, run, model, sources)
+    found = within_range(found, prepared.sample) if is_default(estimator) else found
+    if prepared.order is not None and found.pointwise is not None:
+        found = replace(found, pointwise=found.pointwise[np.argsort(prepared.order)])
+    notes, diagnostics = prepared.notes + found.warnings, prepared.diagnostics | found.diagnostics
+    return as_estimate(
+        replace(found, warnings=notes, diagnostics=diagnostics),
+        replace(sample, design=prepared.sample.design),
+        estimator,
+        run,
+    )
+
+
+def raw_estimate(
+    sample: Sample, estimator: Estimator | None, run: Run, model: Model | None = None, sources: Sources = Sources.ONE
+) -> RawEstimate:
+    """Of a prepared sample."""
     if estimator is None:
-        estimator, reason = choose_estimator(sample)
-        settings = {"chosen_by": "auto", "reason": reason}
-    found = screening.settled or raw_estimate(sample, estimator, run)
-    found = within_range(found, sample) if is_default else found
-
-    diagnostics = {"n_omitted": sample.n_omitted, "ignored_columns": screening.ignored}
-    found = replace(
-        found, warnings=notes + found.warnings, diagnostics=diagnostics | found.diagnostics
-    )
-    return Estimate(
-        estimator=estimator._name,
-        settings=estimator._settings() | settings | row_settings(sample, sample.serial),
-        n_samples=sample.n_rows,
-        seed=run.seed,
-        variables=names,
-        **vars(found),
-    )
-
-
-def raw_estimate(sample: Sample, estimator: Estimator, run: Run) -> RawEstimate:
-    """Of a screened sample, with an error that allows for its groups."""
-    if not isinstance(estimator, Discrete):
-        _require_memory(sample, encoded_width(sample, estimator) * _FITTING_BYTES_PER_CELL)
+        return (model or Model()).ask(sample, run, sources).estimate
     found = estimator._estimate(sample, run)
-    if sample.groups is None or found.pointwise is None or found.stderr is None:
+    if sample.design.groups is None or found.pointwise is None or found.stderr is None:
         return found
-    stderr = max(found.stderr, clustered_error(found.pointwise, sample.groups))
+    # To most named estimators, groups are only stretches of a series.
+    stderr = max(found.stderr, sample.design.standard_error(found.pointwise))
     extra, interval = Z_95 * (stderr - found.stderr), found.interval
     return replace(
         found, stderr=stderr, interval=interval and (interval[0] - extra, interval[1] + extra)
     )
 
 
-def usable_rows(sample: Sample, estimator: Estimator | None) -> tuple[Sample, tuple[str, ...]]:
-    """Whoever names the counting estimator has said that every value is a category."""
-    if isinstance(estimator, Discrete) or not sample.n_rows:
-        return sample, ()
-    sample, notes = without_repeats(sample)
-    sample, more = without_lone_levels(sample)
-    return sample, notes + more
-
-
-def row_settings(sample: Sample, serial: bool) -> dict[str, Any]:
-    if sample.groups is not None:
-        return {"n_groups": len(np.unique(sample.groups))}
-    return {"serial": True} if serial else {}
-
-
-def encoded_width(sample: Sample, estimator: Estimator | None) -> int:
-    """The conditional model absorbs a factor of many levels; others give each an indicator."""
-    most = MOST_INDICATORS if estimator is None or isinstance(estimator, Density) else sample.n_rows
-    return sum(min(c.n_levels, most) if c.nominal else 1 for c in sample.columns)
-
-
-def _require_memory(sample: Sample, bytes_per_row: int) -> None:
-    require_memory(
-        sample.n_rows * bytes_per_row,
-        f"estimating from {sample.n_rows:,} rows of {len(sample.columns):,} columns",
-        "Use a random subset of the rows, fewer columns or categories, or allow more memory.",
+def as_estimate(
+    found: RawEstimate, sample: Sample, estimator: Estimator | None, run: Run
+) -> Estimate:
+    settings = {}
+    if estimator is None:
+        estimator, reason = default_equivalent(found.diagnostics)
+        settings = {"chosen_by": "auto", "reason": reason}
+    return Estimate(
+        estimator=estimator._name,
+        settings=estimator._settings() | settings | sample.design.settings(),
+        n_samples=sample.n_rows,
+        seed=run.seed,
+        variables=sample.names,
+        **vars(found),
     )
 
 
-def require_rows(sample: Sample, estimator: Estimator | None, subject: str) -> None:
-    """`subject` words what needs the rows, with a place for the estimator's name."""
-    name, fewest = "auto", _FEWEST_ROWS_FOR_AUTO
-    if estimator is not None:
-        name, fewest = estimator._name, estimator._fewest_rows(sample) if sample.n_rows else 1
-    if sample.n_rows < fewest:
-        omitted = f" once {sample.n_omitted} with gaps are omitted" if sample.n_omitted else ""
-        raise InputError(
-            f"too few rows: {subject.format(name)} needs at least {fewest} here, and there are "
-            f"{sample.n_rows}{omitted}"
-        )
-
-
-def omission_notes(n_omitted: int, n_kept: int) -> tuple[str, ...]:
-    note = f"Omitted {n_omitted:,} of {n_omitted + n_kept:,} rows for missing values."
-    return (note,) if n_omitted else ()
+def default_equivalent(diagnostics: Mapping[str, Any]) -> tuple[Estimator, str]:
+    """The named estimator that is nearest to what the default did, and why it did so."""
+    if diagnostics.get("is_countable"):
+        return Discrete(), "nearly every combination of values recurs, so counting is enough"
+    if Step.GAUSSIAN.name in diagnostics.get("steps", ()):
+        return Gaussian(), "there are too few rows to hold any out"
+    return Density(), "counting is not enough, so effort rises until a check finds nothing left"

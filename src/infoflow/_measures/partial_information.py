@@ -4,12 +4,14 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._core import Model, resolve_estimator
+from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import RawEstimate
-from infoflow._inputs import DiscreteSpec, NanPolicy, Sample
+from infoflow._inputs import Design, DiscreteSpec, NanPolicy, Rows, Sample, Serial
 from infoflow._inputs.sample import read_complete_roles
-from infoflow._measures.mutual_information import estimate_sample, omission_notes, require_rows
-from infoflow._measures.signed_sums import estimator_name, signed_sum
+from infoflow._measures.mutual_information import estimate_sample
+from infoflow._measures.preparation import omission_notes, require_rows, settled_rows
+from infoflow._measures.signed_sums import estimator_name, signed_sum, steps_of
 from infoflow._results import Decomposition, Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 
@@ -20,6 +22,9 @@ def decompose(
     target: Any,
     *,
     given: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    serial: Serial = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -38,8 +43,9 @@ def decompose(
     Args:
         first, second: The sources, each in the forms of `mutual_information`.
         target: What they tell about, in the same forms.
-        given, data, estimator, discrete, nan_policy, rng, n_jobs, device, executor, progress: As
-            in `mutual_information`.
+        given, groups, weights, serial, data, estimator, discrete, nan_policy: As in
+            `mutual_information`.
+        rng, n_jobs, device, executor, progress: Likewise.
 
     Returns:
         A `Decomposition`, whose parts are estimates with intervals that add up to the total.
@@ -61,31 +67,34 @@ def decompose(
     """
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
     sources = {"first": first, "second": second, "target": target, "given": given}
-    roles, n_omitted = read_complete_roles(sources, data, discrete, nan_policy)
-    n_rows = len(roles["target"][0].values)
-    both = Sample(roles["first"] + roles["second"], roles["target"], roles["given"], n_rows)
-    require_rows(replace(both, n_omitted=n_omitted), named, "estimator {!r}")
-    samples = [replace(both, x=roles["first"]), replace(both, x=roles["second"]), both]
+    rows = Rows(groups, weights, serial)
+    roles, design, n_omitted = read_complete_roles(sources, data, discrete, nan_policy, rows)
+    notes, n_first = omission_notes(n_omitted, design.n_rows), len(roles["first"])
+    both = Sample(roles["first"] + roles["second"], roles["target"], roles["given"], design)
+    both, found = settled_rows(both, named)
+    require_rows(replace(both, n_omitted=n_omitted), named)
+    samples = [replace(both, x=both.x[:n_first]), replace(both, x=both.x[n_first:]), both]
+    design, model = both.design, Model()
     with single_threaded_blas():
         # One path of seeds for all three gives them the same folds, so that their errors cancel.
         estimates = [
-            estimate_sample(sample, named, run.part("sources", place / 3, (place + 1) / 3))
+            estimate_sample(sample, named, run.part("sources", place / 3, (place + 1) / 3), model)
             for place, sample in enumerate(samples)
         ]
-    *alone, together = map(_not_negative, estimates)
+    *alone, together = (_not_negative(own, design) for own in estimates)
     weaker, stronger = sorted(alone, key=float)
     # Two sources tell at least what one does, so a joint fit that reads less is the poorer one.
     total = max(together, stronger, key=float)
-    redundant = signed_sum([(1, weaker)])
+    redundant = signed_sum([(1, weaker)], design)
     if weaker.interval and stronger.interval:
         low, high = map(min, weaker.interval, stronger.interval)
         redundant = replace(redundant, interval=(low, high))
     parts = [
         redundant,
-        _excess(alone[0], alone[1]),
-        _excess(alone[1], alone[0]),
-        _excess(together, stronger),
-        signed_sum([(1, total)]),
+        _excess(alone[0], alone[1], design),
+        _excess(alone[1], alone[0], design),
+        _excess(together, stronger, design),
+        signed_sum([(1, total)], design),
     ]
 
     shared: dict[str, Any] = {
@@ -95,12 +104,13 @@ def decompose(
         "seed": run.seed,
     }
     options = {} if named is None else named._settings()
+    options |= design.settings()
     quantities = ("redundant", "unique", "unique", "synergistic", "joint")
     least, first_only, second_only, synergy, joint = (
         Estimate(settings=options | {"quantity": f"{quantity} information"}, **shared, **vars(part))
         for quantity, part in zip(quantities, parts, strict=True)
     )
-    notes = omission_notes(n_omitted, n_rows) + tuple(n for e in estimates for n in e.warnings)
+    notes += found + tuple(n for e in estimates for n in e.warnings)
     decomposition = Decomposition(
         redundant=least,
         unique=(first_only, second_only),
@@ -108,23 +118,24 @@ def decompose(
         total=joint,
         settings=options | {"redundancy": "minimum information"},
         warnings=tuple(dict.fromkeys(notes)),
+        diagnostics=steps_of(estimates),
         **shared,
     )
     emit_warnings(decomposition)
     return decomposition
 
 
-def _not_negative(estimate: Estimate) -> Estimate:
+def _not_negative(estimate: Estimate, design: Design) -> Estimate:
     """An unbiased estimator may read below 0, which no part can."""
-    floored = signed_sum([(1, estimate)], low=0.0)
+    floored = signed_sum([(1, estimate)], design, low=0.0)
     return replace(
         estimate, value=floored.value, interval=floored.interval, pointwise=floored.pointwise
     )
 
 
-def _excess(estimate: Estimate, other: Estimate) -> RawEstimate:
+def _excess(estimate: Estimate, other: Estimate, design: Design) -> RawEstimate:
     """By how much one exceeds the other, or 0."""
-    found = signed_sum([(1, estimate), (-1, other)])
+    found = signed_sum([(1, estimate), (-1, other)], design)
     if math.isnan(found.value):  # both are unbounded
         return replace(found, value=0.0)
     if found.value >= 0 or found.interval is None:

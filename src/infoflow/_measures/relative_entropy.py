@@ -7,29 +7,33 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma, log_expit, logit
 
+from infoflow._core import Density, resolve_estimator
+from infoflow._core.model import FEWEST_HELD_OUT_ROWS, is_countable
 from infoflow._errors import InputError
-from infoflow._estimators import (
-    Density,
-    Discrete,
-    Estimator,
-    Gaussian,
-    choose_estimator,
-    resolve_estimator,
-    screen,
+from infoflow._estimators import Discrete, Estimator, Gaussian
+from infoflow._estimators.degenerate import EXACTLY_NOTHING, without_degenerate
+from infoflow._estimators.discrete import dispersions
+from infoflow._estimators.protocol import Z_95, RawEstimate
+from infoflow._inputs import (
+    Column,
+    Design,
+    DiscreteSpec,
+    NanPolicy,
+    Rows,
+    Sample,
+    Serial,
+    joint_states,
 )
-from infoflow._estimators.protocol import Z_95, RawEstimate, standard_error
-from infoflow._inputs import DiscreteSpec, NanPolicy, Sample, joint_states
-from infoflow._inputs.rows import looks_serial
+from infoflow._inputs.design import Fold
 from infoflow._inputs.scaling import dummies, standardise
 from infoflow._inputs.two_samples import read_two_samples
-from infoflow._measures.mutual_information import omission_notes, usable_rows
+from infoflow._measures.preparation import FEWEST_ROWS, omission_notes, settled_rows
 from infoflow._models.conditional import ConditionalLearner, Responses
-from infoflow._models.cross_fitting import Fold, Problem, choose, cross_fit, folds_for
+from infoflow._models.cross_fitting import Problem, choose, cross_fit
 from infoflow._models.variables import Nominal, encode_features
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 
-_FEWEST_ROWS = 10
 # Without a warning: the share of p's rows that may lie where q has none, and the share of one more
 # than the value that may rest on extrapolation.
 _MOST_UNSEEN, _MOST_EXTRAPOLATED = 0.05, 0.1
@@ -39,15 +43,15 @@ _BEYOND = (
     "Some rows of p lie where q has almost none, so the value rests on extrapolation. The "
     "divergence may be much larger, or infinite."
 )
-_SERIES = (
-    "Neighbouring rows are alike, so they were treated as a series, which widens the interval."
-)
 
 
 def divergence(
     p: Any,
     q: Any,
     *,
+    groups: Any = None,
+    weights: Any = None,
+    serial: Serial | tuple[Serial, Serial] = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -63,6 +67,8 @@ def divergence(
     Args:
         p, q: The samples, in the forms of `mutual_information`. They may differ in length. Their
             columns are paired by name where the names agree, and otherwise by position.
+        groups, weights, serial: Each a pair: that of p and that of q, as in `mutual_information`.
+            None, a column's label or a flag stands for both.
         estimator: "auto", "discrete" (counts), "gaussian" (a normal law for each sample), or
             "density" (a classifier that tells the samples apart), or a `Density` object.
         nan_policy: "raise" on a missing value, or "omit" its row from that sample.
@@ -91,29 +97,34 @@ def divergence(
             f"the estimator of a divergence is 'auto', 'density', 'discrete' or 'gaussian', not "
             f"{named._name!r}"
         )
-    sample, variables = read_two_samples(p, q, data, discrete, nan_policy)
-    omitted = omission_notes(sample.n_omitted, sample.n_rows)
-    sample, repeats = usable_rows(sample, named)
-    is_p = sample.y[0].values == 1
-    sizes = {"p": int(is_p.sum()), "q": int(np.sum(~is_p))}
-    for role, size in sizes.items():
-        if size < _FEWEST_ROWS:
-            raise InputError(f"too few rows: {role} needs at least {_FEWEST_ROWS}, and has {size}")
-    sample = replace(sample, x=screen(sample).sample.x)
-    sample = replace(sample, serial=looks_serial(replace(sample, y=sample.x)))
-    chosen = named or choose_estimator(sample)[0]
+    read = read_two_samples(p, q, data, discrete, nan_policy, Rows(groups, weights, serial))
+    n_omitted, n_read = (sum(getattr(s, n) for s in read.values()) for n in ("n_omitted", "n_rows"))
+    notes, samples = omission_notes(n_omitted, n_read), {}
+    for role, own in read.items():
+        samples[role], found_in_rows = settled_rows(own, named)
+        notes += found_in_rows
+        if (size := samples[role].n_rows) < FEWEST_ROWS:
+            raise InputError(f"too few rows: {role} needs at least {FEWEST_ROWS}, and has {size}")
+    designs = samples["p"].design, samples["q"].design
+    sample = _stacked(samples["p"], samples["q"])
+    chosen = named or Density()
+    if named is None and is_countable(sample):
+        chosen = Discrete()
+    elif named is None and sample.n_rows < FEWEST_HELD_OUT_ROWS:
+        chosen = Gaussian()
     with single_threaded_blas():
         if not sample.x:
-            found = RawEstimate(value=0.0, stderr=0.0, interval=(0.0, 0.0))
+            found = EXACTLY_NOTHING
         elif isinstance(chosen, Discrete):
-            found = _from_counts(sample, is_p)
+            found = _from_counts(sample, *designs)
         else:
-            found = _from_ratios(sample, is_p, chosen, run)
-    notes = omitted + repeats + (_SERIES,) * sample.serial + found.warnings
+            found = _from_ratios(sample, *designs, chosen, run)
+    notes = tuple(dict.fromkeys(notes + found.warnings))
+    settings: dict[str, Any] = {"rows": {role: own.n_rows for role, own in samples.items()}}
     estimate = Estimate(
         estimator=chosen._name,
-        settings=chosen._settings() | {"quantity": "divergence", "rows": sizes},
-        variables=variables,
+        settings=chosen._settings() | {"quantity": "divergence"} | settings | sample.design.settings(),
+        variables={role: own.names["x"] for role, own in samples.items()},
         n_samples=sample.n_rows,
         seed=run.seed,
         **vars(replace(found, warnings=notes)),
@@ -122,35 +133,55 @@ def divergence(
     return estimate
 
 
-def _from_counts(sample: Sample, is_p: np.ndarray) -> RawEstimate:
+def _stacked(p: Sample, q: Sample) -> Sample:
+    """The rows of p and then those of q as x, with y = 1 for p."""
+    x = tuple(replace(a, values=np.r_[a.values, b.values]) for a, b in zip(p.x, q.x, strict=True))
+    is_p = Column("sample", np.repeat([1.0, 0.0], [p.n_rows, q.n_rows]), nominal=True)
+    designs, groups = (p.design, q.design), None
+    weights = np.concatenate([np.ones(d.n_rows) if d.weights is None else d.weights for d in designs])
+    if any(design.groups is not None for design in designs):
+        first, second = (np.arange(d.n_rows) if d.groups is None else d.groups for d in designs)
+        groups = np.r_[first, p.n_rows + second]
+    design = Design(len(weights), weights, groups, any(design.is_series for design in designs))
+    sample = Sample(x, (is_p,), (), design)
+    return replace(sample, x=without_degenerate(sample).sample.x)
+
+
+def _from_counts(sample: Sample, p: Design, q: Design) -> RawEstimate:
     """The digamma of one more than a count is nearly unbiased for the log of its mean."""
-    states, n_p, n_q = joint_states(sample.x, sample.n_rows), is_p.sum(), np.sum(~is_p)
-    in_p, in_q = (np.bincount(states, rows) for rows in (is_p, ~is_p))
+    states = joint_states(sample.x, sample.n_rows)
+    of_p, of_q = np.split(states, [p.n_rows])
+    in_p, in_q = (_effective_counts(*own, states.max() + 1) for own in ((of_p, p), (of_q, q)))
+    n_p, n_q = in_p.sum(), in_q.sum()
     logs = digamma(in_p.clip(1)) - digamma(n_p) - digamma(in_q + 1) + digamma(n_q + 1)
     ratios = (in_p / n_p) / ((in_q + 1) / (n_q + 1))
-    stderr = math.hypot(
-        standard_error(logs[states[is_p]], sample.serial),
-        standard_error(ratios[states[~is_p]], sample.serial),
-    )
+    stderr = math.hypot(p.standard_error(logs[of_p]), q.standard_error(ratios[of_q]))
     # Where the laws are alike the error is a chi-square, which the spread of the rows misses.
     stderr = math.hypot(stderr, math.sqrt((len(logs) - 1) / 2) * (1 / n_p + 1 / n_q))
     unseen = in_p[in_q == 0]
     is_beyond = unseen.max(initial=0) > _clear_absence(n_p, n_q, len(logs))
     is_beyond |= unseen.sum() > max(_MOST_UNSEEN * n_p, _clear_absence(n_p, n_q, 1))
-    return _summary(float(logs[states[is_p]].mean()), stderr, 0.0, unseen.sum() / n_p, is_beyond)
+    return _summary(float(p.mean(logs[of_p])), stderr, 0.0, unseen.sum() / n_p, is_beyond)
 
 
-def _from_ratios(sample: Sample, is_p: np.ndarray, estimator: Estimator, run: Run) -> RawEstimate:
+def _effective_counts(states: np.ndarray, design: Design, n_states: int) -> np.ndarray:
+    """Those of a simple random sample that would be as precise (Rao and Scott 1981)."""
+    effect = max(float(np.mean(dispersions(np.unique(states, return_inverse=True)[1], design))), 1)
+    return np.bincount(states, design.weights, n_states) / effect
+
+
+def _from_ratios(sample: Sample, p: Design, q: Design, estimator: Estimator, run: Run) -> RawEstimate:
     """Fits log(p / q), and scores each row by a fit that never saw it."""
-    folds = _folds(sample, is_p, getattr(estimator, "n_folds", Density.n_folds), run)
+    is_p = np.arange(sample.n_rows) < p.n_rows
+    folds = _folds(p, q, getattr(estimator, "n_folds", Density.n_folds), run)
     fits = []
     if isinstance(estimator, Gaussian) or not any(column.nominal for column in sample.x):
         fits.append(_normal_log_ratios(sample, is_p, folds))
     if isinstance(estimator, Density):
         fits.append(_classified_log_ratios(sample, is_p, folds, estimator, run))
-    n_p, n_q = int(is_p.sum()), int(np.sum(~is_p))
-    signs, odds = 2 * is_p - 1, math.log(n_p / n_q)
-    place = choose([log_expit(signs * (held_out + odds)) for held_out, _ in fits])
+    n_p, n_q = p.n_rows / p.weighting_effect, q.n_rows / q.weighting_effect
+    signs, odds = 2 * is_p - 1, math.log(p.n_rows / q.n_rows)
+    place = choose([log_expit(signs * (held_out + odds)) for held_out, _ in fits], sample.design)
     logs, fitted_logs = fits[place]
 
     def one_step(logs: np.ndarray, cap: float) -> tuple[np.ndarray, np.ndarray]:
@@ -161,17 +192,17 @@ def _from_ratios(sample: Sample, is_p: np.ndarray, estimator: Estimator, run: Ru
     # A low cap steadies the value, and leaves more of its error to the fit. The rows' spread under
     # Ionides's cap includes that error.
     held_out, fitted = (
-        sum(float(part.mean()) for part in one_step(own, n_q ** (1 / 3)))
+        float(sum(map(Design.mean, (p, q), one_step(own, n_q ** (1 / 3)))))
         for own in (logs, fitted_logs)
     )
-    errors = [standard_error(part, sample.serial) for part in one_step(logs, n_q**0.5)]
+    errors = list(map(Design.standard_error, (p, q), one_step(logs, n_q**0.5)))
     # A fit scores as far above its ideal on its own rows as below on others (Akaike 1973).
     excess_risk = max(fitted - held_out, 0.0) / 2
     stderr = math.hypot(*errors, math.sqrt((excess_risk + 1 / n_p + 1 / n_q) / min(n_p, n_q)))
     value = held_out + excess_risk
-    extrapolated = float(np.mean((logs[is_p] - math.log(n_q) / 2).clip(0)))
+    extrapolated = float(p.mean((logs[is_p] - math.log(n_q) / 2).clip(0)))
     above = excess_risk + extrapolated + _APPROXIMATION_ERROR * abs(value)
-    n_past = np.sum(logs[is_p] > logs[~is_p].max())
+    n_past = n_p * p.mean(logs[is_p] > logs[~is_p].max())
     is_beyond = n_past > max(_MOST_UNSEEN * n_p, _clear_absence(n_p, n_q, 1))
     is_beyond |= extrapolated > _MOST_EXTRAPOLATED * (1 + abs(value))
     found = _summary(value, stderr, excess_risk, above, is_beyond)
@@ -179,7 +210,7 @@ def _from_ratios(sample: Sample, is_p: np.ndarray, estimator: Estimator, run: Ru
     return replace(found, alternatives={"held_out": held_out}, diagnostics=diagnostics)
 
 
-def _clear_absence(n_p: int, n_q: int, n_places: int) -> float:
+def _clear_absence(n_p: float, n_q: float, n_places: int) -> float:
     """Under one law, one run in 100 has a place with this many rows of p and none of q."""
     return math.log(100 * n_places) / math.log1p(n_q / n_p)
 
@@ -196,22 +227,15 @@ def _summary(
     )
 
 
-def _folds(sample: Sample, is_p: np.ndarray, n_folds: int, run: Run) -> list[Fold]:
+def _folds(p: Design, q: Design, n_folds: int, run: Run) -> list[Fold]:
     """Each holds the same share of both samples. The rows of p come first."""
-    n_p, rng = int(is_p.sum()), run.generator("folds")
-    n_folds = min(n_folds, n_p, sample.n_rows - n_p)
-    in_p, in_q = (
-        folds_for(replace(sample, n_rows=size), n_folds, rng) for size in (n_p, sample.n_rows - n_p)
-    )
-    # Shuffled, or a network would validate on stretches that hold one sample alone.
-    return [
-        Fold(
-            a.number,
-            rng.permutation(np.r_[a.training, n_p + b.training]),
-            np.r_[a.held_out, n_p + b.held_out],
-        )
-        for a, b in zip(in_p, in_q, strict=True)
-    ]
+    n_folds, rng, folds = min(n_folds, p.n_groups, q.n_groups), run.generator("folds"), []
+    for a, b in zip(p.folds(n_folds, rng), q.folds(n_folds, rng), strict=True):
+        # Interleaved, or a network would validate on stretches that hold one sample alone.
+        places = np.concatenate([np.linspace(0, 1, len(own.training)) for own in (a, b)])
+        training = np.r_[a.training, p.n_rows + b.training][np.argsort(places, kind="stable")]
+        folds.append(Fold(a.number, training, np.r_[a.held_out, p.n_rows + b.held_out]))
+    return folds
 
 
 def _normal_log_ratios(
@@ -239,7 +263,7 @@ def _classified_log_ratios(
     sample: Sample, is_p: np.ndarray, folds: list[Fold], estimator: Density, run: Run
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same from the odds that a row belongs to p, less the odds of the samples' sizes."""
-    features = encode_features(sample.x, sample.n_rows, absorb=False)
+    features = encode_features(sample.x, replace(sample.design, serial=False), absorb=False)
     learner = ConditionalLearner(estimator.n_components * estimator.networks)
     problem = Problem(learner, features, Responses((Nominal(is_p.astype(np.int32), 2),)))
     (fit,) = cross_fit([problem], folds, run, "Telling the samples apart")

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infoflow._estimators.protocol import Z_95, RawEstimate, standard_error
+from infoflow._estimators.protocol import Z_95, RawEstimate
+from infoflow._inputs import Design
 from infoflow._results import Estimate
+from infoflow._results.methods.steps import step_names
 
 Term = tuple[float, Estimate | RawEstimate]
 
 
-def signed_sum(terms: Sequence[Term], low: float = -math.inf) -> RawEstimate:
+def signed_sum(terms: Sequence[Term], design: Design, low: float = -math.inf) -> RawEstimate:
     """Each term is a weight and an estimate. The sum is known to be at least `low`.
 
     Sampling errors are added row by row, so those that terms share cancel. Whatever an interval
@@ -24,13 +26,13 @@ def signed_sum(terms: Sequence[Term], low: float = -math.inf) -> RawEstimate:
     errors = [abs(weight) * (term.stderr or 0.0) for weight, term in terms]
     rows = [weight * term.pointwise for weight, term in terms if term.pointwise is not None]
     stderr, pointwise = sum(errors), None
-    if len(rows) == len(terms) and len(set(map(len, rows))) == 1:
+    if len(rows) == len(terms) and set(map(len, rows)) == {design.n_rows}:
         pointwise = np.sum(rows, axis=0) + (max(value, low) - value)
         unshared = sum(
-            max(error**2 - standard_error(own) ** 2, 0.0)
+            max(error**2 - design.standard_error(own) ** 2, 0.0)
             for error, own in zip(errors, rows, strict=True)
         )
-        stderr = math.sqrt(standard_error(pointwise) ** 2 + unshared)
+        stderr = math.sqrt(design.standard_error(pointwise) ** 2 + unshared)
 
     below = above = Z_95 * stderr
     for (weight, term), error in zip(terms, errors, strict=True):
@@ -45,6 +47,10 @@ def signed_sum(terms: Sequence[Term], low: float = -math.inf) -> RawEstimate:
         pointwise=pointwise,
         warnings=notes,
     )
+
+
+def steps_of(estimates: Sequence[Estimate]) -> dict[str, list[str]]:
+    return {"steps": step_names(*(own.diagnostics.get("steps", ()) for own in estimates))}
 
 
 def estimator_name(estimates: Sequence[Estimate]) -> str:

@@ -4,34 +4,26 @@ I(X;Y|Z) is unchanged when X and Y are shifted and stretched by any functions of
 left is far easier to model, to test, or to swap between rows.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from infoflow._inputs import Column, Sample
+from infoflow._inputs import Column, Kind, Sample
+from infoflow._inputs.design import most_training_rows
 from infoflow._inputs.scaling import normal_scores, standardise
-from infoflow._models.cross_fitting import Fold, Problem, cross_fit, folds_for, make_folds
-from infoflow._models.forest import ForestLearner, WithForest
-from infoflow._models.location_scale import LocationScale, LocationScaleLearner, choose_warps
-from infoflow._models.regressor import RegressorLearner
-from infoflow._models.stepwise import Stepwise
-from infoflow._models.variables import (
-    Continuous,
-    Features,
-    dequantise,
-    encode_features,
-    indicators,
-    is_categorical,
-    is_continuous,
-)
+from infoflow._models.location_scale import Fit, choose_warps
+from infoflow._models.variables import Features, dequantise, encode_features, indicators
 from infoflow._models.warp import apply_warps
-from infoflow._runtime import Run
 
-# The chance that a search takes a needless term, where a test needs the bias to be small.
-UNDERSMOOTHING_LEVEL = 0.3
 _ROUNDING = 1e-10
+# The squared bias of a second-order smoother at its best bandwidth, as a share of its variance.
+_SQUARED_BIAS = 0.25
+# The search fits the difference of a tighter pair closely, so its loss grows no further.
+_MOST_LOG_SIGNAL = math.log(5)
 
 
 @dataclass(frozen=True)
@@ -45,130 +37,108 @@ class Adjusted:
     """
 
     column: Column
-    is_continuous: bool
     unwarped: np.ndarray
     values: np.ndarray
     log_slopes: np.ndarray
     location: np.ndarray
     scale: np.ndarray
 
+    @classmethod
+    def of(cls, column: Column, values: np.ndarray) -> Self:
+        """Before any warp or adjustment."""
+        zeros, ones = (np.broadcast_to(fill, values.shape) for fill in (0.0, 1.0))
+        return cls(column, values, values, zeros, zeros, ones)
+
     @property
+    def is_continuous(self) -> bool:
+        return self.column.is_continuous
+
+    @cached_property
     def residuals(self) -> np.ndarray:
         return (self.values - self.location) / self.scale
 
 
+def encode_outputs(
+    columns: Sequence[Column], features: Features | None, rng: np.random.Generator
+) -> list[Adjusted]:
+    """Numbers to regress. Given `features`, each continuous column gets the scale that suits them."""
+    parts = [Adjusted.of(column, _as_numbers(column, rng)) for column in columns]
+    graded = [place for place, part in enumerate(parts) if part.is_continuous]
+    if graded and features is not None:
+        values = np.vstack([parts[place].values for place in graded])
+        warped, log_slopes = apply_warps(choose_warps(features, values, rng), values)
+        for place, own, slopes in zip(graded, warped, log_slopes, strict=True):
+            parts[place] = replace(parts[place], values=own[None], log_slopes=slopes[None])
+    return parts
+
+
+def _as_numbers(column: Column, rng: np.random.Generator) -> np.ndarray:
+    if column.is_continuous:
+        return standardise(dequantise(column, rng))[None]
+    return indicators(column) if column.kind is Kind.NOMINAL else normal_scores(column)[None]
+
+
+def outputs_of(parts: Sequence[Adjusted]) -> tuple[np.ndarray, np.ndarray]:
+    """All their values, and for each of those whether its scale may vary."""
+    has_scale = np.repeat([part.is_continuous for part in parts], [len(p.values) for p in parts])
+    return np.concatenate([part.values for part in parts]), has_scale
+
+
+def adjusted(parts: Sequence[Adjusted], location: np.ndarray, scale: np.ndarray) -> list[Adjusted]:
+    """`location` and `scale` have the rows of `outputs_of(parts)`."""
+    found, start = [], 0
+    for part in parts:
+        rows = slice(start, start := start + len(part.values))
+        # Rounding error would otherwise pass for data.
+        is_exact = np.std(part.values - location[rows], axis=1, keepdims=True) < _ROUNDING
+        own = np.where(is_exact, part.values, location[rows])
+        found.append(replace(part, location=own, scale=scale[rows]))
+    return found
+
+
 @dataclass(frozen=True)
 class Adjustment:
-    """`error_variance` is that of a fitted location, as a share of the noise's."""
+    """Both sides of a question, given its conditions."""
 
     x: list[Adjusted]
     y: list[Adjusted]
     conditions: Features
-    folds: list[Fold]
-    models: Sequence[LocationScale | WithForest]
-    error_variance: float
+    fit: Fit
+
+    @classmethod
+    def of(cls, sample: Sample, rng: np.random.Generator) -> Self:
+        """From one regression of both sides, which learns from no more rows than pay."""
+        conditions = encode_features(sample.z, sample.design)
+        parts = encode_outputs(sample.x + sample.y, conditions, rng)
+        outputs, has_scale = outputs_of(parts)
+        most = most_training_rows(conditions.levels)
+        if sample.n_rows <= most:
+            fit = Fit.search(conditions, outputs, has_scale, rng)
+            parts = adjusted(parts, fit.location, fit.scale)
+        else:
+            rows = np.sort(rng.choice(sample.n_rows, most, replace=False))
+            fit = Fit.search(conditions.take(rows), outputs.take(rows, axis=1), has_scale, rng)
+            parts = adjusted(parts, *fit.as_function()(conditions))
+        return cls(parts[: len(sample.x)], parts[len(sample.x) :], conditions, fit)
 
     @property
-    def is_linear(self) -> bool:
-        return all(model.is_linear for model in self.models)
+    def error_variance(self) -> float:
+        """Of a fitted location, as a share of the noise's variance."""
+        return 0.0 if self.conditions.is_empty else self.fit.span.rank / self.fit.span.n_rows
 
-    @property
-    def has_forest(self) -> bool:
-        return any(isinstance(model, WithForest) for model in self.models)
+    def bias(self, information: float) -> float:
+        """What the bias of the fitted curves takes from a normal pair with this information.
 
-    @property
-    def smoothing_variance(self) -> float:
-        """The part of `error_variance` that is owed to terms which a search chose."""
-        if self.is_linear or self.conditions.has_small_levels:  # whose error swamps the rest
+        Their random error is related between the sides as the noise is, and harms no linear link.
+        Their bias is each side's own, and costs ρ²/(1 − ρ²) times its square.
+        """
+        if self.fit.is_linear or self.conditions.has_small_levels:  # whose error swamps the rest
             return 0.0
-        return max(self.error_variance - self.conditions.n_fixed / len(self.folds[0].training), 0.0)
+        variance = max(self.fit.span.rank - self.conditions.n_fixed, 0) / self.fit.span.n_rows
+        signal_to_noise = math.expm1(np.clip(2 * information, 0, _MOST_LOG_SIGNAL))
+        return _SQUARED_BIAS * variance * signal_to_noise
 
-    def without_exact(self) -> "Adjustment":
+    def without_exact(self) -> Self:
         """Less the columns of which the conditions leave nothing."""
         x, y = ([part for part in side if part.residuals.any()] for side in (self.x, self.y))
         return replace(self, x=x, y=y)
-
-
-def adjust(sample: Sample, n_folds: int, run: Run, regressor: Any = None) -> Adjustment:
-    """Cross-fitted: each row is adjusted by a model that did not see it."""
-    encoded = _Encoded(sample, n_folds, regressor, run)
-    if encoded.conditions.is_empty:
-        return encoded.adjustment(
-            np.zeros_like(encoded.values), np.ones_like(encoded.values), [], 0.0
-        )
-    learner = ForestLearner(LocationScaleLearner(has_scale=encoded.has_scale))
-    problem = Problem(learner, encoded.conditions, Continuous(encoded.values))
-    (fit,) = cross_fit([problem], encoded.folds, run, "Adjusting for the conditions")
-    error_variance = max(2 * fit.excess_risk / len(encoded.values), 0.0)
-    adjustment = encoded.adjustment(
-        *fit.location_scale(encoded.conditions), fit.models, error_variance
-    )
-    if sample.serial or not encoded.conditions.has_small_levels:
-        return adjustment
-    # The residuals of a small level mirror each other, so later models must hold it out whole.
-    rng, levels = run.generator("level folds"), encoded.conditions.levels
-    return replace(adjustment, folds=make_folds(sample.n_rows, n_folds, rng, together=levels))
-
-
-def adjust_in_sample(
-    sample: Sample, run: Run, regressor: Any = None, n_folds: int = 5
-) -> tuple[Adjustment, Stepwise]:
-    """Undersmoothed and fitted to all rows, for tests, which count the degrees of freedom spent."""
-    encoded = _Encoded(sample, n_folds, regressor, run)
-    learner = LocationScaleLearner(UNDERSMOOTHING_LEVEL, encoded.has_scale)
-    model, search = learner.fit_with_span(
-        encoded.conditions, encoded.values, run.generator("terms")
-    )
-    location, scale = model.location_scale(encoded.conditions)
-    return encoded.adjustment(location, scale, [model], search.span.rank / sample.n_rows), search
-
-
-class _Encoded:
-    """The conditions as features, and every column of both sides as numbers to regress."""
-
-    def __init__(self, sample: Sample, n_folds: int, regressor: Any, run: Run) -> None:
-        self.columns, self.n_x, rng = sample.x + sample.y, len(sample.x), run.generator("encoding")
-        self.conditions = encode_features(sample.z, sample.n_rows)
-        self.folds = folds_for(sample, n_folds, run.generator("folds"), self.conditions.levels)
-        self.continuous = list(map(is_continuous, self.columns))
-        parts = [
-            standardise(dequantise(column, rng))[None] if continuous else _discrete(column)
-            for column, continuous in zip(self.columns, self.continuous, strict=True)
-        ]
-        widths = list(map(len, parts))
-        self.cuts, self.has_scale = np.cumsum(widths)[:-1], np.repeat(self.continuous, widths)
-        self.unwarped = np.concatenate(parts)
-        self.values, self.log_slopes = self.unwarped.copy(), np.zeros_like(self.unwarped)
-        if len(graded := self.unwarped[self.has_scale]):
-            warps = choose_warps(self.conditions, graded, rng)
-            self.values[self.has_scale], self.log_slopes[self.has_scale] = apply_warps(
-                warps, graded
-            )
-        if regressor is not None and not self.conditions.is_empty:
-            self.conditions += self._predictions(regressor, run)
-
-    def adjustment(
-        self,
-        location: np.ndarray,
-        scale: np.ndarray,
-        models: Sequence[LocationScale | WithForest],
-        error_variance: float,
-    ) -> Adjustment:
-        is_exact = np.std(self.values - location, axis=1, keepdims=True) < _ROUNDING
-        location = np.where(is_exact, self.values, location)  # or rounding would pass for data
-        arrays = (self.unwarped, self.values, self.log_slopes, location, scale)
-        split = (np.split(array, self.cuts) for array in arrays)
-        parts = list(map(Adjusted, self.columns, self.continuous, *split))
-        x, y = parts[: self.n_x], parts[self.n_x :]
-        return Adjustment(x, y, self.conditions, self.folds, models, error_variance)
-
-    def _predictions(self, regressor: Any, run: Run) -> Features:
-        """Cross-fitted, to be stacked with the conditions (Wolpert 1992)."""
-        problem = Problem(RegressorLearner(regressor), self.conditions, Continuous(self.values))
-        (fit,) = cross_fit([problem], self.folds, run, "Fitting the regressor")
-        predictions = fit.location_scale(self.conditions)[0]
-        return Features(predictions, np.ones(len(predictions), dtype=bool))
-
-
-def _discrete(column: Column) -> np.ndarray:
-    return indicators(column) if is_categorical(column) else normal_scores(column)[None]

@@ -152,10 +152,10 @@ class Screens:
     def pursuit(self, span: Span, start: Ridge, left: np.ndarray) -> Iterator[Candidate]:
         """Projection pursuit from `start`: with every weight, and with the clear ones alone."""
         rows = slice(None, None, max(1, self.n_rows // max(2000, 40 * self.n_features)))
-        values, axes = self.values[:, rows].copy(), span.axes[:, rows]
+        values = self.values[:, rows].copy()
         if len(values[0]) < self.n_rows:
-            span = Span(len(values[0]))
-            span.add(span.extension(Lines(tuple(range(len(axes)))), axes))
+            left = left if span.roots is None else left / span.roots
+            span = Span(span.design.take(rows)).including(span.basis[:, rows])
             left = span.residuals(left[None, rows])[0]
         dense, is_clear = self._pursue(span, values, start, left)
         if 1 < is_clear.sum() < self.n_features:

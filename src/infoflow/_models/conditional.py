@@ -60,10 +60,6 @@ class ConditionalModel:
             total += likelihood.log_prob() if net is None else net.log_prob(given, likelihood)
         return total
 
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        """Of the first part, on the scale on which it is modelled."""
-        return self.bases[0].location_scale(features)
-
 
 @dataclass(frozen=True)
 class ConditionalLearner:

@@ -8,11 +8,7 @@ import numpy as np
 
 from infoflow._models.least_squares import Regression, Span
 from infoflow._models.likelihoods import Likelihood, NormalMixture, Softmax, normal_terms
-from infoflow._models.location_scale import (
-    LocationScale,
-    LocationScaleLearner,
-    choose_warps,
-)
+from infoflow._models.location_scale import Fit, LocationScale, choose_warps
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
 from infoflow._models.variables import (
     MOST_INDICATORS,
@@ -29,14 +25,15 @@ _REFITS = 3
 # The precision of a prior on unit-variance terms, at its weakest. Separable classes need it.
 _WEAKEST_PRIOR = 1e-3
 
+# From linear predictors to each row's log likelihood, and its scores in each predictor.
+Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 
 class BaseRegression(Protocol):
     @property
     def is_linear(self) -> bool: ...
 
     def likelihood(self, features: Features, response: Any) -> Likelihood: ...
-
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]: ...
 
 
 def fit_base(features: Features, response: Response, rng: np.random.Generator) -> BaseRegression:
@@ -64,9 +61,8 @@ class Transformation:
     def fit(cls, features: Features, response: Continuous, rng: np.random.Generator) -> Self:
         warps = choose_warps(features, response.values, rng)
         warped = apply_warps(warps, response.values)[0]
-        regression = LocationScaleLearner().fit(features, Continuous(warped), rng)
-        location, scale = regression.location_scale(features)
-        noise = (warped - location) / scale
+        fit = Fit.search(features, warped, None, rng)
+        regression, noise = fit.as_function(), fit.noise
         unit = noise / (noise.std(axis=1, keepdims=True) + 1e-100)
         correlations = unit @ unit.T / unit.shape[1] + 1e-10 * np.eye(len(unit))
         whitening = np.linalg.inv(np.linalg.cholesky(correlations))
@@ -79,12 +75,9 @@ class Transformation:
     def is_linear(self) -> bool:
         return self.regression.is_linear
 
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        return self.regression.location_scale(features)
-
     def likelihood(self, features: Features, response: Continuous) -> NormalMixture:
         warped, log_slopes = apply_warps(self.warps, response.values)
-        location, scale = self.regression.location_scale(features)
+        location, scale = self.regression(features)
         noise, last = apply_warps(self.noise_warps, self.whitening @ ((warped - location) / scale))
         log_slopes += last + np.log(np.diag(self.whitening)[:, None] / scale)
         return NormalMixture(noise, None, log_slopes.sum(axis=0))
@@ -99,7 +92,7 @@ class OrderedProbit:
 
     @classmethod
     def fit(cls, features: Features, response: Ordinal, rng: np.random.Generator) -> Self:
-        def objective(predictors: np.ndarray) -> tuple[float, np.ndarray]:
+        def objective(predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             noise = _censored(response, *predictors[:, None])
             densities, by_shift, by_scale = normal_terms(noise.values, noise.ends)
             densities = densities + 1e-12
@@ -107,11 +100,11 @@ class OrderedProbit:
                 np.concatenate([by_shift * np.exp(-predictors[1].clip(-5, 5)), by_scale])
                 / densities
             )
-            return float(np.log(densities).sum() + noise.log_slopes.sum()), scores
+            return np.log(densities[0]) + noise.log_slopes, scores
 
         searches = [
             Stepwise(offered, PREDICTION_LEVEL, rng)
-            for offered in (features, Features.optional(features.values, features.may_curve))
+            for offered in (features, features.offering(features.values))
         ]
         searches[0].grow(response.values)
         return cls(*_maximise(objective, searches, 1))
@@ -119,9 +112,6 @@ class OrderedProbit:
     @property
     def is_linear(self) -> bool:
         return self.location.is_linear and not self.log_scale.terms
-
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        return self.location(features), np.exp(self.log_scale(features).clip(-5, 5))
 
     def likelihood(self, features: Features, response: Ordinal) -> NormalMixture:
         return _censored(response, self.location(features), self.log_scale(features))
@@ -141,10 +131,10 @@ class MultinomialLogit:
 
     @classmethod
     def fit(cls, features: Features, response: Nominal, rng: np.random.Generator) -> Self:
-        def objective(logits: np.ndarray) -> tuple[float, np.ndarray]:
+        def objective(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             scores = Softmax(logits, response.codes).gradient()
             misses = scores[response.codes, np.arange(features.n_rows)]
-            return float(np.log(1 - misses + 1e-15).sum()), scores
+            return np.log(1 - misses + 1e-15), scores
 
         search = Stepwise(features, PREDICTION_LEVEL, rng)
         return cls(*_maximise(objective, [search], response.n_levels))
@@ -153,24 +143,16 @@ class MultinomialLogit:
     def is_linear(self) -> bool:
         return self.logits.is_linear
 
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the standard deviation of each level's indicator."""
-        chances = Softmax(self.logits(features), np.empty(0)).probabilities()
-        return chances, np.sqrt(chances * (1 - chances))
-
     def likelihood(self, features: Features, response: Nominal) -> Softmax:
         return Softmax(self.logits(features), response.codes)
 
 
 def _maximise(
-    objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    objective: Objective,
     searches: list[Stepwise],
     width: int,
 ) -> list[Regression]:
-    """Penalised maximum likelihood. Each search finds the terms of `width` linear predictors.
-
-    `objective` gives the log likelihood, and its scores in each predictor and row.
-    """
+    """Penalised maximum likelihood. Each search finds the terms of `width` linear predictors."""
     spans = [search.span for search in searches]
     weights, prior = [np.zeros((width, 1)) for _ in spans], 1.0
     for refit in range(_REFITS + 1):
@@ -201,7 +183,7 @@ def _maximise(
 
 
 def _ascend(
-    objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    objective: Objective,
     spans: list[Span],
     weights: list[np.ndarray],
     prior: float,
@@ -210,7 +192,8 @@ def _ascend(
     from scipy.optimize import minimize  # slow to import, and only discrete columns need it
 
     n_rows, width = spans[0].n_rows, len(weights[0])
-    designs = [np.vstack([np.ones(n_rows), np.sqrt(n_rows) * span.axes]) for span in spans]
+    designs = [np.vstack([np.ones(n_rows), np.sqrt(n_rows) * span.basis]) for span in spans]
+    row_weights = np.ones(n_rows) if spans[0].roots is None else spans[0].roots ** 2
     cuts = np.cumsum([len(design) for design in designs])[:-1]
     penalties = np.concatenate(
         [np.r_[_WEAKEST_PRIOR, np.full(len(span.axes), prior)] for span in spans]
@@ -218,12 +201,12 @@ def _ascend(
 
     def evaluate(flat: np.ndarray) -> tuple[float, list[np.ndarray], list[np.ndarray]]:
         parts = np.split(flat.reshape(width, -1), cuts, axis=1)
-        height, scores = objective(np.concatenate(list(map(np.matmul, parts, designs))))
-        return height, parts, np.split(scores, len(spans))
+        heights, scores = objective(np.concatenate(list(map(np.matmul, parts, designs))))
+        return float(heights @ row_weights), parts, np.split(scores, len(spans))
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         height, _, scores = evaluate(flat)
-        pulls = np.hstack([own @ design.T for own, design in zip(scores, designs, strict=True)])
+        pulls = np.hstack([(own * row_weights) @ design.T for own, design in zip(scores, designs, strict=True)])
         shrinkage = (penalties * flat.reshape(width, -1)).ravel()
         return (flat @ shrinkage / 2 - height) / n_rows, (shrinkage - pulls.ravel()) / n_rows
 

@@ -1,12 +1,15 @@
-"""Least squares on a growing set of terms, with the fixed effects of one factor absorbed."""
+"""Weighted least squares on a growing set of terms, with one factor's fixed effects absorbed."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
 
-from infoflow._models.terms import Lines, Term
+from infoflow._inputs import Design
+from infoflow._models.terms import Fixed, Lines, Term, Terms
 from infoflow._models.variables import Features
 
 # A function that has less than this share of its squared length outside the span is rounding error.
@@ -25,12 +28,6 @@ class Regression:
     coefficients: np.ndarray
     intercepts: np.ndarray
 
-    @classmethod
-    def stack(cls, parts: Sequence[Self]) -> Self:
-        """The outputs of several regressions on the same terms."""
-        coefficients = np.vstack([part.coefficients for part in parts])
-        return cls(parts[0].terms, coefficients, np.vstack([part.intercepts for part in parts]))
-
     @property
     def is_linear(self) -> bool:
         return all(isinstance(term, Lines) for term in self.terms)
@@ -40,16 +37,15 @@ class Regression:
         fitted = self.intercepts.take(np.minimum(levels, self.intercepts.shape[1] - 1), axis=1)
         for start in range(0, features.n_rows if self.terms else 0, _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
-            design = np.concatenate([term(features.values[:, rows]) for term in self.terms])
-            fitted[:, rows] += self.coefficients @ design
+            fitted[:, rows] += self.coefficients @ Terms(self.terms)(features.values[:, rows])
         return fitted
 
 
 class Extension(NamedTuple):
-    """What a term would add to a span. Its axes are `whitening @ (design − overlaps @ axes)`."""
+    """What a term would add to a span. Its axes are `whitening @ (functions − overlaps @ axes)`."""
 
     term: Term
-    design: np.ndarray
+    functions: np.ndarray
     means: np.ndarray
     overlaps: np.ndarray
     whitening: np.ndarray
@@ -59,23 +55,25 @@ class Extension(NamedTuple):
 
     def coordinates(self, residuals: np.ndarray) -> np.ndarray:
         """Of residuals from the span, along the new axes."""
-        return (residuals @ self.design.T) @ self.whitening.T
+        return (residuals @ self.functions.T) @ self.whitening.T
 
 
 class Span:
     """An orthonormal basis of the terms so far, on the rows being fitted.
 
     Means by level are taken out of every function, which equals an indicator for each level
-    (Frisch and Waugh 1933) at no cost in memory. With no factor, that is the intercept.
+    (Frisch and Waugh 1933) at no cost in memory. With no factor, that is the intercept. Axes and
+    residuals are multiplied by the root of each row's weight, so their plain products are weighted.
     """
 
-    def __init__(self, n_rows: int, levels: np.ndarray | None = None) -> None:
-        self.n_rows, self.levels = n_rows, levels
-        self.counts = np.array([n_rows]) if levels is None else np.bincount(levels)
+    def __init__(self, design: Design, levels: np.ndarray | None = None) -> None:
+        self.design, self.n_rows, self.levels = design, design.n_rows, levels
+        self.roots = None if design.weights is None else np.sqrt(design.weights)
+        self.counts = np.array([self.n_rows]) if levels is None else np.bincount(levels)
         self.terms: list[Term] = []
-        self.axes = np.empty((0, n_rows))
-        # The axes as weights on the terms' functions, and those functions' means by level.
-        self._weights, self._means = np.empty((0, 0)), np.empty((0, len(self.counts)))
+        self.axes = np.empty((0, self.n_rows))
+        # The axes as coefficients of the terms' functions, and those functions' means by level.
+        self._coefficients, self._means = np.empty((0, 0)), np.empty((0, len(self.counts)))
 
     @property
     def rank(self) -> int:
@@ -86,6 +84,15 @@ class Span:
         return self.n_rows - self.rank
 
     @property
+    def is_linear(self) -> bool:
+        return all(t.is_linear if isinstance(t, Fixed) else isinstance(t, Lines) for t in self.terms)
+
+    @property
+    def basis(self) -> np.ndarray:
+        """The axes as plain functions of the rows."""
+        return self.axes if self.roots is None else self.axes / self.roots
+
+    @property
     def level_sizes(self) -> np.ndarray:
         """For each row, the number of rows in its level."""
         return self.counts.repeat(self.n_rows) if self.levels is None else self.counts[self.levels]
@@ -94,74 +101,108 @@ class Span:
     def leverages(self) -> np.ndarray:
         return np.einsum("ki,ki->i", self.axes, self.axes) + 1 / self.level_sizes
 
-    def residuals(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        centred = self._centre(values, weights)[0]
-        axes = self.axes if weights is None else self._centre(self.axes, weights)[0]
-        return centred - self._solve(axes, centred, weights) @ axes
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.roots is None else values * self.roots.astype(values.dtype)
 
-    def fit(self, values: np.ndarray, weights: np.ndarray | None = None) -> Regression:
-        axes = self.axes if weights is None else self._centre(self.axes, weights)[0]
-        coordinates = self._solve(axes, self._centre(values, weights)[0], weights)
-        return self.regression(
-            coordinates, self._centre(values - coordinates @ self.axes, weights)[1]
-        )
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Weighted, and in the precision of `values`."""
+        centred = self.weighted(self._centre(values, self.design.weights)[0])
+        if not len(self.axes):
+            return centred
+        axes = self.axes.astype(centred.dtype, copy=False)
+        return centred - (centred @ axes.T) @ axes
+
+    def fitted(self, values: np.ndarray, precisions: np.ndarray | None = None) -> np.ndarray:
+        """`precisions` are the inverse variances of the rows' noise, where those differ."""
+        if precisions is None:
+            left = self.residuals(values)
+            return values - (left if self.roots is None else left / self.roots)
+        weights = precisions * (1 if self.design.weights is None else self.design.weights)
+        basis, centred = (self._centre(part, weights)[0] for part in (self.basis, values))
+        weighted = basis * weights
+        return values - centred + np.linalg.solve(weighted @ basis.T, weighted @ centred.T).T @ basis
+
+    def fit(self, values: np.ndarray) -> Regression:
+        centred, means = self._centre(values, self.design.weights)
+        return self.regression(self.weighted(centred) @ self.axes.T, means)
 
     def regression(self, coordinates: np.ndarray, means: np.ndarray) -> Regression:
         """The function with these coordinates along the axes, and these means by level."""
-        coefficients = coordinates @ self._weights
+        coefficients = coordinates @ self._coefficients
         intercepts = means - coefficients @ self._means
         overall = intercepts @ self.counts[:, None] / self.n_rows
         intercepts = np.c_[np.where(self.counts > 0, intercepts, overall), overall]
         return Regression(tuple(self.terms), coefficients, intercepts)
 
     def extension(self, term: Term, values: np.ndarray) -> Extension:
-        design, means = self._centre(term(values))
-        gram, overlaps = design @ design.T, design @ self.axes.T
-        sizes, directions = np.linalg.eigh(gram - overlaps @ overlaps.T)
-        new = sizes > max(
-            _COLLINEAR * gram.max(initial=0), 1e-9 if isinstance(term, Lines) else _LEAST_SUPPORT
-        )
+        functions, means = self._centre(term(values), self.design.weights)
+        functions = self.weighted(functions)
+        gram, overlaps = functions @ functions.T, functions @ self.axes.T
+        sizes, directions = eigh(gram - overlaps @ overlaps.T)
+        least = _COLLINEAR if isinstance(term, Lines | Fixed) else _LEAST_SUPPORT
+        new = sizes > max(_COLLINEAR * gram.max(initial=0), least)
         whitening = (directions[:, new] / np.sqrt(sizes[new])).T
-        return Extension(term, design, means, overlaps, whitening)
+        return Extension(term, functions, means, overlaps, whitening)
 
     def new_axes(self, extension: Extension) -> np.ndarray:
         whitening = extension.whitening
-        return whitening @ extension.design - (whitening @ extension.overlaps) @ self.axes
+        return whitening @ extension.functions - (whitening @ extension.overlaps) @ self.axes
 
     def add(self, extension: Extension, axes: np.ndarray | None = None) -> None:
         axes = self.new_axes(extension) if axes is None else axes
         # A second pass of Gram and Schmidt removes the rounding error that the whitening stretched.
         drift = axes @ self.axes.T
         axes = axes - drift @ self.axes
-        sizes, directions = np.linalg.eigh(axes @ axes.T)
+        sizes, directions = eigh(axes @ axes.T)
         mend = (directions[:, sizes > 0.1] / np.sqrt(sizes[sizes > 0.1])).T
-        old = -(extension.whitening @ extension.overlaps + drift) @ self._weights
-        padded = np.pad(self._weights, ((0, 0), (0, len(extension.design))))
-        self._weights = np.concatenate([padded, mend @ np.c_[old, extension.whitening]])
+        old = -(extension.whitening @ extension.overlaps + drift) @ self._coefficients
+        n_old, n_functions = self._coefficients.shape
+        coefficients = np.zeros((n_old + len(mend), n_functions + len(extension.functions)))
+        coefficients[:n_old, :n_functions] = self._coefficients
+        coefficients[n_old:] = mend @ np.concatenate([old, extension.whitening], axis=1)
+        self._coefficients = coefficients
         self._means = np.concatenate([self._means, extension.means])
         self.axes = np.concatenate([self.axes, mend @ axes])
-        self.terms.append(extension.term)
+        self.terms = [*self.terms, extension.term]
+
+    def extended(self, terms: Iterable[Term], values: np.ndarray) -> Self:
+        """A copy with the terms, or with as many of them as leave half of the degrees of freedom."""
+        span, terms = copy.copy(self), list(terms)
+        lines = [term for term in terms if isinstance(term, Lines) and term.features]
+        curves = [term for term in terms if not isinstance(term, Lines)]
+        for batch in filter(None, (lines, curves)):
+            together = Terms(tuple(batch))
+            term = Lines(together.features) if batch is lines else together
+            extension = span.extension(batch[0] if len(batch) == 1 else term, values)
+            if 0 < len(extension) <= span.degrees_of_freedom / 2:
+                span.add(extension)
+                span.terms[-1:] = [extension.term] if batch is lines else batch
+            elif len(extension):
+                span = span.extended(batch[:-1], values)
+        return span
+
+    def including(self, functions: np.ndarray, is_linear: bool = False) -> Self:
+        """A copy that holds these functions of the rows too. It can predict no other rows."""
+        return self.extended([Fixed(functions, is_linear)] if len(functions) else [], functions)
+
+    def joined(self, other: "Span") -> Self:
+        return self.including(other.basis, other.is_linear)
 
     def _centre(
-        self, values: np.ndarray, weights: np.ndarray | None = None
+        self, values: np.ndarray, weights: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         if self.levels is None:
-            means = (
-                np.average(values, axis=1, weights=weights, keepdims=True)
-                if len(values)
-                else values[:, :1]
-            )
-            return values - means, means
+            sums = values.sum(axis=1) if weights is None else values @ weights
+            means = sums[:, None] / (self.n_rows if weights is None else weights.sum())
+            return values - means.astype(values.dtype, copy=False), means
         weighted = values if weights is None else values * weights
         sums = np.reshape(
             [np.bincount(self.levels, row) for row in weighted], (-1, len(self.counts))
         )
         means = sums / (np.bincount(self.levels, weights) + 1e-300)
-        return values - means.take(self.levels, axis=1), means
+        return values - means.astype(values.dtype).take(self.levels, axis=1), means
 
-    @staticmethod
-    def _solve(axes: np.ndarray, centred: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        if weights is None:
-            return centred @ axes.T
-        weighted = axes * weights
-        return np.linalg.solve(weighted @ axes.T, weighted @ centred.T).T
+
+def eigh(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """On the small matrices of most terms, NumPy's checks cost several times the work."""
+    return dsyev(matrix)[:2] if 0 < len(matrix) <= 16 else np.linalg.eigh(matrix)

@@ -1,28 +1,32 @@
-"""The location and the scale of columns, as functions of features."""
+"""The regression under every default answer: V = μ(features) + σ(features) · noise."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from infoflow._models.cross_fitting import choose
 from infoflow._models.least_squares import Regression, Span
-from infoflow._models.likelihoods import NormalMixture
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
-from infoflow._models.variables import Continuous, Features, take_rows
+from infoflow._models.terms import Term, main_features
+from infoflow._models.variables import Features, take_rows
 from infoflow._models.warp import Warp, apply_warps
 
 # The scale is fitted by the likelihood of Student's t, so that no outlier can rule it.
 _T_DEGREES = 5
-_SCORING_STEPS = 4
-# Weights further apart than this would leave least squares no digits.
+# Precisions further apart than this would leave least squares no digits.
 _WIDEST_LOG_RATIO = 6
+# Up to this many outputs, the scale may follow their locations.
 _MOST_FOLLOWED = 8
+# Enough to tell which of two scales suits a column.
 _CHOICE_ROWS = 1500
 
 
 @dataclass(frozen=True)
 class LocationScale:
-    """`log_scale` also reads the `unweighted` locations, as noise so often grows with the mean."""
+    """A fit as a function, for other rows than its own."""
 
     unweighted: Regression
     location: Regression
@@ -30,14 +34,11 @@ class LocationScale:
     # The range of the log scale on the fitted rows, beyond which it is not extrapolated.
     limits: np.ndarray
 
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         location = self.location(features)
         unweighted = location if self.unweighted is self.location else self.unweighted(features)
-        log_scale = self.log_scale(_with_locations(features, unweighted))
+        log_scale = self.log_scale(_scale_features(features, unweighted))
         return location, np.exp(log_scale.clip(*self.limits))
-
-    def log_prob(self, features: Features, response: Continuous) -> np.ndarray:
-        return log_prob(response, *self.location_scale(features))
 
     @property
     def is_linear(self) -> bool:
@@ -45,86 +46,146 @@ class LocationScale:
 
 
 @dataclass(frozen=True)
-class LocationScaleLearner:
-    """Stepwise regressions for the mean and the log scale. All columns share their terms.
+class Fit:
+    """A location and a scale for each output, on the rows that were fitted.
 
-    With shared terms, the errors of fitting two columns are related as their noise is, so they
-    hardly weaken or fake a linear link between the residuals.
+    All outputs share their terms. The errors of fitting two of them are then related as their
+    noise is, so they hardly weaken or fake a linear link between the residuals.
 
     Attributes:
-        level: Of the searches for the mean's terms; see `Stepwise`.
-        has_scale: For each column, whether its scale may vary. By default all may.
+        outputs, location, log_scale: Shaped (output, row).
+        has_scale: For each output, whether its scale may vary.
+        span, scale_span: Of the location, and of the log scale.
     """
 
-    level: float = PREDICTION_LEVEL
-    has_scale: np.ndarray | None = None
+    features: Features
+    outputs: np.ndarray
+    has_scale: np.ndarray
+    span: Span
+    scale_span: Span
+    location: np.ndarray
+    log_scale: np.ndarray
 
-    def fit(
-        self, features: Features, response: Continuous, rng: np.random.Generator
-    ) -> LocationScale:
-        return self.fit_with_span(features, response.values, rng)[0]
+    @classmethod
+    def search(
+        cls,
+        features: Features,
+        outputs: np.ndarray,
+        has_scale: np.ndarray | None,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Both regressions by stepwise searches. By default every scale may vary."""
+        search = Stepwise(features, PREDICTION_LEVEL, rng)
+        search.grow(outputs)
+        has_scale = np.ones(len(outputs), dtype=bool) if has_scale is None else has_scale
+        return cls.on(search.span, features, outputs, has_scale, rng=rng)
 
-    def fit_with_span(
-        self, features: Features, values: np.ndarray, rng: np.random.Generator
-    ) -> tuple[LocationScale, Stepwise]:
-        search = Stepwise(features, self.level, rng)
-        search.grow(values)
-        span = search.span
-        location = unweighted = span.fit(values)
-        fitted = unweighted(features)
-        left, log_scale = values - fitted, np.zeros_like(values)
+    @classmethod
+    def on(
+        cls,
+        span: Span,
+        features: Features,
+        outputs: np.ndarray,
+        has_scale: np.ndarray,
+        scale_span: Span | None = None,
+        scale_terms: Sequence[Term] = (),
+        rng: np.random.Generator | None = None,
+    ) -> Self:
+        """With a location in `span`.
+
+        The log scale lies in `scale_span` and `scale_terms`. Given `rng`, a search adds to those.
+        """
+        location, log_scale = span.fitted(outputs), np.zeros_like(outputs)
+        scale_span = scale_span or Span(span.design)
         # A level's mean takes a share of each of its rows' noise, and all of a lone row's.
         shares = np.sqrt(1 - 1 / span.level_sizes)
-        gaps = np.abs(left[:, shares > 0] if shares.any() else left)
-        varying = np.median(gaps, axis=1) > 1e-9
-        varying &= True if self.has_scale is None else self.has_scale
-        stretch = 1 / np.where(shares > 0, shares, np.nan)
-
-        scale_search = Stepwise(_with_locations(features, fitted), PREDICTION_LEVEL, rng)
-        noise = left[varying] * stretch
-        current = np.log(1.4 * np.median(gaps[varying], axis=1, keepdims=True))
-        current = _fisher_scoring(scale_search.span, noise, current, 2)
-        while scale_search.step(_scale_scores(noise, current)):
-            current = _fisher_scoring(scale_search.span, noise, current, _SCORING_STEPS)
-            # Where the scale is small, an unweighted fit's error would be most of the residual.
-            log_scale[varying] = current
-            weights = np.exp(-2 * log_scale.clip(*_limits(log_scale)))
-            location = Regression.stack(list(map(span.fit, values[:, None], weights)))
-            left = values - location(features)
-            noise = left[varying] * stretch
-            current = _fisher_scoring(scale_search.span, noise, current, 2)
-            log_scale[varying] = current
-
+        varying = has_scale.copy()
+        if may_vary := varying.any() and shares.any() and not features.is_empty:
+            typical = np.median(np.abs(outputs - location)[:, shares > 0], axis=1, keepdims=True)
+            varying &= typical[:, 0] > 1e-9
+        if may_vary and varying.any():
+            offered = _scale_features(features, location)
+            scale_span = scale_span.extended(scale_terms, offered.values)
+            search = None if rng is None else Stepwise(offered, PREDICTION_LEVEL, rng, scale_span)
+            stretch = 1 / np.where(shares > 0, shares, np.nan)
+            noise = (outputs - location)[varying] * stretch
+            # The median of a normal's size is 1 / 1.48 of its standard deviation.
+            current = _fisher_scoring(scale_span, noise, np.log(1.4 * typical[varying]), 2)
+            is_new = bool(scale_span.terms)
+            while is_new or (search and search.step(_scale_scores(noise, current))):
+                current, is_new = _fisher_scoring(scale_span, noise, current, 4), False
+                # Where the scale is small, an unweighted fit's error would be most of the residual.
+                for place, own in zip(np.flatnonzero(varying), _bounded(current), strict=True):
+                    location[place] = span.fitted(outputs[place, None], np.exp(-2 * own))
+                noise = (outputs - location)[varying] * stretch
+                log_scale[varying] = current = _fisher_scoring(scale_span, noise, current, 2)
         # Residuals on the fitted rows are smaller than the noise, by the degrees of freedom spent.
-        squares = np.square(left / np.exp(log_scale.clip(*_limits(log_scale))))
-        variances = squares.sum(axis=1, keepdims=True) / max(span.degrees_of_freedom, 1)
-        log_scale += np.log(variances + 1e-24) / 2
-        fit = scale_search.span.fit(log_scale)
-        return LocationScale(unweighted, location, fit, _limits(log_scale)), search
+        squares = np.square((outputs - location) / np.exp(_bounded(log_scale)))
+        variances = span.design.mean(squares) * span.n_rows / max(span.degrees_of_freedom, 1)
+        log_scale += np.log(variances[:, None] + 1e-24) / 2
+        return cls(features, outputs, has_scale, span, scale_span, location, log_scale)
 
+    @cached_property
+    def scale(self) -> np.ndarray:
+        return np.exp(_bounded(self.log_scale))
 
-def log_prob(response: Continuous, location: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Of independent normal columns."""
-    log_slopes = -np.log(scale).sum(axis=0)
-    return NormalMixture((response.values - location) / scale, None, log_slopes).log_prob()
+    @property
+    def noise(self) -> np.ndarray:
+        return (self.outputs - self.location) / self.scale
+
+    @property
+    def is_linear(self) -> bool:
+        return self.span.is_linear and not self.scale_span.terms
+
+    def reads(self, features: Sequence[int], in_scale: bool = False) -> bool:
+        """Whether any term of the location, or of the scale, reads one of these features."""
+        span, shift = (self.scale_span, _n_followed(self.outputs)) if in_scale else (self.span, 0)
+        return any(own - shift in features for term in span.terms for own in term.features)
+
+    @cached_property
+    def used_features(self) -> set[int]:
+        """Those that some term reads, apart from the faint weights of a ridge."""
+        spans = (self.span, 0), (self.scale_span, _n_followed(self.outputs))
+        read = {own - shift for span, shift in spans for t in span.terms for own in main_features(t)}
+        return {feature for feature in read if feature >= 0}
+
+    def only(self, outputs: slice) -> Self:
+        names = ("outputs", "has_scale", "location", "log_scale")
+        return replace(self, **{name: getattr(self, name)[outputs] for name in names})
+
+    def as_function(self) -> LocationScale:
+        unweighted = self.span.fit(self.outputs)
+        location = self.span.fit(self.location) if self.scale_span.terms else unweighted
+        log_scale = self.scale_span.fit(self.log_scale)
+        return LocationScale(unweighted, location, log_scale, _limits(self.log_scale))
 
 
 def _limits(log_scale: np.ndarray) -> np.ndarray:
-    limits = np.quantile(log_scale, [0.001, 0.5, 0.999], axis=1, keepdims=True)
-    return limits[::2].clip(limits[1] - _WIDEST_LOG_RATIO, limits[1] + _WIDEST_LOG_RATIO)
+    ordered = np.sort(log_scale, axis=1)
+    outer, middle = ordered.shape[1] // 1000, ordered.shape[1] // 2
+    low, median, high = ordered[:, [outer, middle, -1 - outer]].T[..., None]
+    return np.array([low, high]).clip(median - _WIDEST_LOG_RATIO, median + _WIDEST_LOG_RATIO)
 
 
-def _with_locations(features: Features, location: np.ndarray) -> Features:
-    followed = location[: _MOST_FOLLOWED * (len(location) <= _MOST_FOLLOWED)]
-    is_informed = len(features) > 1 or features.levels is not None
-    values = np.concatenate([features.values, followed[: len(followed) * is_informed]])
-    return Features.optional(values, features.may_curve)
+def _bounded(log_scale: np.ndarray) -> np.ndarray:
+    return log_scale.clip(*_limits(log_scale)) if np.ptp(log_scale, axis=1).any() else log_scale
+
+
+def _n_followed(location: np.ndarray) -> int:
+    return len(location) if len(location) <= _MOST_FOLLOWED else 0
+
+
+def _scale_features(features: Features, location: np.ndarray) -> Features:
+    """The locations and then the features, since noise so often grows with the mean."""
+    return features.offering(np.concatenate([location[: _n_followed(location)], features.values]))
 
 
 def _scale_scores(left: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
     """0 where a row's noise is NaN, as it is unknown."""
-    squares = np.square(left / np.exp(log_scale.clip(-100, 100)))
-    return np.nan_to_num((_T_DEGREES + 1) * squares / (_T_DEGREES + squares) - 1)
+    squares = np.square(left * np.exp(-log_scale.clip(-100, 100)))
+    scores = (_T_DEGREES + 1) * squares / (_T_DEGREES + squares) - 1
+    scores[np.isnan(scores)] = 0
+    return scores
 
 
 def _fisher_scoring(
@@ -132,8 +193,7 @@ def _fisher_scoring(
 ) -> np.ndarray:
     information = 2 * _T_DEGREES / (_T_DEGREES + 3)
     for _ in range(n_steps):
-        scores = _scale_scores(left, log_scale)
-        log_scale = log_scale + (scores - span.residuals(scores)) / information
+        log_scale = log_scale + span.fitted(_scale_scores(left, log_scale)) / information
     return log_scale
 
 
@@ -141,18 +201,16 @@ def choose_warps(features: Features, values: np.ndarray, rng: np.random.Generato
     """For each column, its own scale or normal scores: that on which the model is likelier."""
     warps = [Warp.fit(row) for row in values]
     bent = [place for place, warp in enumerate(warps) if not warp.is_linear]
-    if not bent or (not len(features) and features.levels is None):
+    if not bent or features.is_empty:
         return warps
     n_rows = _CHOICE_ROWS + (0 if features.levels is None else 5 * features.levels.max())
     rows = np.sort(rng.permutation(features.n_rows)[:n_rows])
     features, some = features.take(rows), take_rows(values[bent], rows)
     straight = [Warp.standardising(row) for row in values[bent]]
     as_given, is_normal = _row_scores(features, straight, some, rng)
-    scored = (
-        as_given
-        if is_normal
-        else _row_scores(features, [warps[place] for place in bent], some, rng)[0]
-    )
+    scored = as_given
+    if not is_normal:
+        scored = _row_scores(features, [warps[place] for place in bent], some, rng)[0]
     for place, warp, *scores in zip(bent, straight, as_given, scored, strict=True):
         if not choose(scores):
             warps[place] = warp
@@ -162,17 +220,11 @@ def choose_warps(features: Features, values: np.ndarray, rng: np.random.Generato
 def _row_scores(
     features: Features, warps: list[Warp], values: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, bool]:
-    """Each column's penalised log likelihoods, and whether its noise is plainly normal."""
+    """Each column's log likelihoods less Akaike's penalty, and whether its noise is plainly normal."""
     warped, log_slopes = apply_warps(warps, values)
-    model, search = LocationScaleLearner().fit_with_span(features, warped, rng)
-    location, scale = model.location_scale(features)
-    noise = (warped - location) / scale
-    noise_warps = [Warp.fit(row) for row in noise]
-    scores = np.array([warp.log_density(row) for warp, row in zip(noise_warps, noise, strict=True)])
-    n_weights = (
-        search.span.rank
-        + model.log_scale.coefficients.shape[1]
-        + np.array([[len(warp.knots)] for warp in noise_warps])
-    )
-    is_normal = not model.log_scale.terms and all(warp.is_linear for warp in noise_warps)
-    return scores + log_slopes - np.log(scale) - n_weights / features.n_rows, is_normal
+    fit = Fit.search(features, warped, None, rng)
+    noise_warps = [Warp.fit(row) for row in fit.noise]
+    scores = np.array([w.log_density(row) for w, row in zip(noise_warps, fit.noise, strict=True)])
+    n_weights = fit.span.rank + fit.scale_span.rank + np.c_[[len(w.knots) for w in noise_warps]]
+    is_normal = not fit.scale_span.terms and all(warp.is_linear for warp in noise_warps)
+    return scores + log_slopes - np.log(fit.scale) - n_weights / features.n_rows, is_normal

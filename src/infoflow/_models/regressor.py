@@ -1,13 +1,15 @@
-"""Any scikit-learn regressor, as a learner of each column's mean."""
+"""Any scikit-learn regressor, whose predictions can join the conditions."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._models.location_scale import log_prob
-from infoflow._models.variables import Continuous, Features
+from infoflow._inputs.design import Fold
+from infoflow._models.variables import Features
+from infoflow._runtime import Run
 
 
 def require_regressor(regressor: Any) -> None:
@@ -21,47 +23,40 @@ def require_regressor(regressor: Any) -> None:
         )
 
 
-@dataclass(frozen=True)
-class RegressorModel:
-    regressors: list[Any]
-    scale: np.ndarray
-
-    def location_scale(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        table = _table(features)
-        location = np.array(
-            [np.ravel(fitted.predict(table)) for fitted in self.regressors], dtype=float
-        )
-        if not np.isfinite(location).all():
-            raise InputError(f"the regressor {self.regressors[0]!r} predicted NaN or infinity")
-        return location, np.broadcast_to(self.scale, location.shape)
-
-    def log_prob(self, features: Features, response: Continuous) -> np.ndarray:
-        return log_prob(response, *self.location_scale(features))
+def cross_predictions(
+    regressor: Any, features: Features, outputs: np.ndarray, folds: Sequence[Fold], run: Run
+) -> np.ndarray:
+    """Of each output, by copies of the regressor that did not see the row."""
+    task = partial(_predict, regressor, _table(features), outputs)
+    predictions = np.empty_like(outputs)
+    for fold, own in zip(folds, run.map(task, folds, "Fitting the regressor"), strict=True):
+        predictions[:, fold.held_out] = own
+    if not np.isfinite(predictions).all():
+        raise InputError(f"the regressor {regressor!r} predicted NaN or infinity")
+    return predictions
 
 
-@dataclass(frozen=True)
-class RegressorLearner:
-    regressor: Any
+def _predict(
+    regressor: Any, table: np.ndarray, outputs: np.ndarray, fold: Fold, run: Run
+) -> np.ndarray:
+    rng, predictions = run.generator(), []
+    for values in outputs:
+        copy = _seeded_copy(regressor, rng)
+        copy.fit(table[fold.training], values[fold.training])
+        predictions.append(np.ravel(copy.predict(table[fold.held_out])))
+    return np.array(predictions, dtype=float)
 
-    def fit(
-        self, features: Features, response: Continuous, rng: np.random.Generator
-    ) -> RegressorModel:
-        table = _table(features)
-        regressors = [self._copy(rng) for _ in response.values]
-        for regressor, values in zip(regressors, response.values, strict=True):
-            regressor.fit(table, values)
-        return RegressorModel(regressors, response.values.std(axis=1, keepdims=True) + 1e-12)
 
-    def _copy(self, rng: np.random.Generator) -> Any:
-        """Seeds that were left open are set, so that the call's own seed replays it."""
-        from sklearn.base import clone
+def _seeded_copy(regressor: Any, rng: np.random.Generator) -> Any:
+    """Seeds that were left open are set, so that the call's own seed replays it."""
+    from sklearn.base import clone
 
-        copy = clone(self.regressor, safe=False)
-        parameters = copy.get_params() if hasattr(copy, "get_params") else {}
-        for name, value in parameters.items():
-            if name.endswith("random_state") and value is None:
-                copy.set_params(**{name: int(rng.integers(2**31))})
-        return copy
+    copy = clone(regressor, safe=False)
+    parameters = copy.get_params() if hasattr(copy, "get_params") else {}
+    for name, value in parameters.items():
+        if name.endswith("random_state") and value is None:
+            copy.set_params(**{name: int(rng.integers(2**31))})
+    return copy
 
 
 def _table(features: Features) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from infoflow._models.candidates import Candidate, Screens
-from infoflow._models.least_squares import Extension, Span
-from infoflow._models.terms import Curve, Lines, Ridge, Term
+from infoflow._models.least_squares import Extension, Span, eigh
+from infoflow._models.terms import Curve, Lines, Ridge, feature_shares
 from infoflow._models.variables import Features
 
 # The chance that a search takes a needless term, where the aim is to predict.
@@ -41,17 +41,19 @@ class Stepwise:
     `level` is each search's chance of taking a needless term. A prediction wants it small. A test
     of independence wants it large (undersmoothing), since a missed term biases it and a needless
     one only costs degrees of freedom.
+
+    The search starts from the forced lines, or else from `span`, which it then changes in place.
     """
 
     def __init__(
         self, features: Features, level: float, rng: np.random.Generator, span: Span | None = None
     ) -> None:
         self.values, self.level, self.rng = features.values, level, rng
-        self.span = span or Span(features.n_rows, features.levels)
+        self.span = span or Span(features.design, features.levels)
         self.ran_out, self._n_inherited = False, len(self.span.terms)
         self.n_selected = 0  # basis functions that a test has admitted
         self._may_curve = features.may_curve and features.n_rows >= _FEWEST_ROWS_FOR_CURVES
-        forced = tuple(np.flatnonzero(features.forced).tolist())
+        forced = () if span else tuple(np.flatnonzero(features.forced).tolist())
         if 0 < len(forced) <= self.span.degrees_of_freedom / 3:
             self.span.add(self.span.extension(Lines(forced), self.values))
         affordable = min(_MOST_TERMS, max(40, _MOST_CELLS / features.n_rows))
@@ -77,12 +79,15 @@ class Stepwise:
         residuals = self._residuals(outputs)
         if not len(residuals):
             return False
-        trials = self._try(screens.lines(residuals), residuals)
+        # Screens sum over the rows, so they need each row's whole weight.
+        pulls = residuals if self.span.roots is None else _unit(self.span.weighted(residuals))
+        trials = self._try(screens.lines(pulls), residuals)
         if not self._may_curve:
             return self._admit(trials, residuals)
-        trials += self._try(screens.curves(residuals), residuals)
-        trials += self._try(screens.interactions(residuals), residuals)
-        trials += self._try_ridges(screens, outputs, residuals, trials)
+        trials += self._try(screens.curves(pulls), residuals)
+        trials += self._try(screens.interactions(pulls), residuals)
+        starts = self._try(screens.ridges(outputs, pulls), residuals)
+        trials += self._tuned_ridge(screens, starts, residuals, trials)
         return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
 
     def refine(self) -> None:
@@ -96,14 +101,6 @@ class Stepwise:
             if isinstance(term, Curve) and span.rank + 2 * term.n_knots < self._most_rank:
                 finer = replace(term, n_knots=max(2 * term.n_knots, _FEWEST_REFINED_KNOTS))
                 span.add(span.extension(finer, self.values))
-
-    def used_features(self) -> set[int]:
-        """Those that some term reads, apart from the faint weights of a ridge."""
-        used = set[int]()
-        for term in self.span.terms:
-            shares = _shares(term)
-            used.update(np.compress(shares > shares.max() / 100, term.features).tolist())
-        return used
 
     def probe(self) -> Extension | None:
         """Fresh radial functions, for a check of the fit. None where there is no room for them."""
@@ -124,18 +121,17 @@ class Stepwise:
         residuals = _unit(residuals[residuals.std(axis=1) > 1e-7])
         if not 1 < len(residuals) <= _MOST_ROTATED:
             return residuals
-        sizes, axes = np.linalg.eigh(residuals @ residuals.T / residuals.shape[1])
+        sizes, axes = eigh(residuals @ residuals.T / residuals.shape[1])
         return np.concatenate([residuals, _unit(axes.T[sizes > 1e-9] @ residuals)])
 
     def _try(self, candidates: Iterable[Candidate], residuals: np.ndarray) -> list[_Trial]:
         extensions = ((c, self.span.extension(c.term, self.values)) for c in candidates)
         return [self._score(*pair, residuals) for pair in extensions]
 
-    def _try_ridges(
-        self, screens: Screens, outputs: np.ndarray, residuals: np.ndarray, others: list[_Trial]
+    def _tuned_ridge(
+        self, screens: Screens, starts: list[_Trial], residuals: np.ndarray, others: list[_Trial]
     ) -> list[_Trial]:
         """Tuning is costly, so only the best start gets it, and only if it could then win."""
-        starts = self._try(screens.ridges(outputs, residuals), residuals)
         best = max(starts, key=lambda trial: trial.statistic, default=None)
         rival = max((trial.statistic for trial in others if trial.margin > 0), default=0)
         if best is None or best.statistic <= rival * 0.7:
@@ -157,7 +153,7 @@ class Stepwise:
                     continue
             axes = self.span.new_axes(extension)
             neediest = residuals[np.square(residuals @ axes.T).sum(axis=1).argmax()]
-            if _robust_statistic(axes, neediest, self.span.leverages) < self._critical(
+            if _robust_statistic(axes, neediest, self.span) < self._critical(
                 candidate, len(axes), len(residuals)
             ):
                 continue
@@ -166,7 +162,7 @@ class Stepwise:
                 continue
             self.span.add(extension, axes)
             self.n_selected += len(axes)
-            self._importance[list(candidate.term.features)] += first_score.margin * _shares(
+            self._importance[list(candidate.term.features)] += first_score.margin * feature_shares(
                 candidate.term
             )
             residuals = residuals - (residuals @ axes.T) @ axes
@@ -211,30 +207,21 @@ class Stepwise:
         return max(critical, spent + size) if self.level <= PREDICTION_LEVEL else critical
 
 
-def _shares(term: Term) -> np.ndarray:
-    """How much of a term is owed to each of its features."""
-    weights = np.square(term.weights) if isinstance(term, Ridge) else np.ones(len(term.features))
-    return weights / weights.sum()
-
-
 def _unit(values: np.ndarray) -> np.ndarray:
     return values / (np.sqrt(np.square(values).mean(axis=1, keepdims=True)) + 1e-100)
 
 
-def _robust_statistic(axes: np.ndarray, residual: np.ndarray, leverages: np.ndarray) -> float:
+def _robust_statistic(axes: np.ndarray, residual: np.ndarray, span: Span) -> float:
     """Wald's test with each row's own variance, which no few rows can sway.
 
     That variance is the jackknife's (HC3, MacKinnon and White 1985), shrunk towards the mean.
-    Slow series fit each other by chance, so the result is deflated as for two autoregressions of
-    first order (Bartlett 1935).
+    Slow series and groups fit each other by chance, so the result is deflated by the design effect.
     """
     coordinates = axes @ residual
     left = residual - coordinates @ axes
     own = np.einsum("ki,ki->i", axes, axes)
-    scores = axes * (left / (1 - own / (1 - leverages).clip(1e-9)).clip(1e-6))
+    scores = axes * (left / (1 - own / (1 - span.leverages).clip(1e-9)).clip(1e-6))
     covariance = 0.8 * scores @ scores.T + (0.2 * np.mean(left**2) + 1e-12) * np.eye(len(axes))
-    persistence = np.einsum("ki,ki->", axes[:, 1:], axes[:, :-1]) / len(axes)
-    shared = np.clip(persistence * (left[1:] @ left[:-1]) / (left @ left + 1e-300), 0, 0.99)
-    return float(
-        coordinates @ np.linalg.solve(covariance, coordinates) * (1 - shared) / (1 + shared)
-    )
+    # A term can fit a few groups away, so their effect is judged before it enters.
+    effect = span.design.design_effect(axes, left if span.design.groups is None else residual)
+    return float(coordinates @ np.linalg.solve(covariance, coordinates)) / effect

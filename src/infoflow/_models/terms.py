@@ -3,6 +3,7 @@
 A term maps features, shaped (feature, row), to basis functions, shaped (function, row).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -121,6 +122,46 @@ class Radial:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         points = self.metric[:, None] * values[list(self.features)]
         return _gaussian(squared_distances(self.centres, points).astype(np.float32)).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """Functions that were worked out elsewhere, and are known on the fitted rows alone."""
+
+    functions: np.ndarray
+    is_linear: bool
+    features = ()
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self.functions
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Several terms as one."""
+
+    terms: tuple[Term, ...]
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(feature for term in self.terms for feature in term.features))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.concatenate([term(values) for term in self.terms])
+
+
+def feature_shares(term: Term) -> np.ndarray:
+    """How much of a term is owed to each of its features."""
+    weights = np.square(term.weights) if isinstance(term, Ridge) else np.ones(len(term.features))
+    return weights / weights.sum()
+
+
+def main_features(term: Term) -> Sequence[int]:
+    """Those that a term reads, apart from the faint weights of a ridge."""
+    if not isinstance(term, Ridge):
+        return term.features
+    shares = feature_shares(term)
+    return np.compress(shares > shares.max() / 100, term.features).tolist()
 
 
 def row_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:

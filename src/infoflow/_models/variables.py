@@ -7,17 +7,14 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from infoflow._inputs import Column, joint_states
+from infoflow._inputs import Column, Design, Kind, Variable, joint_states
+from infoflow._inputs.column import once_per_column
 from infoflow._inputs.scaling import is_heavy_tailed, normal_scores, standardise
 
-# A value that this share of the rows has is an atom, and gets a probability. Finer ties are
-# rounding: their cells are under a tenth of a standard deviation wide.
-_ATOM_SHARE = 0.03
 # Beyond this many levels, a factor's indicators would outnumber all other terms of a regression.
 MOST_INDICATORS = 64
 # A mean for each stratum of this size adds 4% to the variance of a residual.
 _ROWS_PER_STRATUM = 25
-FEW_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -33,12 +30,13 @@ class Features:
 
     values: np.ndarray
     forced: np.ndarray
+    design: Design
     levels: np.ndarray | None = None
     may_curve: bool = True
 
-    @classmethod
-    def optional(cls, values: np.ndarray, may_curve: bool = True) -> Self:
-        return cls(values, np.zeros(len(values), dtype=bool), None, may_curve)
+    def offering(self, values: np.ndarray) -> Self:
+        """Other features of the same rows, which enter only on evidence."""
+        return replace(self, values=values, forced=np.zeros(len(values), dtype=bool), levels=None)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -63,12 +61,13 @@ class Features:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         levels = None if self.levels is None else self.levels[rows]
-        return replace(self, values=take_rows(self.values, rows), levels=levels)
+        values, design = take_rows(self.values, rows), self.design.take(rows)
+        return replace(self, values=values, design=design, levels=levels)
 
     def __add__(self, other: "Features") -> "Features":
         levels = other.levels if self.levels is None else self.levels
         values = np.concatenate([self.values, other.values])
-        return Features(values, np.r_[self.forced, other.forced], levels, self.may_curve)
+        return replace(self, values=values, forced=np.r_[self.forced, other.forced], levels=levels)
 
 
 @dataclass(frozen=True)
@@ -112,36 +111,40 @@ def take_rows(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     return values[:, rows] if isinstance(rows, slice) else values.take(rows, axis=1)
 
 
-def is_categorical(column: Column) -> bool:
-    return column.nominal or column.n_levels == 2
+def encode_features(columns: Sequence[Column], design: Design, absorb: bool = True) -> Features:
+    """With `absorb`, a factor of many levels, or else the strata of several, gets fixed effects."""
+    factor = absorbed_factor(columns) if absorb else None
+    levels = None if factor is None else factor.codes
+    if absorb and factor is None:
+        levels = strata_of(columns, design.n_rows)
+    return encode_columns([c for c in columns if c is not factor], design, levels)
 
 
-def is_continuous(column: Column) -> bool:
-    has_atom = column.counts.max() >= max(3, _ATOM_SHARE * len(column.values))
-    return not (is_categorical(column) or has_atom)
+def encode_columns(columns: Sequence[Column], design: Design, levels: np.ndarray | None) -> Features:
+    parts = list(map(column_features, columns))
+    values = np.concatenate([np.empty((0, design.n_rows)), *parts])
+    forced = np.repeat([not c.optional for c in columns], list(map(len, parts))).astype(bool)
+    return Features(values, forced, design, levels)
 
 
-def encode_features(columns: Sequence[Column], n_rows: int, absorb: bool = True) -> Features:
-    """Every column as a line, or as indicators. A heavy-tailed one is also given as ranks.
-
-    With `absorb`, a factor of many levels, or else the strata of several, gets fixed effects.
-    """
-    factor = max((c for c in columns if c.nominal), key=lambda c: c.n_levels, default=None)
-    levels: np.ndarray | None
-    if absorb and factor is not None and factor.n_levels > MOST_INDICATORS:
-        levels, columns = factor.codes, [column for column in columns if column is not factor]
-    else:
-        levels = _strata(columns, n_rows) if absorb else None
-    parts = [_as_features(column) for column in columns if column.n_levels > 1]
-    values = np.concatenate([np.empty((0, n_rows)), *parts])
-    return Features(values, np.ones(len(values), dtype=bool), levels)
+def feature_owners(columns: Sequence[Column]) -> Variable:
+    """For each feature of `encode_columns`, its column."""
+    return tuple(column for column in columns for _ in range(len(column_features(column))))
 
 
-def _as_features(column: Column) -> np.ndarray:
-    if is_categorical(column):
+def absorbed_factor(columns: Sequence[Column]) -> Column | None:
+    factors = (c for c in columns if c.nominal and not c.optional and c.n_levels > MOST_INDICATORS)
+    return max(factors, key=lambda column: column.n_levels, default=None)
+
+
+@once_per_column
+def column_features(column: Column) -> np.ndarray:
+    """A line, or indicators. A heavy-tailed column is given as ranks, and then as it is."""
+    if column.kind is Kind.NOMINAL:
         return indicators(column)
-    scales = [normal_scores(column)] * is_heavy_tailed(column)
-    return np.array([*scales, standardise(column.values)])
+    if is_heavy_tailed(column):
+        return np.array([normal_scores(column), standardise(column.values)])
+    return standardise(column.values)[None]
 
 
 def indicators(column: Column) -> np.ndarray:
@@ -151,15 +154,15 @@ def indicators(column: Column) -> np.ndarray:
     return 2 * (flags - flags.mean(axis=1, keepdims=True))
 
 
-def _strata(columns: Sequence[Column], n_rows: int) -> np.ndarray | None:
+def strata_of(columns: Sequence[Column], n_rows: int) -> np.ndarray | None:
     """The joint states of the discrete columns, which carry interactions of every order."""
-    discrete = [column for column in columns if column.nominal or column.n_levels <= FEW_LEVELS]
+    discrete = [column for column in columns if column.is_discrete and not column.optional]
     states = joint_states(discrete, n_rows)
     return states if len(discrete) > 1 and states.max() < n_rows / _ROWS_PER_STRATUM else None
 
 
 def encode_discrete(column: Column) -> Ordinal | Nominal:
-    if is_categorical(column):
+    if column.kind is Kind.NOMINAL:
         return Nominal(column.codes, column.n_levels)
     counts = column.counts
     shares = (np.cumsum(counts) - np.outer([0.5, 1, 0], counts)) / counts.sum()

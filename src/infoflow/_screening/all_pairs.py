@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._core import Sources, resolve_estimator
+from infoflow._estimators import Estimator
+from infoflow._independence.links import LinkMeter
 from infoflow._independence.multiplicity import Correction, adjust
-from infoflow._inputs import DiscreteSpec, NanPolicy, Serial
+from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Serial
 from infoflow._results import InformationMatrix, emit_warnings
 from infoflow._runtime import (
     Progress,
@@ -18,12 +20,11 @@ from infoflow._runtime import (
     require_memory,
     single_threaded_blas,
 )
-from infoflow._runtime.checkpoint import Checkpoint
 from infoflow._screening.associations import (
     Associations,
     decision_settings,
     discrete_entropy,
-    gathered_warnings,
+    shared_fields,
 )
 from infoflow._screening.usable_columns import read_usable_columns
 
@@ -37,6 +38,8 @@ def pairwise(
     given: Any = None,
     alpha: float = 0.05,
     correction: Correction = "bh",
+    groups: Any = None,
+    weights: Any = None,
     serial: Serial = "auto",
     checkpoint: str | os.PathLike[str] | None = None,
     estimator: str | Estimator = "auto",
@@ -54,7 +57,7 @@ def pairwise(
         data, columns: As in `rank`.
         given: Conditions for every pair, or "rest" to condition each pair on all other columns,
             which gives the dependence graph. For a column of that name, pass ["rest"].
-        alpha, correction, serial, checkpoint, estimator, nan_policy: As in `rank`.
+        alpha, correction, groups, weights, serial, checkpoint, estimator, nan_policy: As in `rank`.
         discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
@@ -76,23 +79,19 @@ def pairwise(
         models.
     """
     is_rest = isinstance(given, str) and given == "rest"
-    settings = decision_settings(alpha, correction, serial) | {"given_rest": is_rest}
+    settings = decision_settings(alpha, correction) | {"given_rest": is_rest}
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
     roles = {"given": None if is_rest else given}
-    table = read_usable_columns(data, columns, roles, discrete, nan_policy)
+    table = read_usable_columns(data, columns, roles, discrete, nan_policy, Rows(groups, weights, serial))
     nodes = tuple(table.columns)
     require_memory(
-        len(nodes) * (len(nodes) * _BYTES_PER_PAIR // 2 + table.n_rows * _BYTES_PER_CELL),
-        f"all pairs of {len(nodes):,} columns of {table.n_rows:,} rows",
+        len(nodes) * (len(nodes) * _BYTES_PER_PAIR // 2 + table.design.n_rows * _BYTES_PER_CELL),
+        f"all pairs of {len(nodes):,} columns of {table.design.n_rows:,} rows",
         "Name fewer columns, use a random subset of the rows, or allow more memory.",
     )
-    # In the order of their names, so that the order of the table's columns changes no figure.
     rest = tuple(sorted(nodes)) if is_rest and len(nodes) > 2 else ()
-    associations = Associations(table, named, serial, rest)
-    name, options = associations.estimator_name, {} if named is None else named._settings()
-    identity = {"given_rest": is_rest, "serial": serial, "estimator": name, **options}
-    identity |= table.fingerprint() if checkpoint is not None else {}
-    store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
+    associations = Associations(table, LinkMeter(named), rest, Sources.REST if rest else Sources.ONE)
+    store = associations.open_checkpoint(checkpoint, {"given_rest": is_rest}, run, rng is not None)
 
     pairs = list(combinations(sorted(nodes), 2))
     with single_threaded_blas():
@@ -114,14 +113,9 @@ def pairwise(
         pvalues=symmetric(pvalues, 1.0),
         adjusted_pvalues=symmetric(adjust(pvalues, correction), 1.0),
         row_counts=symmetric(row_counts, 0),
-        entropies=np.array([discrete_entropy([column]) for column in table.columns.values()]),
-        skipped=table.skipped,
-        variables=table.variables,
-        estimator=name,
-        settings=options | settings | {"is_default": named is None},
-        n_samples=table.n_rows,
+        entropies=np.array([discrete_entropy((column,), table.design) for column in table.columns.values()]),
         seed=store.run.seed,
-        warnings=table.warnings + gathered_warnings(pairs, found),
+        **shared_fields(associations, pairs, found, settings),
     )
     emit_warnings(matrix)
     return matrix

@@ -5,18 +5,19 @@ from typing import Any, Literal
 
 import numpy as np
 
+from infoflow._core import resolve_estimator
 from infoflow._errors import InputError, require_choice, require_count
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Estimator
+from infoflow._independence.links import LinkMeter
 from infoflow._independence.multiplicity import Correction, adjust
-from infoflow._inputs import DiscreteSpec, NanPolicy, Serial
+from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Serial
 from infoflow._results import Ranking, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
-from infoflow._runtime.checkpoint import Checkpoint
 from infoflow._screening.associations import (
     Associations,
     decision_settings,
     discrete_entropy,
-    gathered_warnings,
+    shared_fields,
 )
 from infoflow._screening.forward_selection import select_forward
 from infoflow._screening.usable_columns import read_usable_columns
@@ -35,6 +36,8 @@ def rank(
     max_features: int | None = None,
     alpha: float = 0.05,
     correction: Correction = "bh",
+    groups: Any = None,
+    weights: Any = None,
     serial: Serial = "auto",
     checkpoint: str | os.PathLike[str] | None = None,
     estimator: str | Estimator = "auto",
@@ -62,10 +65,10 @@ def rank(
         alpha: The level at which a corrected p-value is significant.
         correction: "bh" limits the share of false discoveries, "holm" the chance of any, and
             "none" neither. "forward" always multiplies by the number of candidates (Bonferroni).
-        serial: Whether neighbouring rows depend on each other. "auto" looks, pair by pair.
+        groups, weights, serial: As in `mutual_information`. "auto" looks for series pair by pair.
+            A column that `groups` or `weights` names is not ranked.
         checkpoint: A file that keeps finished work, from which the same call carries on.
-        estimator: "auto" is the screening estimator, or with conditions the default test and the
-            default's regressions. Any estimator of `mutual_information` may be named.
+        estimator: As in `mutual_information`, whose value each column gets.
         nan_policy: With "omit", a column's gap drops that row for that column only, and a gap in
             the target or a condition drops it for all. "raise" refuses any gap.
         discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
@@ -93,15 +96,13 @@ def rank(
         require_count("max_features", max_features)
         if method != "forward":
             raise InputError("max_features needs method='forward' (--method forward)")
-    settings = decision_settings(alpha, correction, serial) | {"method": method}
+    settings = decision_settings(alpha, correction) | {"method": method}
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
     roles = {"target": target, "given": given}
-    table = read_usable_columns(data, columns, roles, discrete, nan_policy)
-    associations = Associations(table, named, serial)
-    name, options = associations.estimator_name, {} if named is None else named._settings()
-    identity = {"method": method, "serial": serial, "estimator": name, **options}
-    identity |= table.fingerprint() if checkpoint is not None else {}
-    store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
+    rows = Rows(groups, weights, serial)
+    table = read_usable_columns(data, columns, roles, discrete, nan_policy, rows)
+    associations = Associations(table, LinkMeter(named))
+    store = associations.open_checkpoint(checkpoint, {"method": method}, run, rng is not None)
 
     with single_threaded_blas():
         if method == "forward":
@@ -110,7 +111,6 @@ def rank(
             features, found = list(chosen), [own for own, _ in chosen.values()]
             adjusted = [pvalue for _, pvalue in chosen.values()]
             settings |= {"correction": "bonferroni", "max_features": max_features}
-            name = "density" if named is None and len(chosen) > 1 else name
         else:
             pairs = [(feature,) for feature in table.columns]
             measured = zip(associations.measure_all(pairs, store, "Ranking"), pairs, strict=True)
@@ -125,14 +125,9 @@ def rank(
         pvalues=np.array([own.pvalue for own in found]),
         adjusted_pvalues=np.array(adjusted),
         row_counts=np.array([own.n_samples for own in found]),
-        target_entropy=discrete_entropy(table.target),
-        skipped=table.skipped,
-        variables=table.variables,
-        estimator=name,
-        settings=options | settings | {"is_default": named is None},
-        n_samples=table.n_rows,
+        target_entropy=discrete_entropy(table.target, table.design),
         seed=store.run.seed,
-        warnings=table.warnings + gathered_warnings([(own,) for own in features], found),
+        **shared_fields(associations, [(name,) for name in features], found, settings),
     )
     emit_warnings(ranking)
     return ranking

@@ -9,15 +9,14 @@ import numpy as np
 
 from infoflow._errors import InputError
 from infoflow._estimators.degenerate import refuse_id
-from infoflow._inputs import Column, DiscreteSpec, NanPolicy, Sample, Variable
+from infoflow._inputs import Column, Design, DiscreteSpec, NanPolicy, Rows, Sample, Variable
 from infoflow._inputs.column import listed
-from infoflow._inputs.rows import without_repeats
+from infoflow._inputs.rows import group_notes
 from infoflow._inputs.sample import complete_rows
 from infoflow._inputs.whole_table import read_whole_table
-from infoflow._measures.mutual_information import omission_notes
+from infoflow._measures.preparation import FEWEST_ROWS, omission_notes
 from infoflow._runtime.checkpoint import digest
 
-FEWEST_ROWS = 10
 _NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[\W_])?p?id)|.*[a-z]I[dD]")
 
 
@@ -28,7 +27,7 @@ class UsableColumns:
     columns: Mapping[str, Column]
     target: Variable
     given: Variable
-    n_rows: int
+    design: Design
     skipped: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
@@ -45,14 +44,16 @@ class UsableColumns:
         columns = [*self.target, *self.given, *map(self.columns.__getitem__, sorted(self.columns))]
         kinds = np.array([column.nominal for column in columns])
         names = self.variables | {"columns": sorted(self.columns)}
-        return names | {"data": digest([kinds, *(column.values for column in columns)])}
+        rows = [own for own in (self.design.groups, self.design.weights) if own is not None]
+        data = digest([kinds, *(column.values for column in columns), *rows])
+        return names | {"serial": self.design.serial, "data": data}
 
 
 def read_usable_columns(
-    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec, nan_policy: NanPolicy
+    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec, nan_policy: NanPolicy, rows: Rows
 ) -> UsableColumns:
     """`roles` holds "given", and perhaps "target". Their gaps drop the row for every column."""
-    variables, skipped = read_whole_table(data, columns, roles, discrete)
+    variables, skipped = read_whole_table(data, columns, {**roles, **rows.sources}, discrete)
     target, given = variables.get("target", ()), variables["given"]
     if "target" in roles and not target:
         raise InputError("target is empty")
@@ -60,11 +61,15 @@ def read_usable_columns(
         raise InputError(f"{listed(both)} cannot be both the target and a condition")
     n_read = len(variables["columns"][0].values)
     complete_rows(variables["columns"], nan_policy)
-    rows = complete_rows(target + given, nan_policy) if target + given else np.arange(n_read)
-    notes = omission_notes(n_read - len(rows), len(rows))
-    require_table_rows(len(rows))
-    sample = Sample(variables["columns"], target, given, n_read)
-    sample = sample.take(rows) if len(rows) < n_read else sample
+    groups, weights = (dict(enumerate(variables[role])) or None for role in rows.sources)
+    # Only their number matters here, as a gap in one of the columns drops no row for the others.
+    numbers = (Column("rows", np.zeros(n_read)),)
+    shared = {"columns": numbers, "target": target, "given": given}
+    used, design, n_omitted = Rows(groups, weights, rows.serial).read(shared, None, nan_policy)
+    require_table_rows(len(used))
+    notes = omission_notes(n_omitted, len(used)) + group_notes(design)
+    sample = Sample(variables["columns"], target, given, Design(n_read))
+    sample = sample.take(used) if len(used) < n_read else sample
     for column in sample.y + sample.z:
         if column.nominal:
             refuse_id(column)
@@ -86,9 +91,8 @@ def read_usable_columns(
     if len(kept) < 2 - bool(target):
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(skipped.items())[:5])
         raise InputError(f"too few columns can be measured{f' ({reasons})' if reasons else ''}")
-    sample, repeats = without_repeats(replace(sample, x=tuple(kept)))
-    by_name = {column.name: column for column in sample.x}
-    return UsableColumns(by_name, sample.y, sample.z, sample.n_rows, skipped, notes + repeats)
+    by_name = {column.name: column for column in kept}
+    return UsableColumns(by_name, sample.y, sample.z, design, skipped, notes)
 
 
 def require_table_rows(n_rows: int) -> None:
@@ -102,7 +106,7 @@ def reason_to_skip(column: Column, may_be_row_numbers: bool = False) -> str:
     is_present = ~np.isnan(column.values)
     if is_present.sum() < min(FEWEST_ROWS, len(is_present)):
         return f"only {is_present.sum()} values"
-    column = column if is_present.all() else column.take(is_present)
+    column = column.without_gaps()
     if column.n_levels == 1:
         return "constant"
     if column.nominal:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._core import resolve_estimator
+from infoflow._estimators import Estimator
 from infoflow._inputs import DiscreteSpec, NanPolicy
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas

@@ -1,15 +1,18 @@
 """From the links' figures to one result."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
-from infoflow._measures.mutual_information import omission_notes
+from infoflow._errors import InputError
+from infoflow._independence.threshold import threshold_pvalue
+from infoflow._measures.preparation import omission_notes
 from infoflow._results import InformationGraph
+from infoflow._results.methods.steps import step_names
 from infoflow._series.corrections import adjust
 from infoflow._series.history import History
 
@@ -64,18 +67,21 @@ def assemble(
             "n_omitted": history.n_omitted,
             "n_conditions": matrix("n_conditions", 0).astype(int),
             "links_by_estimator": estimators,
-            "n_modelled": sum("is_modelled" in link for link in found.values()),
+            "steps": step_names(*(link.get("steps", ()) for link in found.values())),
             "is_pruned": any(link.get("is_pruned") for link in found.values()),
         },
     )
 
 
 def _pvalue(link: Mapping[str, Any], threshold: float, n_rows: int) -> float:
-    """As in `independence_test`: Wald's test of the threshold never beats the test of zero."""
-    if not threshold:
+    if not threshold or math.isinf(link["value"]):
         return float(link["pvalue"])
-    error = np.nanmax([link["stderr"], link.get("error", 0), 1 / n_rows])
-    return max(float(ndtr((threshold - link["value"]) / error)), link["pvalue"])
+    if math.isnan(link["stderr"]):
+        raise InputError(
+            f"threshold= needs a standard error, and estimator {link['estimator']!r} gives none here"
+        )
+    error = max(link.get("error", 0), link["stderr"], 1 / n_rows)
+    return threshold_pvalue(link["value"], error, threshold, link["pvalue"])
 
 
 def merged_warnings(found: Mapping[str, Mapping[str, Any]]) -> tuple[str, ...]:

@@ -20,7 +20,6 @@ AdjustFor = str | float | Sequence[str | float] | None
 _TREND_DEGREE = 3
 _MOST_HARMONICS = 12
 _ROWS_PER_TERM = 10
-_MOST_DISCRETE_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,8 @@ class Detrending:
     def subtracted_from(self, column: Column, timeline: Timeline) -> Column:
         """Groups that are long enough are fitted one by one, and otherwise all together."""
         known = np.flatnonzero(~np.isnan(column.values))
-        if not self.parts or is_discrete(column) or not known.size:
+        # With a fit subtracted, the few values of a discrete series would give away the time.
+        if not self.parts or not known.size or column.without_gaps().is_discrete:
             return column
         group = np.unique(timeline.group[known], return_inverse=True)[1]
         table = np.column_stack([column.values[known], *self._terms(timeline, known)])
@@ -78,8 +78,8 @@ class Detrending:
         found += [Column("group", timeline.group.astype(float), nominal=True)] * self.groups
         for period in self.periods:
             phase = timeline.position % period
-            is_few = period % 1 == 0 and period <= _MOST_DISCRETE_LEVELS
-            found.append(Column(f"phase in {period:g} steps", phase.astype(float), nominal=is_few))
+            column = Column(f"phase in {period:g} steps", phase.astype(float))
+            found.append(replace(column, nominal=column.is_discrete))
         return tuple(found)
 
     def _terms(self, timeline: Timeline, rows: np.ndarray) -> list[np.ndarray]:
@@ -99,9 +99,3 @@ class Detrending:
             for harmonic in range(1, 1 + min(int(period / 2), most)):
                 terms += [np.cos(harmonic * angle), np.sin(harmonic * angle)]
         return terms
-
-
-def is_discrete(column: Column) -> bool:
-    """With a fit subtracted, the few values of such a series would give away the time."""
-    known = column.values[~np.isnan(column.values)]
-    return column.nominal or len(np.unique(known)) <= min(_MOST_DISCRETE_LEVELS, len(known) / 2)

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._inputs import Sample, Variable
-from infoflow._models.variables import encode_features
+from infoflow._inputs import Design, Sample, Variable
 from infoflow._runtime import require_memory
 from infoflow._series.recording import Recording
 
 Lagged = tuple[str, int]  # a series, and how many steps back
 _FEWEST_ROWS = 2
+_BYTES_PER_CELL = 24  # a value, its rank and its feature
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,9 @@ class History:
             )
         return cls(recording, tuple(lags), tuple(own_lags), rows[complete], int(np.sum(~complete)))
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return History, (self.recording, self.lags, self.own_lags, self.rows, self.n_omitted)
+
     def settings(self) -> dict[str, Any]:
         past = [lag for lag in self.lags if lag]
         found: dict[str, Any] = {"lags": max(self.lags), "instantaneous": 0 in self.lags}
@@ -83,30 +86,40 @@ class History:
             for lagged in (self.past(name) if name == target else self.window(name))
         ]
 
-    def columns(self, wanted: Iterable[Lagged]) -> Variable:
-        parts = [(column, lag) for name, lag in wanted for column in self.recording.series[name]]
-        self._require_memory(len(parts))
-        return tuple(
-            replace(column.take(self.rows - lag), name=column.name + f" (lag {lag})" * bool(lag))
-            for column, lag in parts
-        )
+    def columns(self, wanted: Iterable[Lagged], optional: bool = False) -> Variable:
+        """Each is made once, so that all links share what is worked out about it."""
+        names = [(name, lag, optional) for name, lag in wanted]
+        if missing := [own for own in names if own not in self._lagged]:
+            self._require_memory(len(missing))
+        for name, lag, _ in missing:
+            self._lagged[name, lag, optional] = tuple(
+                replace(
+                    column.take(self.rows - lag),
+                    name=column.name + f" (lag {lag})" * bool(lag),
+                    lag=lag,
+                    optional=optional,
+                )
+                for column in self.recording.series[name]
+            )
+        return tuple(column for own in names for column in self._lagged[own])
 
-    def features(self, wanted: Sequence[Lagged]) -> tuple[np.ndarray, list[Lagged]]:
-        """The columns as a regression reads them, and each feature's series and lag."""
-        self._require_memory(3 * len(wanted))
-        for name in set(wanted).difference(self._encoded):
-            columns = self.columns([name])
-            self._encoded[name] = encode_features(columns, len(self.rows), absorb=False).values
-        blocks = [np.empty((0, len(self.rows))), *(self._encoded[name] for name in wanted)]
-        return np.concatenate(blocks), [name for name in wanted for _ in self._encoded[name]]
+    def sample(
+        self, source: Sequence[Lagged], target: str, others: Iterable[Lagged], select: bool = True
+    ) -> Sample:
+        """The variables of I(source; target's present | target's past, others).
 
-    def sample(self, source: Sequence[Lagged], target: str, others: Iterable[Lagged]) -> Sample:
-        """The variables of I(source; target's present | target's past, others)."""
+        With `select`, only the target's own past enters its regression without evidence.
+        """
         link = self.between(target, *(name for name, _ in source))
-        x, y = link.columns(source), link.columns([(target, 0)])
-        z = link.columns([*self.past(target), *others]) + link.fixed_conditions()
-        return Sample(x, y, z, len(link.rows), self.n_omitted, serial=True)
+        x, y = link.columns(source, select), link.columns([(target, 0)])
+        z = link.columns(self.past(target)) + link.columns(others, select) + link.fixed_conditions
+        return Sample(x, y, z, link.design, self.n_omitted)
 
+    @cached_property
+    def design(self) -> Design:
+        return Design(len(self.rows), serial=True)
+
+    @cached_property
     def fixed_conditions(self) -> Variable:
         return tuple(column.take(self.rows) for column in self.recording.conditions)
 
@@ -116,21 +129,18 @@ class History:
         is_repeated = any(column in repeated for name in names for column in series[name])
         return self._each_step_once if is_repeated else self
 
-    def latest(self, n_rows: int) -> Self:
-        return self if len(self.rows) <= n_rows else replace(self, rows=self.rows[-n_rows:])
-
     @cached_property
     def _each_step_once(self) -> Self:
         _, first = np.unique(self.recording.position[self.rows], return_index=True)
         return replace(self, rows=self.rows[first])
 
     @cached_property
-    def _encoded(self) -> dict[Lagged, np.ndarray]:
+    def _lagged(self) -> dict[tuple[str, int, bool], Variable]:
         return {}
 
     def _require_memory(self, n_columns: int) -> None:
         require_memory(
-            8 * n_columns * len(self.rows),
+            _BYTES_PER_CELL * n_columns * len(self.rows),
             f"{n_columns:,} lagged columns of {len(self.rows):,} rows",
             "Use fewer lags, series or rows.",
         )

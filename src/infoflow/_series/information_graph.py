@@ -2,15 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from infoflow._core import resolve_estimator
 from infoflow._errors import EstimationWarning, require_choice, require_count, require_positive
-from infoflow._estimators import Density, Estimator, resolve_estimator
+from infoflow._estimators import Estimator
+from infoflow._independence.links import LinkMeter
 from infoflow._inputs import DiscreteSpec, NanPolicy
 from infoflow._results import InformationGraph, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
@@ -23,22 +25,13 @@ from infoflow._series.corrections import (
     resolution_warnings,
 )
 from infoflow._series.detrending import AdjustFor
-from infoflow._series.history import History
-from infoflow._series.links import (
-    Links,
-    Measurement,
-    ModelledLinks,
-    constant_warnings,
-    sparse_state_warnings,
-)
+from infoflow._series.links import Links, constant_warnings
 from infoflow._series.order import LagChoice, Lags, TargetLags
-from infoflow._series.pruning import conditions, informants, needs_pruning, survey
 from infoflow._series.recording import Reading, Recording
 from infoflow._series.scope import allowed_links
-from infoflow._series.target_model import strongest_lag
 
 # The names of stages are keys in checkpoints.
-_TESTING = "Testing links"
+_BY_LINK, _BY_TARGET = "Testing links", "Modelling targets"
 
 
 def directed_information_graph(
@@ -89,8 +82,8 @@ def directed_information_graph(
             conditions on all.
         checkpoint: A file that keeps finished work. The same call then carries on from it.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
-        estimator: "auto" reads all links into a target from one model of it, or counts where
-            symbols recur. Any other of `mutual_information` tests and measures each link apart.
+        estimator: "auto" reads all links into a target from one fit of it, and gives each the value of
+            `directed_information`. Any other of `mutual_information` tests and measures each link apart.
         discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
@@ -137,7 +130,8 @@ def directed_information_graph(
         store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
         history, notes = choice.history(recording, ends, store.run)
         settings |= {"threshold": float(threshold)} if threshold else {}
-        found, more = _measure_all(history, pairs, named, settings, fewest, store)
+        links = Links(history, LinkMeter(named, settings["n_resamples"], 2 * fewest + 1), prune)
+        found, more = _measure_all(links, pairs, store)
     settings = choice.settings(history) | settings
     graph = assemble(
         found, nodes, history, settings, notes + more, identity["estimator"], store.run.seed
@@ -179,76 +173,35 @@ def _identity(
 
 
 def _measure_all(
-    history: History,
-    pairs: Sequence[Key],
-    named: Estimator | None,
-    settings: dict[str, Any],
-    fewest: int,
-    store: Checkpoint,
+    links: Links, pairs: Sequence[Key], store: Checkpoint
 ) -> tuple[dict[Key, Any], tuple[str, ...]]:
-    target = min(target for _, target in pairs)
-    others = [name for name in history.candidates(target) if name[0] != target]
-    widest = history.sample(others, target, [])
-    measurement = Measurement.choose(named, widest, settings["n_resamples"], fewest)
-    notes: tuple[str, ...] = ()
-    if measurement is None:
-        notes = constant_warnings(history) + sparse_state_warnings(widest, Density._name)
-    del widest
-    # Release 0.1 measured every link apart, some of them twice, and named no lags.
-    found = store.finished(pairs, _TESTING)
-    for pair, refined in store.finished(found, "Refining").items():
-        found[pair] = found[pair] | refined
-    unlagged = [pair for pair, link in found.items() if "lag" not in link]
-    lags = store.map(partial(_lag_of, history), unlagged, "Finding lags")
-    for pair, lag in zip(unlagged, lags, strict=True):
-        found[pair] = found[pair] | {"lag": lag}
+    notes = constant_warnings(links.history) if links.meter.is_modelled else ()
+    found = _finished_links(links, pairs, store)
     left = [pair for pair in pairs if pair not in found]
-    if left and measurement is None:
+    if left and links.meter.is_modelled:
         if found:
             notes += (
                 f"{len(found):,} links keep their figures from a checkpoint of an earlier release, "
                 "whose rule differs. To compare values closely, start again without it.",
             )
-        found |= _from_models(history, left, settings["prune"], store)
-    elif left and measurement is not None:
-        is_pruned = settings["prune"] and needs_pruning(history)
-        series = list(history.recording.series)
-        surveys = (
-            _each(survey, history, series, "Choosing conditions", store) if is_pruned else None
-        )
-        links = Links(history, surveys, measurement, needs_errors="threshold" in settings)
-        found |= zip(left, store.map(links.measure, left, _TESTING), strict=True)
+        sources: dict[str, list[str]] = {target: [] for target in sorted({end for _, end in left})}
+        for source, target in left:
+            sources[target].append(source)
+        keys = [(target,) for target in sources]
+        outputs = store.map(partial(links.into_target, sources), keys, _BY_TARGET)
+        for target, output in zip(sources, outputs, strict=True):
+            found |= {(source, target): link for source, link in output.items()}
+    elif left:
+        found |= zip(left, store.map(links.one, left, _BY_LINK), strict=True)
     return {pair: found[pair] for pair in pairs}, notes
 
 
-def _from_models(
-    history: History, pairs: Sequence[Key], prune: bool, store: Checkpoint
-) -> dict[Key, Any]:
-    sources: dict[str, list[str]] = {target: [] for target in sorted({pair[1] for pair in pairs})}
-    for source, target in pairs:
-        sources[target].append(source)
-    starts = sorted({source for source, _ in pairs})
-    held = _each(informants, history, starts, "Modelling sources", store) if prune else None
-    links = ModelledLinks(history, sources, held)
-    outputs = store.map(links.measure, [(target,) for target in sources], "Modelling targets")
-    return {
-        (source, target): link
-        for target, output in zip(sources, outputs, strict=True)
-        for source, link in output.items()
-    }
-
-
-def _each(
-    task: Callable[[History, Key, Run], Any],
-    history: History,
-    series: Sequence[str],
-    label: str,
-    store: Checkpoint,
-) -> dict[str, Any]:
-    outputs = store.map(partial(task, history), [(name,) for name in series], label)
-    return dict(zip(series, outputs, strict=True))
-
-
-def _lag_of(history: History, link: Key, run: Run) -> int:
-    source, target = link
-    return strongest_lag(history, source, target, conditions(history, None, source, target))
+def _finished_links(links: Links, pairs: Sequence[Key], store: Checkpoint) -> dict[Key, Any]:
+    """Those stored one by one. Release 0.1 stored some of them twice, and named no lags."""
+    found = store.finished(pairs, _BY_LINK)
+    for pair, refined in store.finished(found, "Refining").items():
+        found[pair] = found[pair] | refined
+    unlagged = [pair for pair, link in found.items() if "lag" not in link]
+    for pair, lag in zip(unlagged, store.map(links.lag_of, unlagged, "Finding lags"), strict=True):
+        found[pair] = found[pair] | {"lag": lag}
+    return found

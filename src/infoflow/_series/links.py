@@ -1,125 +1,77 @@
-"""The two ways to measure links: from one model of each target, or each with an estimator.
+"""The figures of links into one target. Every task takes a key and gives JSON values."""
 
-Every task takes a key and gives JSON values.
-"""
-
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
 
 import numpy as np
 
-from infoflow._errors import InputError
-from infoflow._estimators import Density, Discrete, Estimator, choose_estimator
-from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
-from infoflow._estimators.protocol import Z_95
-from infoflow._independence import decide_sample
+from infoflow._core import Sources
+from infoflow._estimators.degenerate import EXACTLY_NOTHING
+from infoflow._independence.links import Link, LinkMeter, figures
 from infoflow._inputs import Sample
-from infoflow._measures.mutual_information import estimate_sample, require_rows
-from infoflow._results import IndependenceResult
+from infoflow._measures.preparation import require_rows
 from infoflow._runtime import Run
+from infoflow._runtime.checkpoint import Key
 from infoflow._series.history import History, Lagged
-from infoflow._series.pruning import conditions
-from infoflow._series.target_model import TargetModel, strongest_lag
 
-_MOST_SYMBOLS = 64
-_NEAR_THE_FLOOR = 3.5  # in steps of 1 / (B + 1)
-
-
-@dataclass(frozen=True)
-class ModelledLinks:
-    """`sources` has those of each target, and `informants` the columns that predict a source."""
-
-    history: History
-    sources: Mapping[str, Sequence[str]]
-    informants: Mapping[str, Sequence[Lagged]] | None
-
-    def measure(self, key: tuple[str, ...], run: Run) -> dict[str, Any]:
-        (target,), found, models = key, {}, {}
-        others = [name for name in self.history.candidates(target) if name[0] != target]
-        for place, source in enumerate(self.sources[target]):
-            history = self.history.between(source, target)
-            if (n_rows := len(history.rows)) not in models:
-                models[n_rows] = TargetModel.start(history, target, others, run).searched()
-            held = others if self.informants is None else self.informants[source]
-            held = [(name, lag) for name, lag in held if name != source]
-            found[source] = models[n_rows].link(history.window(source), held)
-            run.report((place + 2) / (len(self.sources[target]) + 1))
-        return found
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """A test and a value of any sample. `tester` is None for the default test."""
-
-    estimator: Estimator
-    tester: Estimator | None
-    n_resamples: int | None
-    enough_resamples: int
-
-    @classmethod
-    def choose(
-        cls, named: Estimator | None, widest: Sample, n_resamples: int | None, fewest: int
-    ) -> Self | None:
-        """One rule for all links, by a sample of all their columns. None for a target's model."""
-        enough = 2 * fewest + 1
-        if named is not None:
-            return cls(named, named, n_resamples, enough)
-        require_rows(widest, None, "estimator {!r}")
-        estimator = choose_estimator(widest)[0]
-        if not isinstance(estimator, Discrete) and n_resamples is None and len(widest.y) == 1:
-            return None
-        estimator = Density(networks=False) if isinstance(estimator, Density) else estimator
-        return cls(estimator, None, n_resamples, enough)
-
-    def __call__(self, sample: Sample, run: Run) -> dict[str, Any]:
-        sample = replace(sample, n_omitted=0)  # the caller reports those once, for all links
-        result = self._test(sample, run.part("test", 0, 0.5))
-        found = {"pvalue": result.pvalue, "estimator": self.estimator._name}
-        if result.null == "held-out gain":  # that test has already fitted the estimator
-            found |= {"value": result.statistic, "stderr": result.diagnostics["stderr"]}
-            return found | {"warnings": result.warnings}
-        estimate = estimate_sample(sample, self.estimator, run.part("value", 0.5, 1))
-        if estimate.interval is not None:  # the error that a threshold test takes
-            found["error"] = (estimate.value - estimate.interval[0]) / Z_95
-        notes = [*sparse_state_warnings(sample, estimate.estimator), *estimate.warnings]
-        return found | {
-            "value": estimate.value,
-            "stderr": math.nan if estimate.stderr is None else estimate.stderr,
-            "warnings": list(dict.fromkeys([*notes, *result.warnings])),
-        }
-
-    def _test(self, sample: Sample, run: Run) -> IndependenceResult:
-        """Only a link that nearly all resamples fall short of needs more of them."""
-        first = decide_sample(sample, self.tester, self.n_resamples, run)
-        drawn = first.settings["n_resamples"]
-        if self.n_resamples is not None or drawn is None or drawn >= self.enough_resamples:
-            return first
-        if first.pvalue * (drawn + 1) > _NEAR_THE_FLOOR:
-            return first
-        return decide_sample(sample, self.tester, self.enough_resamples, run)
+# A named estimator copes with this many conditions besides the target's past.
+_MOST_UNPRUNED = 10
+# With fewer rows, a selection would miss most of what matters.
+_FEWEST_ROWS_TO_PRUNE = 100
 
 
 @dataclass(frozen=True)
 class Links:
-    history: History
-    surveys: Mapping[str, Any] | None
-    measurement: Measurement
-    needs_errors: bool
+    """With `prune`, another series' columns are conditions only where they predict either end."""
 
-    def measure(self, link: tuple[str, ...], run: Run) -> dict[str, Any]:
+    history: History
+    meter: LinkMeter
+    prune: bool = True
+
+    def into_target(self, sources: Mapping[str, Sequence[str]], key: Key, run: Run) -> Link:
+        """All of one target's links, which share its fit."""
+        (target,), found = key, {}
+        for place, source in enumerate(sources[target]):
+            run.report(place / len(sources[target]))
+            found[source] = self.one((source, target), Run(run.seed, device=run.device))
+        return found
+
+    def one(self, link: Key, run: Run) -> Link:
+        """From a whole series, given all others."""
+        return self._measure(self._sample(link), Sources.ALL, run)
+
+    def lag_of(self, link: Key, run: Run) -> int:
+        return self.meter.model.ask(self._sample(link), run, Sources.ALL).strongest_column.lag
+
+    def at_lag(self, lagged: Lagged, run: Run) -> Link:
+        """From one step of the source, whose other steps are no conditions."""
+        sample = self.history.sample([lagged], "target", self.history.window("given"))
+        return self._measure(sample, Sources.EACH, run)
+
+    def _sample(self, link: Key) -> Sample:
         source, target = link
-        others = conditions(self.history, self.surveys, source, target)
-        sample = self.history.sample(self.history.window(source), target, others)
-        found = self.measurement(sample, run)
-        if self.needs_errors and math.isnan(found["stderr"]) and math.isfinite(found["value"]):
-            raise InputError(
-                f"threshold= needs a standard error, and estimator {found['estimator']!r} gives "
-                "none here"
-            )
-        lag = strongest_lag(self.history, source, target, others)
-        return found | {"lag": lag, "n_conditions": len(sample.z), "is_pruned": bool(self.surveys)}
+        others = [own for own in self.history.candidates(target) if own[0] not in link]
+        return self.history.sample(self.history.window(source), target, others, self.prune)
+
+    def _measure(self, sample: Sample, sources: Sources, run: Run) -> Link:
+        if self.meter.estimator is None:
+            require_rows(sample, None)
+        varying = (tuple(c for c in side if c.n_levels > 1) for side in (sample.x, sample.y))
+        sample = replace(sample, **dict(zip("xy", varying, strict=True)))
+        if not (sample.x and sample.y):
+            return figures(EXACTLY_NOTHING, 1.0, sample.n_rows) | {"lag": -1, "n_conditions": 0}
+        question = self.meter.model.ask(sample, run, sources)
+        is_pruned = self.prune
+        if self.meter.is_modelled:
+            found, used = self.meter.of_question(question), question.conditions_used
+        else:
+            n_optional = sum(column.optional for column in sample.z)
+            is_pruned = n_optional > _MOST_UNPRUNED and sample.n_rows >= _FEWEST_ROWS_TO_PRUNE
+            used = question.conditions_used if is_pruned else sample.z
+            x, z = (tuple(replace(c, optional=False) for c in own) for own in (sample.x, used))
+            found = self.meter(replace(sample, x=x, z=z), run)
+        lag = question.strongest_column.lag if found["pvalue"] < 1 else -1
+        return found | {"lag": lag, "n_conditions": len(used), "is_pruned": is_pruned}
 
 
 def constant_warnings(history: History) -> tuple[str, ...]:
@@ -128,17 +80,4 @@ def constant_warnings(history: History) -> tuple[str, ...]:
         for variable in history.recording.series.values()
         for column in variable
         if np.nanmin(column.values) == np.nanmax(column.values)
-    )
-
-
-def sparse_state_warnings(sample: Sample, estimator: str) -> tuple[str, ...]:
-    """Each lag multiplies the states of symbols. Counting says so itself; a model would not."""
-    symbols = all(c.n_levels <= _MOST_SYMBOLS and c.tied_share > 0.9 for c in sample.columns)
-    if estimator != Density._name or not symbols:
-        return ()
-    if (lone := lone_share(sample)) <= MOST_LONE_ROWS:
-        return ()
-    return (
-        f"There are too few rows per state to count: {lone:.0%} are alone in theirs. A model was "
-        "fitted instead, which can miss a rule that involves many lags at once.",
     )

@@ -10,12 +10,14 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from infoflow._errors import InputError, require_choice
-from infoflow._estimators.protocol import standard_error
+from infoflow._inputs import Variable
+from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._models.terms import main_features
+from infoflow._models.variables import encode_columns, feature_owners
 from infoflow._runtime import Run
 from infoflow._series.autoregression import linear_order
 from infoflow._series.delays import long_delays, longest_delay_searched
 from infoflow._series.history import History
-from infoflow._series.predictors import Predictors
 from infoflow._series.recording import Recording
 
 Lags = int | Sequence[int] | Literal["auto"]
@@ -159,12 +161,25 @@ def _lags_needed(history: History, path: tuple[int | str, ...], target: str, run
     """The first order whose loss is within two standard errors of that with all lags on offer."""
     run = replace(run, path=(*path, "lags"))  # the same stream whatever the target's place
     # Products are sought among the first features, so the likeliest come first.
-    names = sorted(history.candidates(target), key=lambda name: name[1])
-    predictors, present = Predictors.of(history, names, run), history.features([(target, 0)])[0]
-    best, used = predictors.losses(present, set(names))
-    *shorter, longest = sorted({1, *(lag for _, lag in used if lag)})
+    columns = history.columns(sorted(history.candidates(target), key=lambda own: own[1]), True)
+    present = encode_columns(history.columns([(target, 0)]), history.design, None).values
+
+    def losses(offered: Variable) -> tuple[np.ndarray, set[int]]:
+        """Each row's normal log loss when it is left out of the fit, and the lags in use."""
+        features, rng = encode_columns(offered, history.design, None), run.generator("terms")
+        # Lines go first: a ridge over all columns would fit them as well, and name every lag.
+        lines = Stepwise(replace(features, may_curve=False), PREDICTION_LEVEL, rng)
+        lines.grow(present)
+        Stepwise(features, PREDICTION_LEVEL, rng, span := lines.span).grow(present)
+        errors = span.residuals(present) / (1 - span.leverages.clip(max=0.99))
+        variances, owners = np.mean(errors**2, axis=1, keepdims=True) + 1e-12, feature_owners(offered)
+        used = {owners[feature].lag for term in span.terms for feature in main_features(term)}
+        return np.sum(errors**2 / variances + np.log(variances), axis=0) / 2, used
+
+    best, used = losses(columns)
+    *shorter, longest = sorted({1, *used} - {0})
     for order in shorter:
-        excess = predictors.losses(present, {name for name in names if name[1] <= order})[0] - best
-        if excess.mean() <= 2 * standard_error(excess, True) + 2 / len(excess):
+        excess = losses(tuple(column for column in columns if column.lag <= order))[0] - best
+        if excess.mean() <= 2 * history.design.standard_error(excess) + 2 / len(excess):
             return order
     return longest

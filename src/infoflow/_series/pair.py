@@ -3,16 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from infoflow._estimators import Density, Estimator, choose_estimator, resolve_estimator
+from infoflow._core import Sources, resolve_estimator
+from infoflow._estimators import Estimator
 from infoflow._inputs import DiscreteSpec, NanPolicy
 from infoflow._measures.mutual_information import estimate_sample
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._series.detrending import AdjustFor
 from infoflow._series.history import History
-from infoflow._series.links import sparse_state_warnings
 from infoflow._series.order import LagChoice, Lags, TargetLags
-from infoflow._series.pruning import without_idle_lags
 from infoflow._series.recording import Reading
 
 
@@ -104,16 +103,11 @@ def estimate_link(
     history, recording = history.between(source, target), history.recording
     window = history.window(source)
     others = [name for name in history.candidates(target) if name[0] not in (source, target)]
-    sample, diagnostics = history.sample(window, target, others), {}
-    if named is None and isinstance(choose_estimator(sample)[0], Density):
-        sample = without_idle_lags(history, window, target, others, run) or sample
-        diagnostics["columns"] = [column.name for column in sample.x + sample.z]
-    estimate = estimate_sample(sample, named, run)
+    sample = history.sample(window, target, others, select=named is None)
+    estimate = estimate_sample(sample, named, run, sources=Sources.ALL)
     has_rows = estimate.pointwise is not None and len(estimate.pointwise) == len(history.rows)
     return replace(
         estimate,
         rows=recording.order[history.rows] if has_rows else None,
         variables=recording.names,
-        warnings=sparse_state_warnings(sample, estimate.estimator) + estimate.warnings,
-        diagnostics={**estimate.diagnostics, **diagnostics},
     )

@@ -28,7 +28,7 @@ from infoflow._inputs.sample import (
 )
 from infoflow._runtime.checkpoint import digest
 from infoflow._series.cycles import cycle_warnings
-from infoflow._series.detrending import AdjustFor, Detrending, is_discrete
+from infoflow._series.detrending import AdjustFor, Detrending
 from infoflow._series.groups import is_repeated, level_warnings
 from infoflow._series.repetitions import end_to_end, has_trials, shape_warnings
 from infoflow._series.smoothness import is_smooth, smoothness_warnings
@@ -181,7 +181,7 @@ def _adjusted(series: dict[str, Variable], timeline: Timeline, adjustment: Detre
         column
         for variable in series.values()
         for column in variable
-        if adjustment.parts and is_discrete(column)
+        if adjustment.parts and column.without_gaps().is_discrete
     ]
     series = {
         key: tuple(adjustment.subtracted_from(column, timeline) for column in variable)

@@ -1,26 +1,24 @@
 """The front door for a scan of the lags at which one series may act on another."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from infoflow._core import resolve_estimator
 from infoflow._errors import require_count
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Estimator
+from infoflow._independence.links import LinkMeter
 from infoflow._inputs import DiscreteSpec, NanPolicy
-from infoflow._measures.mutual_information import omission_notes
+from infoflow._measures.preparation import omission_notes
 from infoflow._results import LagScan, emit_warnings
+from infoflow._results.methods.steps import step_names
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._series.assembly import merged_warnings
 from infoflow._series.corrections import adjust, fewest_resamples, resolution_warnings
 from infoflow._series.detrending import AdjustFor
-from infoflow._series.history import History, Lagged
-from infoflow._series.links import Measurement, constant_warnings
+from infoflow._series.links import Links, constant_warnings
 from infoflow._series.order import LagChoice, TargetLags, own_order
-from infoflow._series.predictors import Predictors
 from infoflow._series.recording import Reading
-from infoflow._series.target_model import TargetModel
 
 # The level for which a test that resamples is made fine enough.
 _ALPHA = 0.05
@@ -101,7 +99,8 @@ def lag_scan(
             choice = LagChoice.of(max_lag, order, instantaneous)
         history = choice.history(recording, ["target"], run)[0].between("source", "target")
         fewest = fewest_resamples(len(history.lags), _ALPHA, "holm")
-        found = _measure_lags(history, named, n_resamples, fewest, run)
+        links = Links(history, LinkMeter(named, n_resamples, 2 * fewest + 1))
+        found = run.map(links.at_lag, history.window("source"), "Scanning lags")
     pvalues = np.array([figures["pvalue"] for figures in found])
     notes = recording.warnings + resolution_warnings(n_resamples, fewest)
     notes += omission_notes(history.n_omitted, len(history.rows)) + constant_warnings(history)
@@ -123,43 +122,8 @@ def lag_scan(
         warnings=tuple(dict.fromkeys(notes)),
         diagnostics={
             "n_omitted": history.n_omitted,
-            "n_modelled": sum("is_modelled" in figures for figures in found),
+            "steps": step_names(*(figures["steps"] for figures in found)),
         },
     )
     emit_warnings(scan)
     return scan
-
-
-def _measure_lags(
-    history: History, named: Estimator | None, n_resamples: int | None, fewest: int, run: Run
-) -> list[dict[str, Any]]:
-    window, given = history.window("source"), history.window("given")
-    predictors = Predictors.of(history, history.past("target") + given, run)
-    parents = predictors.relevant(history.features([("target", 0)])[0], set(predictors.names))
-    parents = parents.intersection(given)
-    task: Any
-    sample = history.sample(window[:1], "target", sorted(parents))
-    if measurement := Measurement.choose(named, sample, n_resamples, fewest):
-        task = partial(_by_estimator, measurement, history, parents)
-    else:
-        unreported = Run(run.seed, path=run.path)  # the model is sent to workers
-        model = TargetModel.start(history, "target", given + window, unreported)
-        task = partial(_by_model, model.searched(hidden=window), history)
-    return run.map(task, window, "Scanning lags")
-
-
-def _by_model(model: TargetModel, history: History, lagged: Lagged, run: Run) -> dict[str, Any]:
-    return model.added([lagged], _informants(history, lagged, run))
-
-
-def _by_estimator(
-    measurement: Measurement, history: History, parents: frozenset[Lagged], lagged: Lagged, run: Run
-) -> dict[str, Any]:
-    others = sorted(parents.union(_informants(history, lagged, run)))
-    return measurement(history.sample([lagged], "target", others), run)
-
-
-def _informants(history: History, lagged: Lagged, run: Run) -> Sequence[Lagged]:
-    """The conditions whose lines predict this step of the source."""
-    predictors = Predictors.of(history, history.window("given"), run)
-    return sorted(predictors.linearly_relevant(history.features([lagged])[0]))

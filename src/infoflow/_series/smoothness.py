@@ -11,7 +11,6 @@ from infoflow._series.autoregression import residuals, with_past
 
 _ORDER = 8
 _FEWEST_ROWS = 10 * _ORDER
-_FEWEST_LEVELS = 20
 # Of the variance of the steps, not of the values, so that a random walk does not count.
 _LEAST_UNEXPLAINED = 0.01
 
@@ -29,11 +28,7 @@ def smoothness_warnings(smooth: Sequence[Column]) -> tuple[str, ...]:
 
 def is_smooth(column: Column, age: np.ndarray) -> bool:
     _, lagged = with_past(column.values, age, _ORDER)
-    if (
-        column.nominal
-        or len(lagged) < _FEWEST_ROWS
-        or len(np.unique(lagged[:, 0])) < _FEWEST_LEVELS
-    ):
+    if len(lagged) < _FEWEST_ROWS or column.without_gaps().is_discrete:
         return False
     lagged = standardise(lagged)
     steps = lagged[:, 0] - lagged[:, 1]

@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 from causallearn.utils.cit import CIT_Base, register_ci_test
 
+from infoflow._core import resolve_estimator
 from infoflow._errors import InputError
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Estimator
 from infoflow._independence import independence_test
 from infoflow._inputs import NanPolicy
 from infoflow._runtime import Seed

@@ -14,6 +14,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from infoflow._core import resolve_estimator
 from infoflow._errors import (
     EstimationWarning,
     InputError,
@@ -21,7 +22,7 @@ from infoflow._errors import (
     require_count,
     require_positive,
 )
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Estimator
 from infoflow._inputs import Column, Serial, read_sample, read_variable
 from infoflow._inputs.reading import split_columns
 from infoflow._runtime import Run, single_threaded_blas

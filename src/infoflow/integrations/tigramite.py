@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from infoflow._core import resolve_estimator
 from infoflow._errors import InputError
-from infoflow._estimators import Estimator, resolve_estimator
+from infoflow._estimators import Estimator
 from infoflow._independence import independence_test
 from infoflow._measures.mutual_information import mutual_information
 from infoflow._runtime import Seed

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from infoflow._errors import InputError, require_count
-from infoflow._inputs import Column, Sample, Variable, joint_states
+from infoflow._inputs import Column, Design, Sample, Variable, joint_states
 from infoflow._inputs.labels import listed
-from infoflow._inputs.rows import arrange_rows
 from infoflow._measures.mutual_information import estimate_sample
+from infoflow._measures.signed_sums import steps_of
 from infoflow._results import Estimate, LayerProfile, emit_warnings
 from infoflow._results.profile import ProbeRecord
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
@@ -22,10 +22,7 @@ from infoflow.nn._activations import read_outputs
 from infoflow.nn._labels import read_labels, read_losses
 from infoflow.nn._pooling import Pool
 
-# Whole numbers with more values than this may be amounts, and the estimator tries both readings.
-_MOST_CLASSES = 20
 _ROWS_PER_CLASS = 5
-_FIT = ("basis", "n_folds", "is_linear", "has_network", "has_forest")
 
 
 def probe(
@@ -124,9 +121,9 @@ def probe(
         variables={"layers": tuple(by_layer), "labels": sample.names["y"]}
         | {"given": sample.names["given"]},
         settings={"pool": pool or "none"}
-        | ({} if sample.groups is None else {"n_groups": len(np.unique(sample.groups))}),
+        | sample.design.settings(),
         warnings=tuple(_warnings(by_layer)),
-        diagnostics={"fits": {layer: _fit(own) for layer, own in by_layer.items()}},
+        diagnostics=steps_of(estimates),
     )
     emit_warnings(profile)
     return profile
@@ -142,11 +139,12 @@ def _without_layer(labels: Any, given: Any, groups: Any, n_rows: int) -> Sample:
 
     y, z = (tuple(map(_typed, read(*own))) for own in ((labels, "labels"), (given, "given")))
     codes = joint_states(members, n_rows) if (members := read(groups, "groups")) else None
-    return Sample((), y, z, n_rows, groups=codes)
+    # Data sets often come sorted by class, which is not a series.
+    return Sample((), y, z, Design(n_rows, groups=codes, serial=False))
 
 
 def _typed(column: Column) -> Column:
-    is_class = column.n_levels <= min(_MOST_CLASSES, len(column.values) / _ROWS_PER_CLASS)
+    is_class = column.is_discrete
     return replace(column, nominal=True) if is_class and not (column.values % 1).any() else column
 
 
@@ -154,17 +152,8 @@ def _estimate(sample: Sample, outputs: np.ndarray, run: Run) -> Estimate:
     # Dead units are common, and not worth a warning each.
     units = np.flatnonzero(np.ptp(outputs, axis=0)).tolist() or [0]
     x = tuple(Column(f"unit {unit}", outputs[:, unit].astype(float)) for unit in units)
-    # Data sets often come sorted by class, which is not a series.
-    sample, _, notes = arrange_rows(replace(sample, x=x), serial=False)
     # Every layer gets the same folds, so that their errors cancel in a comparison.
-    estimate = estimate_sample(sample, None, replace(run, path=()))
-    return replace(estimate, pointwise=None, warnings=notes + estimate.warnings)
-
-
-def _fit(estimate: Estimate) -> dict[str, Any]:
-    """What the methods paragraph needs of a layer's estimate."""
-    known = {**estimate.settings, **estimate.diagnostics}
-    return {"estimator": estimate.estimator} | {key: known[key] for key in _FIT if key in known}
+    return replace(estimate_sample(replace(sample, x=x), None, run), pointwise=None)
 
 
 def _label_entropy(sample: Sample) -> float:

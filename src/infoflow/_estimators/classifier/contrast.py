@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from infoflow._inputs import Column, Sample, Variable, stack
 from infoflow._inputs.scaling import is_heavy_tailed, uniform_ranks
-from infoflow._models.adjustment import Adjusted, adjust
+from infoflow._models.adjustment import Adjusted, Adjustment
 from infoflow._runtime import Run
 
 # A standard deviation of one condition, against one of the noise around the profile.
@@ -37,9 +37,9 @@ class Contrast:
         return cls(x, y, z, z)
 
     @classmethod
-    def of_residuals(cls, sample: Sample, n_folds: int, run: Run) -> Self:
+    def of_residuals(cls, sample: Sample, run: Run) -> Self:
         """A neighbour's raw x would betray that its z is not quite z; its residual does not."""
-        adjustment = adjust(sample, n_folds, run)
+        adjustment = Adjustment.of(sample, run.generator("adjustment"))
         sides = [_reduce(adjustment.x), _reduce(adjustment.y)]
         # Atoms have no residual, so trade the side with fewer of them.
         swapped, kept = sorted(sides, key=lambda side: side.n_tied)
@@ -47,7 +47,7 @@ class Contrast:
         points = _search_space(swapped.profile, conditions)
         # A tied side keeps its dependence on z, which the start can remove only through this.
         conditions = np.hstack([conditions, *(side.profile for side in sides if side.n_tied)])
-        return cls(swapped.residuals, kept.residuals, conditions, points, adjustment.is_linear)
+        return cls(swapped.residuals, kept.residuals, conditions, points, adjustment.fit.is_linear)
 
     def against(self, *parts: np.ndarray) -> Self:
         """The contrast for the plain information between the swapped side and `parts`."""

@@ -12,22 +12,18 @@ from infoflow._estimators.classifier.contrast import Contrast
 from infoflow._estimators.classifier.hyperparameters import Options
 from infoflow._estimators.classifier.pairs import Pairs
 from infoflow._inputs import Sample
-from infoflow._models.cross_fitting import folds_for
 from infoflow._runtime import Run, single_threaded_torch
 
 Output = TypeVar("Output")
 
 _MOST_K = 16
 _TRIALS_IN_A_BATCH = 8
-# From here on, half of the rows teach a model nearly as much as four fifths, and cost less.
-_ROWS_FOR_TWO_FOLDS = 30_000
 
 
 def prepare(sample: Sample, options: Options, run: Run) -> Contrast:
     if options.schedule == "published":
         return Contrast.of_values(sample)
-    n_folds = 2 if sample.n_rows >= _ROWS_FOR_TWO_FOLDS else 5
-    return Contrast.of_residuals(sample, n_folds, run)
+    return Contrast.of_residuals(sample, run)
 
 
 def default_k(sample: Sample) -> int:
@@ -86,8 +82,7 @@ def _halves(sample: Sample, n_draws: int, run: Run) -> list[list[np.ndarray]]:
     draws = []
     for draw in range(n_draws):
         rng = run.generator("halves", draw)
-        halves = [fold.held_out for fold in folds_for(sample, 2, rng)]
-        draws.append(halves if sample.serial else list(map(rng.permutation, halves)))
+        draws.append([fold.held_out for fold in sample.design.folds(2, rng)])
     return draws
 
 

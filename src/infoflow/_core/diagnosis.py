@@ -1,11 +1,13 @@
 """The default estimator's warnings. docs/pitfalls.md says what to do about each."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
 from infoflow._inputs import Sample
 from infoflow._inputs.column import listed
-from infoflow._models.adjustment import Adjustment
+from infoflow._models.adjustment import Adjusted
 
 FAILED = (
     "The fit failed: the models predict held-out rows worse with the other side than without it. "
@@ -17,7 +19,7 @@ DETERMINISTIC = (
 )
 # The share of a column's spread under which the error of a curved fit is of the same size.
 _LEAST_UNEXPLAINED = 0.03
-_FEWEST_ROWS_PER_COLUMN, _MOST_LEVELS_OF_A_STATE = 5, 50
+_FEWEST_ROWS_PER_COLUMN = 5
 
 
 def is_large(shortfall: float, value: float) -> bool:
@@ -34,19 +36,26 @@ def still_improving(sample: Sample) -> str:
 def misfit_conditions(sample: Sample) -> str:
     return (
         f"The conditions ({listed(sample.z)}) act on {listed(sample.x)} and {listed(sample.y)} in "
-        f"more detail than {sample.n_rows:,} rows can fit. What is missed looks like information, "
-        "so the value may be too high."
+        f"more detail than {sample.n_rows:,} rows can fit. What is missed looks like a link, "
+        "so the value may be too high and the p-value too small."
     )
 
 
-def determined_columns(adjustment: Adjustment) -> list[str]:
+def no_power(n_rows: int, width: int) -> str:
+    return (
+        f"There are only {n_rows:,} rows for {width:,} columns and categories, so the test can miss "
+        "all but the plainest dependence. A large p-value says little here."
+    )
+
+
+def determined_columns(parts: Sequence[Adjusted], is_linear: bool) -> list[str]:
     """Those of which the conditions leave nothing, or no more than a curved fit may miss."""
     notes = []
-    for part in (*adjustment.x, *adjustment.y):
+    for part in parts:
         name, left = part.column.name, np.std(part.values - part.location) / np.std(part.values)
         if not part.residuals.any():
             notes.append(f"Column {name!r} is a function of the conditions; it adds nothing.")
-        elif part.is_continuous and left < _LEAST_UNEXPLAINED and not adjustment.is_linear:
+        elif part.is_continuous and left < _LEAST_UNEXPLAINED and not is_linear:
             notes.append(
                 f"Column {name!r} is nearly a function of the conditions, which leave {left:.1%} "
                 "of its spread. That may be error of the fit, and then the true value is 0 or "
@@ -55,9 +64,10 @@ def determined_columns(adjustment: Adjustment) -> list[str]:
     return notes
 
 
-def too_few_rows(sample: Sample) -> list[str]:
-    n_rows, most_levels = sample.n_rows, min(_MOST_LEVELS_OF_A_STATE, sample.n_rows / 4)
-    if all(c.nominal or c.n_levels <= most_levels for c in sample.columns):
+def too_few_rows(sample: Sample, selects: bool) -> list[str]:
+    """Where the regression `selects` among the columns, their number is no limit."""
+    n_rows = sample.n_rows
+    if all(c.is_discrete for c in sample.columns):
         lone = lone_share(sample)
         if lone > 4 * MOST_LONE_ROWS:
             return [
@@ -65,7 +75,7 @@ def too_few_rows(sample: Sample) -> list[str]:
                 "theirs. The value rests on a model, which may miss effects of rare combinations."
             ]
     width = sum(c.n_levels - 1 if c.nominal else 1 for c in sample.columns)
-    if n_rows < _FEWEST_ROWS_PER_COLUMN * width:
+    if not selects and n_rows < _FEWEST_ROWS_PER_COLUMN * width:
         return [
             f"There are only {n_rows:,} rows for {width:,} columns and categories, so only strong, "
             "simple relations can show. The value may be far off."

@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax
 
-from infoflow._inputs import Variable
+from infoflow._inputs import Kind, Variable
+from infoflow._inputs.design import Fold
 from infoflow._inputs.scaling import is_heavy_tailed, normal_scores, standardise
-from infoflow._models.cross_fitting import Fold
-from infoflow._models.variables import indicators, is_categorical
+from infoflow._models.variables import indicators
 
 _MOST_COMPONENTS, _MOST_VARIATES, _MOST_CONDITION_AXES = 1024, 16, 100
 _N_CENTRES, _N_SCREENED = 300, 12
@@ -47,7 +47,7 @@ class Bases:
         columns = np.vstack(
             [
                 indicators(column)
-                if is_categorical(column)
+                if column.kind is Kind.NOMINAL
                 else (
                     normal_scores(column) if is_heavy_tailed(column) else standardise(column.values)
                 )

@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from infoflow._estimators.density.canonical import Bases
-from infoflow._models.cross_fitting import Fold
+from infoflow._core.canonical import Bases
+from infoflow._inputs.design import Fold
 
 # Ridge penalties on features whose widest has unit variance, strongest first.
 _PENALTIES = 0.25 ** np.arange(1, 11)

@@ -1,29 +1,32 @@
 """Estimates for variables with too many columns, or too thin a support, for a density."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
-from infoflow._estimators.density import diagnosis
-from infoflow._estimators.density.canonical import (
+from infoflow._core import diagnosis
+from infoflow._core.canonical import (
     Bases,
     canonical_codes,
     condition_axes,
     contrastive_bound,
     independent_rows,
 )
-from infoflow._estimators.density.inference import from_bound
-from infoflow._estimators.density.probes import probe_gains
-from infoflow._estimators.protocol import RawEstimate
+from infoflow._core.inference import CODING_LOSS, Candidate, from_bound
+from infoflow._core.probes import probe_gains
+from infoflow._estimators.protocol import Z_95
 from infoflow._inputs import Column, Sample, Variable, joint_states
-from infoflow._models.cross_fitting import Fold, folds_for
-from infoflow._models.variables import FEW_LEVELS, MOST_INDICATORS
+from infoflow._inputs.design import Fold
+from infoflow._models.variables import MOST_INDICATORS
+from infoflow._results.methods.steps import Step
 from infoflow._runtime import Run
 
 # A side of more columns than this may be replaced by a code.
-_NARROW = 4
+NARROW = 4
 _FEWEST_ROWS, _MOST_CODED = 50, 6
 # Full models take up to this many columns as a target and as a source, given 5 rows for each.
 _WIDEST_TARGET, _WIDEST_SOURCE, _ROWS_PER_COLUMN = 64, 256, 5
@@ -33,7 +36,7 @@ _MOST_CLASSES, _ROWS_PER_CLASS, _ROWS_PER_STRATUM = 200, 5, 25
 
 
 def is_wide(sample: Sample) -> bool:
-    return max(len(sample.x), len(sample.y)) > _NARROW and sample.n_rows >= _FEWEST_ROWS
+    return max(len(sample.x), len(sample.y)) > NARROW and sample.n_rows >= _FEWEST_ROWS
 
 
 def suits_probes(sample: Sample) -> bool:
@@ -45,21 +48,26 @@ def suits_probes(sample: Sample) -> bool:
     return joint_states(sample.z, n_rows).max() < n_rows / _ROWS_PER_STRATUM
 
 
-def probe_estimate(sample: Sample, x: Bases, folds: Sequence[Fold]) -> RawEstimate:
+def probe_estimate(sample: Sample, x: Bases, folds: Sequence[Fold]) -> Candidate:
     """The held-out gain in log likelihood, plus what the probes lose by their own variance."""
     labels, strata = (joint_states(side, sample.n_rows) for side in (sample.y, sample.z))
-    gains, variance = probe_gains(labels, strata, x, folds, None)
-    bound = from_bound(gains, sample)
-    assert bound.interval is not None
-    is_short = diagnosis.is_large(2 * variance, bound.value)
-    return replace(
-        bound,
-        warnings=(diagnosis.still_improving(sample),) * is_short,
-        value=bound.value + variance,
-        interval=(bound.interval[0], bound.interval[1] + 2 * variance),
-        pointwise=gains + variance,
-        diagnostics={"excess_risk": variance},
-    )
+    gains, variance = probe_gains(labels, strata, x, folds, sample.design.weights)
+    found = from_bound(gains, sample, Step.PROBE)
+    is_short = diagnosis.is_large(2 * variance, found.estimate.value)
+    notes, diagnostics = (diagnosis.still_improving(sample),) * is_short, {"excess_risk": variance}
+    noted = replace(found.estimate, warnings=notes, diagnostics=diagnostics)
+    return found._replace(estimate=noted).raised(variance)
+
+
+def held_out_log_pvalue(candidates: Sequence[Candidate]) -> float:
+    """Under independence no model can gain on held-out rows, so their mean gain is at most zero."""
+    scores = [0.0]
+    for found in (own.estimate for own in candidates):
+        if "held_out" in found.alternatives and found.interval is not None:
+            gain = min(found.alternatives["held_out"], found.value)
+            # Folds train on each other's rows, which can double the variance of their mean.
+            scores.append(gain / (math.sqrt(2) * (found.value - found.interval[0]) / Z_95))
+    return float(log_ndtr(-max(scores)))
 
 
 @dataclass(frozen=True)
@@ -83,11 +91,11 @@ class WideSample:
             _WIDEST_SOURCE, max(self.sample.n_rows / _ROWS_PER_COLUMN, MOST_INDICATORS // 8)
         ):
             return False
-        if source > 2 * _NARROW and suits_probes(self.sample):
+        if source > 2 * NARROW and suits_probes(self.sample):
             # Full models search column by column, and an embedding's columns mean nothing singly.
             variances = self.x.linear.var(axis=1)
             return bool(variances[: source // 2].sum() < _EMBEDDED * variances.sum())
-        if len(self.sample.y) <= _NARROW:
+        if len(self.sample.y) <= NARROW:
             return True
         rng = run.generator("surface")
         return target <= _WIDEST_TARGET and not (
@@ -95,28 +103,32 @@ class WideSample:
         )
 
     def estimates(
-        self, n_folds: int, model: Callable[[Sample, Run], RawEstimate], run: Run
-    ) -> dict[str, RawEstimate]:
+        self, n_folds: int, model: Callable[[Sample], Candidate], run: Run
+    ) -> list[Candidate]:
         """`model` estimates from narrow variables."""
-        sample, rng, found = self.sample, run.generator("codes"), {}
-        folds = folds_for(sample, n_folds, run.generator("folds"))
+        sample, rng, found = self.sample, run.generator("codes"), []
+        folds = sample.design.folds(n_folds, run.generator("folds"))
         if suits_probes(sample):
-            found["probe"] = probe_estimate(sample, self.x, folds)
-            if sample.y[0].nominal or sample.y[0].n_levels <= FEW_LEVELS:
+            found.append(probe_estimate(sample, self.x, folds))
+            if sample.y[0].is_discrete:
                 return found  # more levels may have an order, which only the codes use
 
         known = condition_axes(Bases.of(sample.z, rng) if sample.z else None, sample.n_rows)
         x, y = canonical_codes(self.x, self.y, known, folds)
         if not sample.z:
-            found["contrastive"] = bound = from_bound(contrastive_bound(x, y, folds, None), sample)
+            gains = contrastive_bound(x, y, folds, sample.design.weights)
+            found.append(bound := from_bound(gains, sample, Step.CODES, Step.CONTRASTIVE))
             # Paired codes are related linearly, so densities add nothing until the bound saturates.
-            if len(sample.y) > _NARROW and bound.value < np.log(len(folds[0].held_out)) / 2:
+            if len(sample.y) > NARROW and bound.estimate.value < np.log(len(folds[0].held_out)) / 2:
                 return found
         coded = replace(sample, x=_columns("x", x, self.x, rng))
-        if len(sample.y) > _NARROW:
+        if len(sample.y) > NARROW:
             coded = replace(coded, y=_columns("y", y, self.y, rng))
-        found["codes"] = model(coded, run.child("codes"))
-        return found
+        densities, _, steps = model(coded)
+        assert densities.interval is not None and densities.stderr is not None
+        low, high = densities.interval
+        densities = replace(densities, interval=(low, high + CODING_LOSS * abs(densities.value)))
+        return [*found, Candidate(densities, densities.stderr / 2, (*steps, Step.CODES))]
 
 
 def _columns(role: str, codes: np.ndarray, side: Bases, rng: np.random.Generator) -> Variable:

@@ -1,7 +1,7 @@
 """One direction of the estimate: how much better the target is predicted with the source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -52,14 +52,14 @@ class Direction:
         continuous = [part for part in target if part.is_continuous]
         discrete = [part.column for part in target if not part.is_continuous]
         parts: list[Response] = list(map(encode_discrete, discrete))
-        as_features = [encode_features([column], conditions.n_rows) for column in discrete]
+        as_features = [encode_features([column], conditions.design) for column in discrete]
         log_slopes = np.zeros(conditions.n_rows)
         if continuous:
             values = np.vstack(
                 [part.residuals if residual else part.unwarped for part in continuous]
             )
             parts.insert(0, Continuous(values))
-            as_features.insert(0, _residual_features(continuous) if discrete else context)
+            as_features.insert(0, _residual_features(continuous, conditions) if discrete else context)
             if residual:
                 log_slopes += np.vstack(
                     [part.log_slopes - np.log(part.scale) for part in continuous]
@@ -88,20 +88,26 @@ class Direction:
         """
         locations = np.vstack([part.location / part.scale.mean() for part in self.source])
         order = np.linalg.eigh(np.atleast_2d(np.cov(locations)))[1][:, -1] @ locations
+        weights = informed.design.weights
+        weights = np.ones(informed.design.n_rows) if weights is None else weights
         for n_donors in (8, 64):
-            ratios = []
+            ratios, checked = [], []
             for fold, model, scores in zip(
                 informed.folds, informed.models, without.scores, strict=True
             ):
                 places = rng.permutation(len(scores))[: _CHECKED_ROWS // len(informed.folds)]
                 places = places[np.argsort(order[fold.held_out[places]], kind="stable")]
                 rows = fold.held_out[places]
-                swapped = self._swapped(model, rows, _neighbours(rows, n_donors))
-                ratios.append(np.exp(np.minimum(swapped - scores[places], 50)).mean(axis=0))
+                checked.append(rows)
+                donors = _neighbours(rows, n_donors)
+                swapped = self._swapped(model, rows, donors)
+                shares = weights[donors] / weights[donors].sum(axis=0)
+                ratios.append(np.sum(shares * np.exp(np.minimum(swapped - scores[places], 50)), 0))
             blends = [np.log1p(share * (np.concatenate(ratios) - 1)) for share in _BLEND_SHARES]
-            if not choose(blends):
+            design = informed.design.take(np.concatenate(checked))
+            if not choose(blends, design):
                 return 0.0
-        return float(max(map(np.mean, blends)))
+        return float(max(map(design.mean, blends)))
 
     def perturbation_loss(self, without: Fit, informed: Fit, variance: float) -> float:
         """What the errors of the fitted locations cost, from adding as much error again.
@@ -117,7 +123,7 @@ class Direction:
                 features, response = self._perturbed(rows, np.roll(rows, len(rows) // 2), shift)
                 moved = informed.models[place].log_prob(features, response)
                 moved -= without.models[place].log_prob(self.context.take(rows), response)
-                losses.append(np.mean(gains - moved))
+                losses.append(informed.design.take(rows).mean(gains - moved))
         return max(float(np.mean(losses)), 0.0)
 
     def _perturbed(
@@ -166,27 +172,30 @@ def _context(
         )
     ]
     values = _distinct(np.concatenate([conditions.values, *offered]))
-    return Features(values, np.full(len(values), not all(part.is_continuous for part in target)))
+    forced = np.full(len(values), not all(part.is_continuous for part in target))
+    return Features(values, forced, conditions.design)
 
 
 def _source_features(source: Sequence[Adjusted], conditions: Features) -> Features:
     """Residuals are always lines of the regression, so that no weak link is dropped."""
-    residuals = _residual_features(source)
-    own = encode_features([part.column for part in source], residuals.n_rows)
-    # Values as given would betray the effects of levels, which the context does not hold.
+    residuals = _residual_features(source, conditions)
+    own = encode_features([part.column for part in source], conditions.design)
+    # The context lacks the effects of small levels, and a model would learn them from the source's
+    # own values. So those are offered only where the levels are large.
     is_offered = len(source) <= 2 * _NARROW and not conditions.has_small_levels
     values = np.concatenate([residuals.values, own.values[: len(own) * is_offered]])
     values = _distinct(values, len(residuals))
     return Features(
         values,
         np.arange(len(values)) < len(residuals),
+        conditions.design,
         own.levels if conditions.levels is None else None,
     )
 
 
-def _residual_features(side: Sequence[Adjusted]) -> Features:
+def _residual_features(side: Sequence[Adjusted], conditions: Features) -> Features:
     columns = [Column(part.column.name, row) for part in side for row in part.residuals]
-    return replace(encode_features(columns, len(side[0].column.values)), levels=None)
+    return encode_features(columns, conditions.design, absorb=False)
 
 
 def _distinct(values: np.ndarray, n_kept: int = 0) -> np.ndarray:

@@ -1,0 +1,329 @@
+"""The regressions of each side on the conditions, each made once and remembered."""
+
+import threading
+import zlib
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from scipy.special import ndtri
+
+from infoflow._core.bases import Basis, CleanBasis
+from infoflow._inputs import Column, Design, Kind, Sample, Variable
+from infoflow._inputs.scaling import uniform_ranks
+from infoflow._models.adjustment import (
+    Adjusted,
+    Adjustment,
+    adjusted,
+    encode_outputs,
+    outputs_of,
+)
+from infoflow._models.least_squares import Span
+from infoflow._models.location_scale import Fit
+from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
+from infoflow._models.terms import Curve, Lines, Term
+from infoflow._models.variables import (
+    Features,
+    absorbed_factor,
+    column_features,
+    encode_columns,
+    feature_owners,
+    strata_of,
+)
+from infoflow._runtime import stream
+
+# A search's chance of taking a needless term. That costs a test a degree of freedom, and a missed
+# term biases it. So the level is higher among many candidates, and highest where a link is in doubt.
+_POOLED_LEVEL, _SOURCE_LEVEL, _UNDERSMOOTHING_LEVEL = 0.05, 0.1, 0.3
+# Noise of this share of what its own past leaves is added to a series. Without noise, the errors
+# of fitting a deterministic map would pass for information.
+_DITHER = 0.01
+# Where the location explains less of a column, no curve in it is worth its degrees of freedom.
+_LEAST_FOLLOWED_SHARE, _MOST_FOLLOWED = 0.3, 8
+_MOST_REMEMBERED_BYTES = 400e6
+
+Value = TypeVar("Value")
+
+
+class Sources(Enum):
+    """How many sources a target is asked about, which says what their fits can share."""
+
+    ONE = "each side has a regression of its own on the conditions"
+    EACH = "one regression of the target serves all sources, which get lines alone"
+    ALL = "the same, but that regression holds every source, as each is a condition of the others"
+    REST = "each side has one regression on all other columns"
+
+
+@dataclass(frozen=True)
+class SideFit:
+    """Some columns, given others.
+
+    Attributes:
+        predictors: The column of each feature.
+        before: Where a source has been hidden, the fit that could still read it.
+    """
+
+    parts: list[Adjusted]
+    fit: Fit
+    predictors: Variable
+    seed: int
+    before: Fit | None = None
+
+    @classmethod
+    def of(cls, parts: list[Adjusted], fit: Fit, predictors: Variable, seed: int) -> Self:
+        return cls(adjusted(parts, fit.location, fit.scale), fit, predictors, seed)
+
+    @cached_property
+    def basis(self) -> Basis:
+        return Basis.of(self.parts, stream(self.seed, "basis"))
+
+    @cached_property
+    def test_span(self) -> Span:
+        """Also holds what the sizes and the curves of the columns are sure to follow."""
+        return _with_location_curves(self.fit.span.joined(self.fit.scale_span), self.fit)
+
+    @cached_property
+    def used(self) -> dict[Hashable, Column]:
+        """The predictors that some term reads, by their keys."""
+        return {self.predictors[own].key: self.predictors[own] for own in self.fit.used_features}
+
+    def places(self, columns: Sequence[Column]) -> list[int]:
+        keys = {column.key for column in columns}
+        return [place for place, column in enumerate(self.predictors) if column.key in keys]
+
+    def hiding(self, source: Variable, known: Sequence[Column]) -> Self:
+        """The fit without a source, whose linear prediction from `known` takes its place.
+
+        Every term stays, and becomes the nearest function of its kind of what is left.
+        """
+        fit, hidden = self.fit, self.places(source)
+        if not fit.reads(hidden) and not fit.reads(hidden, in_scale=True):
+            return self
+        kept = {*self.places(known), *np.flatnonzero(fit.features.forced).tolist()} - {*hidden}
+        values, empty = fit.features.values.copy(), Span(fit.span.design, fit.span.levels)
+        lines = empty.extended([Lines(tuple(sorted(kept)))], values)
+        values[hidden] = lines.fitted(values[hidden])
+        features = replace(fit.features, values=values)
+        span, rng = lines.extended(fit.span.terms, values), stream(self.seed, "hiding")
+        if not fit.features.forced[hidden].all() or not fit.span.is_linear:
+            # A source can win the place of a parent that resembles it, so the search goes on.
+            search = Stepwise(features, _POOLED_LEVEL, rng, span)
+            search.step(search_targets(self.parts))
+            search.refine()
+        scale_rng = rng if fit.reads(hidden, in_scale=True) else None
+        outputs = fit.outputs, fit.has_scale
+        null = Fit.on(span, features, *outputs, None, fit.scale_span.terms, scale_rng)
+        return replace(self.of(self.parts, null, self.predictors, self.seed), before=fit)
+
+
+class Fits:
+    """Remembers by content. Random numbers follow content too, so memory never changes an answer."""
+
+    def __init__(self) -> None:
+        self._remembered: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._lock, self._n_bytes = threading.Lock(), 0
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Fits, ()  # a worker's copy starts empty
+
+    def marginal(self, side: Variable, design: Design, seed: int) -> CleanBasis:
+        """A side's basis where there are no conditions, and so nothing to fit."""
+
+        def clean(rng_seed: int) -> CleanBasis:
+            parts = list(map(_unwarped, side))
+            return Basis.of(parts, stream(rng_seed, "basis")).cleaned(Span(design))
+
+        return self._recall("marginal", side, (), design, seed, clean)
+
+    def sides(self, sample: Sample, sources: Sources, seed: int) -> tuple[SideFit, SideFit]:
+        """X and Y, each given the conditions."""
+        x, y, z, design = sample.x, sample.y, sample.z, sample.design
+        if sources is Sources.ONE:
+            return self.given(x, z, design, seed), self.given(y, z, design, seed)
+        source = self.on_lines(x, z, design, seed)
+        if sources is Sources.EACH:
+            return source, self.given(y, z, design, seed)
+        target = self.given(y, z + x, design, seed, is_pooled=True)
+        target = target.hiding(x, list(source.used.values()))
+        if sources is Sources.REST:
+            source = self.given(x, z + y, design, seed, is_pooled=True).hiding(y, [])
+        return source, target
+
+    def given(
+        self, side: Variable, z: Variable, design: Design, seed: int, is_pooled: bool = False
+    ) -> SideFit:
+        """With `is_pooled`, a source may later be hidden, so no strata are absorbed."""
+
+        def fit(rng_seed: int) -> SideFit:
+            rng, (features, predictors) = stream(rng_seed), _encode(z, design, not is_pooled)
+            parts = encode_outputs(side, features, rng)
+            outputs, has_scale = outputs_of(parts)
+            if not any(column.lag or column.optional for column in z):
+                found = Fit.search(features, outputs, has_scale, rng)
+                return SideFit.of(parts, found, predictors, rng_seed)
+            search = Stepwise(features, _POOLED_LEVEL, rng)
+            parts = [_dithered(part, search.span, rng) for part in parts]
+            targets = search_targets(parts)
+            start = _curves_of_last_step(features, predictors, targets, rng)
+            search.span = search.span.extended(start, features.values)
+            search.grow(targets)
+            search.refine()
+            found = Fit.on(search.span, features, *outputs_of(parts), rng=rng)
+            return SideFit.of(parts, found, predictors, rng_seed)
+
+        kind = "pooled" if is_pooled else "given", frozenset(c.key for c in z if c.optional)
+        return self._recall(kind, side, z, design, seed, fit)
+
+    def on_lines(self, side: Variable, z: Variable, design: Design, seed: int) -> SideFit:
+        """A quick fit of a source: the second half of a double selection (Belloni et al. 2014)."""
+
+        def fit(rng_seed: int) -> SideFit:
+            features, predictors = _encode(z, design, may_stratify=False)
+            forced = np.array([not (c.lag or c.optional) for c in predictors], dtype=bool)
+            features = replace(features, forced=forced, may_curve=False)
+            parts = list(map(_unwarped, side))
+            search = Stepwise(features, _SOURCE_LEVEL, stream(rng_seed))
+            outputs, has_scale = outputs_of(parts)
+            search.grow(outputs)
+            found = Fit.on(search.span, features, outputs, has_scale & False)
+            return SideFit.of(parts, found, predictors, rng_seed)
+
+        return self._recall("lines", side, z, design, seed, fit)
+
+    def _recall(
+        self,
+        kind: Hashable,
+        side: Variable,
+        z: Variable,
+        design: Design,
+        seed: int,
+        make: Callable[[int], Value],
+    ) -> Value:
+        names = tuple(column.name for column in side)  # which messages quote
+        key = kind, seed, design.key, names, *(frozenset(c.key for c in own) for own in (side, z))
+        with self._lock:
+            if key in self._remembered:
+                self._remembered.move_to_end(key)
+                return self._remembered[key][0]
+        found = make(content_seed(seed, side, z))
+        # Features, axes and a basis, each of some tens of numbers for a row.
+        n_bytes = 8 * design.n_rows * (2 * len(z) + 60 + 4 * len(side))
+        with self._lock:
+            self._n_bytes += n_bytes - self._remembered.get(key, (None, 0))[1]
+            self._remembered[key] = found, n_bytes
+            while self._n_bytes > _MOST_REMEMBERED_BYTES and len(self._remembered) > 3:
+                self._n_bytes -= self._remembered.popitem(last=False)[1][1]
+        return found
+
+
+def content_seed(seed: int, *variables: Variable) -> int:
+    """A seed that depends on the ranks of the columns, and not on their names, order or units."""
+    for variable in variables:
+        prints = np.sort([column.key[1] for column in variable]).astype(np.int64)
+        seed = seed << 32 | zlib.crc32(prints)
+    return seed
+
+
+def in_order(columns: Sequence[Column]) -> Variable:
+    """Whatever their names and places. Products are sought among the first, so the nearest lead."""
+    return tuple(sorted(columns, key=lambda column: (column.optional, column.key)))
+
+
+def search_targets(parts: Sequence[Adjusted]) -> np.ndarray:
+    """A discrete number has no scale, and may be a symbol, so curves in it are fitted too."""
+    curves = [
+        np.cos(np.pi * np.outer(range(2, min(part.column.n_levels, 5)), uniform_ranks(part.values)))
+        for part in parts
+        if part.column.kind in (Kind.ORDINAL, Kind.MIXED)
+    ]
+    return np.concatenate([outputs_of(parts)[0], *curves])
+
+
+def refit_together(
+    sample: Sample, parts: list[Adjusted], rng: np.random.Generator
+) -> tuple[Adjustment, Basis, Basis, Stepwise]:
+    """One undersmoothed regression of both sides, in which a misfit that they share stands out.
+
+    The search then goes on for the leading functions of each basis, and its span cleans those.
+    """
+    features = _encode(sample.z, sample.design, may_stratify=True)[0]
+    outputs, has_scale = outputs_of(parts)
+    search = Stepwise(features, _UNDERSMOOTHING_LEVEL, rng)
+    search.grow(outputs)
+    fit = Fit.on(search.span.extended([], outputs), features, outputs, has_scale, rng=rng)
+    parts, n_x = adjusted(parts, fit.location, fit.scale), len(sample.x)
+    x, y = Basis.of(parts[:n_x], rng), Basis.of(parts[n_x:], rng)
+    if len(features):
+        search.refine()
+        search.span = _with_location_curves(search.span, fit)
+        # A bent scale, a bounded range or a misfit spread shows as a curve in a fitted value.
+        fitted = np.vstack([fit.location, fit.log_scale])
+        fitted = ndtri(uniform_ranks(fitted[np.ptp(fitted, axis=1) > 1e-9][:_MOST_FOLLOWED]))
+        offered = features.offering(np.vstack([features.values, fitted]))
+        wider = Stepwise(offered, _UNDERSMOOTHING_LEVEL, rng, search.span)
+        wider.grow(np.vstack([x.leading, y.leading], dtype=float))
+        search.ran_out |= wider.ran_out
+        search.n_selected += wider.n_selected
+    return Adjustment(parts[:n_x], parts[n_x:], features, fit), x, y, search
+
+
+def _unwarped(column: Column) -> Adjusted:
+    """As a regression reads it, which is enough where only its ranks and lines matter."""
+    lines = column_features(column)
+    return Adjusted.of(column, lines if column.kind is Kind.NOMINAL else lines[:1])
+
+
+def _encode(z: Variable, design: Design, may_stratify: bool) -> tuple[Features, Variable]:
+    z = in_order(z)
+    factor = absorbed_factor(z)
+    others = [column for column in z if column is not factor]
+    if factor is not None:
+        levels: np.ndarray | None = factor.codes
+    else:
+        levels = strata_of(z, design.n_rows) if may_stratify else None
+    return encode_columns(others, design, levels), feature_owners(others)
+
+
+def _with_location_curves(span: Span, fit: Fit) -> Span:
+    """Curves in a column that the conditions largely set are sure to follow its location."""
+    followed = fit.location[fit.location.var(axis=1) > _LEAST_FOLLOWED_SHARE][:_MOST_FOLLOWED]
+    for scores in ndtri(uniform_ranks(followed)):
+        if span.degrees_of_freedom > span.n_rows / 2 > 50:
+            span = span.extended([Curve((0,), -2.3, 2.3, 8)], scores[None])
+    return span
+
+
+def _dithered(part: Adjusted, lines: Span, rng: np.random.Generator) -> Adjusted:
+    if not part.is_continuous:
+        return part
+    spread = 1.48 * np.median(np.abs(lines.residuals(part.values)))
+    return replace(part, values=part.values + _DITHER * spread * rng.normal(size=part.values.shape))
+
+
+def _curves_of_last_step(
+    features: Features,
+    predictors: Variable,
+    targets: np.ndarray,
+    rng: np.random.Generator,
+) -> list[Term]:
+    """A start for the search, from the nearest lag alone.
+
+    In a smooth signal the older own past extrapolates the trend. It then stands in for the sum of
+    the drivers, and no one of them gains enough to enter.
+    """
+    lags = np.array([column.lag for column in predictors], dtype=int)
+    own = np.unique(lags[features.forced & (lags > 0)])
+    if len(own) < 2:
+        return []
+    values = features.values * (lags <= own[0])[:, None]
+    search = Stepwise(
+        replace(features, values=values, forced=features.forced & (lags <= own[0])),
+        PREDICTION_LEVEL,
+        rng,
+    )
+    search.grow(targets)
+    return [term for term in search.span.terms if not isinstance(term, Lines)]

@@ -1,0 +1,113 @@
+"""What every question goes through before any estimator or test sees it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from infoflow._core import Density
+from infoflow._errors import InputError
+from infoflow._estimators import Discrete, Estimator
+from infoflow._estimators.degenerate import without_degenerate
+from infoflow._estimators.protocol import RawEstimate
+from infoflow._inputs import Design, Sample
+from infoflow._inputs.rows import settle_rows
+from infoflow._models.variables import MOST_INDICATORS
+from infoflow._results.methods.steps import Step
+from infoflow._runtime import require_memory
+
+FEWEST_ROWS = 10
+# With less than this, a few weights are all of the sample.
+_FEWEST_EFFECTIVE_ROWS = 5
+# Near the leanest peaks, so that work which would fit is not refused.
+_CHECKING_BYTES_PER_CELL, _FITTING_BYTES_PER_CELL = 16, 30
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A question with its rows settled, and without constants and copies.
+
+    Attributes:
+        settled: The answer, where it needs no estimate.
+        order: Where the rows were gathered by group, the place that each came from.
+    """
+
+    sample: Sample
+    notes: tuple[str, ...]
+    diagnostics: dict[str, Any]
+    settled: RawEstimate | None
+    order: np.ndarray | None
+
+
+def prepare(sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}") -> Prepared:
+    """`estimator=None` is the default. `subject` words it for messages, with a place for its name."""
+    notes = omission_notes(sample.n_omitted, sample.n_rows)
+    sample, more = settled_rows(sample, estimator)
+    require_rows(sample, estimator, subject)
+    order = None
+    if sample.design.groups is not None and not is_default(estimator):
+        sample = sample.take(order := sample.design.order)
+    _require_memory(sample, len(sample.columns) * _CHECKING_BYTES_PER_CELL)
+    checked = without_degenerate(sample)
+    diagnostics = {"n_omitted": sample.n_omitted, "ignored_columns": checked.ignored}
+    if checked.settled is not None:
+        diagnostics["steps"] = [Step.EXACT.name]
+    elif not isinstance(estimator, Discrete):
+        # The default absorbs a factor of many levels; others give each level an indicator.
+        most = MOST_INDICATORS if is_default(estimator) else sample.n_rows
+        width = sum(min(c.n_levels, most) if c.nominal else 1 for c in checked.sample.columns)
+        _require_memory(sample, width * _FITTING_BYTES_PER_CELL)
+    notes += more + checked.warnings
+    return Prepared(checked.sample, notes, diagnostics, checked.settled, order)
+
+
+def settled_rows(sample: Sample, estimator: Estimator | None) -> tuple[Sample, tuple[str, ...]]:
+    require_weights_honoured(sample.design, estimator)
+    # Whoever names the counting estimator has said that every value is a category.
+    sample, notes = settle_rows(sample, may_drop=not isinstance(estimator, Discrete))
+    if estimator is not None and not estimator._honours_weights:  # each copy then counts once
+        sample = replace(sample, design=replace(sample.design, weights=None))
+    return sample, notes
+
+
+def is_default(estimator: Estimator | None) -> bool:
+    return estimator is None or isinstance(estimator, Density)
+
+
+def require_weights_honoured(design: Design, estimator: Estimator | None) -> None:
+    if design.weights is not None and estimator is not None and not estimator._honours_weights:
+        raise InputError(
+            f"estimator {estimator._name!r} cannot honour weights=. Use estimator 'auto', or leave "
+            "the weights out."
+        )
+
+
+def require_rows(sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}") -> None:
+    name, fewest = "auto", FEWEST_ROWS
+    if estimator is not None:
+        name, fewest = estimator._name, estimator._fewest_rows(sample) if sample.n_rows else 1
+    if sample.n_rows < fewest:
+        omitted = f" once {sample.n_omitted} with gaps are omitted" if sample.n_omitted else ""
+        raise InputError(
+            f"too few rows: {subject.format(name)} needs at least {fewest} here, and there are "
+            f"{sample.n_rows}{omitted}"
+        )
+    n_effective = sample.n_rows / sample.design.weighting_effect
+    if sample.design.weights is not None and n_effective < _FEWEST_EFFECTIVE_ROWS:
+        raise InputError(
+            f"too few rows: the weights are so uneven that the {sample.n_rows:,} rows are worth "
+            f"{n_effective:.1f}. Check the largest weights, or trim them."
+        )
+
+
+def omission_notes(n_omitted: int, n_kept: int) -> tuple[str, ...]:
+    note = f"Omitted {n_omitted:,} of {n_omitted + n_kept:,} rows for missing values."
+    return (note,) if n_omitted else ()
+
+
+def _require_memory(sample: Sample, bytes_per_row: int) -> None:
+    require_memory(
+        sample.n_rows * bytes_per_row,
+        f"estimating from {sample.n_rows:,} rows of {len(sample.columns):,} columns",
+        "Use a random subset of the rows, fewer columns or categories, or allow more memory.",
+    )

@@ -26,9 +26,10 @@ HEAVY = {"torch", "numba", "matplotlib", "distributed"}
         (HELP, HEAVY),
         (ESTIMATE.format("'gaussian'"), HEAVY),
         (ESTIMATE.format("'ksg'"), {"torch"}),
-        (ESTIMATE.format("fl.Classifier(n_trials=1, epochs=1)"), {"torch._dynamo"}),
+        (ESTIMATE.format("fl.Classifier(n_trials=1, epochs=1)"), {"torch"}),
+        (ESTIMATE.format("fl.Density()"), {"torch"}),
     ],
-    ids=["import", "help", "gaussian", "ksg", "classifier"],
+    ids=["import", "help", "gaussian", "ksg", "classifier", "density"],
 )
 def test_slow_imports_wait_until_they_are_needed(code, unwanted):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]

@@ -4,7 +4,7 @@ import pytest
 from infoflow._inputs import Column
 from infoflow._models.conditional import ConditionalLearner, Responses
 from infoflow._models.likelihoods import NormalMixture, Softmax
-from infoflow._models.network import Network
+from infoflow._models.network import Network, train_network
 from infoflow._models.variables import Continuous, Features, encode_discrete
 
 
@@ -83,3 +83,20 @@ def test_no_output_reads_its_own_column_or_a_later_one(column):
     inputs[2 + column] += 1
     moved = (network.forward(inputs)[0] != before).any(axis=1)
     assert np.array_equal(moved, likelihood.output_columns(3) > column)
+
+
+@pytest.mark.parametrize(("slope", "least", "most"), [(0, 0, 1), (1, 9, 10)])
+def test_repeated_rows_are_no_further_evidence_for_a_network(slope, least, most):
+    n_kept = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        z, noise = rng.normal(size=(2, 1, 150)).repeat(rng.geometric(1 / 12, 150), axis=-1)
+        likelihood = NormalMixture(noise + 2 * slope * z, None, np.zeros(z.size))
+        n_kept += train_network(Features(z, np.ones(1, bool)), likelihood, 3, rng) is not None
+    assert least <= n_kept <= most
+
+
+def test_a_resample_of_two_rows_gets_no_network():
+    z = np.repeat([[-1.0, 1.0]], 100, axis=1)
+    features, likelihood = Features(z, np.ones(1, bool)), NormalMixture(z, None, np.zeros(200))
+    assert train_network(features, likelihood, 3, np.random.default_rng(0)) is None

@@ -117,8 +117,8 @@ def train(
     """The running (Polyak) average of the weights, as it was at its best check.
 
     `batch_gradient` is that of the loss on a fresh batch. `validation_gains` gives each validation
-    row's score, less its score with no network. None is returned unless their mean was at some
-    check two standard errors above 0.
+    observation's score, less its score with no network. None is returned unless their mean was at
+    some check two standard errors above 0.
     """
     optimiser, average, best = Soap(network.weights), network.copy(), None
     first, last = network.weights[0], network.weights[-1]

@@ -12,6 +12,8 @@ from infoflow._models.variables import Features
 
 # With fewer rows, too few are left to validate on for any gain to be clear.
 FEWEST_ROWS = 120
+# Fewer give no standard error to speak of. Only copies of rows bring a split down to this.
+_FEWEST_OBSERVATIONS = 10
 _VALIDATION_SHARE, _MOST_VALIDATION_ROWS = 0.15, 4000
 _WIDTH = 32
 # The units' values on this many rows stay in the processor's cache.
@@ -60,13 +62,16 @@ def train_network(
     features: Features, likelihood: Likelihood, n_components: int, rng: np.random.Generator
 ) -> Network | None:
     """Stops early on some of the given rows. None unless they clearly prefer the network."""
-    fitting, validation = _split(features.n_rows, rng)
-    inputs, columns = (
-        _inputs(features.values, likelihood.preceding),
-        likelihood.output_columns(n_components),
-    )
+    inputs = _inputs(features.values, likelihood.preceding)
+    columns, baseline = likelihood.output_columns(n_components), likelihood.log_prob()
+    # A resample repeats rows. Adjacent copies are one observation, so they share a number here.
+    differs = (inputs[:, 1:] != inputs[:, :-1]).any(axis=0) | (baseline[1:] != baseline[:-1])
+    originals = np.r_[0, np.cumsum(differs)]
+    fitting, validation = _split(originals, rng)
+    units = np.unique(originals[validation], return_inverse=True)[1]
+    if min(len(fitting), units.max() + 1) < _FEWEST_OBSERVATIONS:
+        return None
     checked = inputs.take(validation, axis=1), likelihood.take(validation)
-    baseline = checked[1].log_prob()
     batch_rows = int(np.clip(2.5 * math.sqrt(len(fitting)), 64, 512))
     batches = _batches(fitting, batch_rows, np.random.default_rng(rng.integers(2**63)))
     network = Network.create(len(features), columns, rng)
@@ -76,6 +81,11 @@ def train_network(
         outputs, backward = network.forward(inputs.take(rows, axis=1))
         return backward((likelihood.take(rows).gradient(outputs) / -len(rows)).astype(np.float32))
 
+    def validation_gains(network: Network) -> np.ndarray:
+        """One for each observation, scaled so that their mean is that of the rows."""
+        totals = np.bincount(units, network._log_prob(*checked) - baseline[validation])
+        return totals * len(totals) / len(units)
+
     schedule = Schedule(
         most_steps=int(np.clip(10 * math.sqrt(len(fitting)), 300, 3000)),
         check_every=int(np.clip(len(fitting) / batch_rows, 8, 25)),  # about once an epoch
@@ -84,7 +94,7 @@ def train_network(
         tolerance=0.001 * math.sqrt(1 + columns.max()),
         penalty=min(1.0, max(8000 / len(fitting), 0.15)),  # more rows need less shrinkage
     )
-    return train(network, batch_gradient, lambda it: it._log_prob(*checked) - baseline, schedule)
+    return train(network, batch_gradient, validation_gains, schedule)
 
 
 def _inputs(*parts: np.ndarray) -> np.ndarray:
@@ -94,12 +104,15 @@ def _inputs(*parts: np.ndarray) -> np.ndarray:
     return np.concatenate([values, np.ones((1, values.shape[1]), dtype=np.float32)])
 
 
-def _split(n_rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """In stretches, since rows that are close in order may be close in time or in one group."""
-    stretches = np.array_split(np.arange(n_rows), 40)
+def _split(originals: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """In stretches, since rows that are close in order may be close in time or in one group.
+
+    Copies of a validation row are not fitted.
+    """
+    stretches = np.array_split(np.arange(len(originals)), 40)
     rows = np.concatenate([stretches[place] for place in rng.permutation(len(stretches))])
-    n_validation = min(int(_VALIDATION_SHARE * n_rows), _MOST_VALIDATION_ROWS)
-    return rows[n_validation:], rows[:n_validation]
+    validation = rows[: min(int(_VALIDATION_SHARE * len(rows)), _MOST_VALIDATION_ROWS)]
+    return rows[~np.isin(originals[rows], originals[validation])], validation
 
 
 def _batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -262,10 +262,10 @@ def contrastive_bound(
         total, gradient = critic @ critic / 20, critic / 10  # a weak ridge keeps the critic finite
         for rows in blocks:
             logs, u, v = log_chances(critic, rows), x[:, rows], y[:, rows]
-            errors = mass[rows, None] * (np.exp(logs) - np.eye(len(rows)))
-            by_y = errors.sum(axis=0)
-            total -= mass[rows] @ logs.diagonal()
-            gradient += np.r_[np.sum(u @ errors * v, axis=1), v**2 @ by_y, v @ by_y]
+            chances, own = np.exp(logs), mass[rows]
+            surplus = own @ chances - own  # how much more often each y is chosen than it is right
+            total -= own @ logs.diagonal()
+            gradient += np.r_[(u * (v @ chances.T - v)) @ own, v**2 @ surplus, v @ surplus]
         n_rows = sum(map(len, blocks))
         return total / n_rows, gradient / n_rows
 

@@ -1,7 +1,6 @@
 """The public names, signatures and flags, against a snapshot.
 
-A program written for one release must run in every later one, so a line of the snapshot may gain
-optional arguments and must never go. To record additions: python tests/test_interface.py
+It shows in review what a change does to them. To record one: python tests/test_interface.py
 """
 
 import dataclasses

@@ -80,7 +80,7 @@ def test_graph_prints_and_exports_the_librarys_result(run, tmp_path):
 
 def test_too_few_resamples_are_named_once_and_before_any_work(run, monkeypatch):
     assert run("graph", "--groups", "trial", "--n-resamples", 5).stderr.count("too coarse") == 1
-    monkeypatch.setattr("infoflow._series.links.decide_sample", None)
+    monkeypatch.setattr("infoflow._independence.links.decide_sample", None)
     assert "too coarse" in run("graph", "--groups", "trial", "--n-resamples", 5).stderr
 
 

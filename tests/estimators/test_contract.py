@@ -11,7 +11,7 @@ import torch
 from scipy.stats import entropy, multivariate_normal
 
 import infoflow as fl
-from infoflow._estimators import ESTIMATOR_NAMES, resolve_estimator
+from infoflow._core import ESTIMATOR_NAMES, resolve_estimator
 
 pytestmark = [
     pytest.mark.parametrize("name", ESTIMATOR_NAMES),

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import infoflow as fl
-from infoflow._estimators import ESTIMATOR_NAMES
+from infoflow._core import ESTIMATOR_NAMES
 
 pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 N_ROWS, TRUTH = 1000, -math.log(0.8)

@@ -1,6 +1,5 @@
 """Estimators on rows that depend on their neighbours in time."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,18 +8,13 @@ from hypothesis import strategies as st
 from series_examples import ar1
 
 import infoflow as fl
-from infoflow._inputs import Sample, read_sample
+from infoflow._inputs import Design
 from infoflow._kernels.theiler import choose_window, distant_neighbour_counts
-from infoflow._measures.mutual_information import estimate_sample
-from infoflow._models.cross_fitting import folds_for
 from infoflow._runtime import Run
 
 
 def estimate(x, y, estimator, serial=True):
-    sample = replace(
-        read_sample(x, y, None, None, None, "raise"), serial=serial, is_serial_known=True
-    )
-    return estimate_sample(sample, estimator, Run(0))
+    return fl.mutual_information(x, y, estimator=estimator, serial=serial, rng=0, n_jobs=1)
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)
@@ -66,8 +60,8 @@ def test_the_standard_error_matches_the_spread_between_runs(estimator):
 
 @pytest.mark.parametrize("n_rows", [20, 3000])
 def test_a_series_is_held_out_in_whole_stretches(n_rows):
-    sample = Sample((), (), (), n_rows, serial=True)
-    first, second = (folds_for(sample, 2, np.random.default_rng(seed)) for seed in (0, 3))
+    design = Design(n_rows, serial=True)
+    first, second = (design.folds(2, np.random.default_rng(seed)) for seed in (0, 3))
     rows = np.concatenate([fold.held_out for fold in first])
     assert sorted(rows) == list(range(n_rows))
     assert np.sum(np.diff(rows) != 1) <= max(1, n_rows / 200)

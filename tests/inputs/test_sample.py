@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import infoflow as fl
-from infoflow._inputs import read_sample
+from infoflow._inputs import Rows, read_sample
 
 A, B = np.random.default_rng(0).normal(size=(2, 40))
 FRAME = pd.DataFrame({"a": A, "b": B})
@@ -13,7 +13,7 @@ BACKWARDS = FRAME.b[::-1]
 
 
 def sample(x, y, given=None, data=None, discrete=None, nan_policy="raise"):
-    return read_sample(x, y, given, data, discrete, nan_policy)
+    return read_sample(x, y, given, data, discrete, nan_policy, Rows())
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 import numpy as np
 
 import infoflow as fl
-from infoflow._inputs import read_sample
-from infoflow._models.adjustment import adjust_in_sample
-from infoflow._runtime import Run
+from infoflow._inputs import Rows, read_sample
+from infoflow._models.adjustment import Adjustment
 
 
 def adjusted_x(x, y, z):
-    return adjust_in_sample(read_sample(x, y, z, None, None, "raise"), Run(0))[0].x[0]
+    return Adjustment.of(
+        read_sample(x, y, z, None, None, "raise", Rows()), np.random.default_rng(0)
+    ).x[0]
 
 
 def test_residuals_are_the_noise_even_where_its_spread_is_tiny():

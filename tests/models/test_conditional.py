@@ -1,21 +1,25 @@
 import numpy as np
 import pytest
 
-from infoflow._inputs import Column
+from infoflow._inputs import Column, Design
 from infoflow._models.conditional import ConditionalLearner, Responses
 from infoflow._models.likelihoods import NormalMixture, Softmax
 from infoflow._models.network import Network, train_network
 from infoflow._models.variables import Continuous, Features, encode_discrete
 
 
+def line(z):
+    return Features(np.atleast_2d(z), np.ones(1, bool), Design(np.size(z)))
+
+
 def fit(z, response, n_components):
-    features = Features(z[None], np.ones(1, bool))
+    features = line(z)
     rng = np.random.default_rng(0)
     return ConditionalLearner(n_components).fit(features, Responses((response,)), rng)
 
 
 def chances(model, z, response, count):
-    return np.exp(model.log_prob(Features.optional(np.full((1, count), z)), Responses((response,))))
+    return np.exp(model.log_prob(line(np.full(count, z)), Responses((response,))))
 
 
 @pytest.mark.parametrize("n_components", [0, 5])
@@ -92,11 +96,11 @@ def test_repeated_rows_are_no_further_evidence_for_a_network(slope, least, most)
         rng = np.random.default_rng(seed)
         z, noise = rng.normal(size=(2, 1, 150)).repeat(rng.geometric(1 / 12, 150), axis=-1)
         likelihood = NormalMixture(noise + 2 * slope * z, None, np.zeros(z.size))
-        n_kept += train_network(Features(z, np.ones(1, bool)), likelihood, 3, rng) is not None
+        n_kept += train_network(line(z), likelihood, 3, rng) is not None
     assert least <= n_kept <= most
 
 
 def test_a_resample_of_two_rows_gets_no_network():
     z = np.repeat([[-1.0, 1.0]], 100, axis=1)
-    features, likelihood = Features(z, np.ones(1, bool)), NormalMixture(z, None, np.zeros(200))
+    features, likelihood = line(z), NormalMixture(z, None, np.zeros(200))
     assert train_network(features, likelihood, 3, np.random.default_rng(0)) is None

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from infoflow._inputs import Design
 from infoflow._models.least_squares import Span
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
 from infoflow._models.terms import Lines
@@ -15,20 +16,25 @@ def test_absorbed_levels_equal_least_squares_on_indicators(n_levels, is_weighted
     rng = np.random.default_rng(n_levels)
     values, outputs = rng.normal(size=(2, 3, 60))
     levels, weights = np.arange(60) % n_levels, rng.uniform(0.2, 2, 60) ** is_weighted
-    span = Span(60, levels)
+    span = Span(Design(60, weights), levels)
     for term in (Lines((0, 1)), Lines((1, 2))):
         span.add(span.extension(term, values))
     design = np.c_[values.T, np.eye(n_levels)[levels]]
     roots = np.sqrt(weights)[:, None]
     expected = design @ np.linalg.lstsq(roots * design, roots * outputs.T)[0]
-    fitted = span.fit(outputs, weights if is_weighted else None)
-    assert fitted(Features(values, np.ones(3, bool), levels)) == pytest.approx(expected.T)
+    fitted = span.fit(outputs)
+    assert fitted(Features(values, np.ones(3, bool), span.design, levels)) == pytest.approx(
+        expected.T
+    )
+    # Precisions act as weights do.
+    unweighted = Span(Design(60), levels).extended([Lines((0, 1, 2))], values)
+    assert unweighted.fitted(outputs, weights) == pytest.approx(expected.T)
     assert span.rank == 3 + n_levels
-    assert span.leverages == pytest.approx(np.diag(design @ np.linalg.pinv(design)))
+    assert unweighted.leverages == pytest.approx(np.diag(design @ np.linalg.pinv(design)))
 
 
 def search(values, outputs):
-    features = Features(values, np.ones(len(values), bool))
+    features = Features(values, np.ones(len(values), bool), Design(len(outputs)))
     found = Stepwise(features, PREDICTION_LEVEL, np.random.default_rng(0))
     found.grow(outputs[None])
     return found.span
@@ -48,7 +54,9 @@ def test_each_shape_is_predicted_on_new_rows(shape):
     rng = np.random.default_rng(0)
     values, fresh = rng.normal(size=(2, 6, 2000))
     outputs = rng.normal(SHAPES[shape](values), 0.5)
-    predicted = search(values, outputs).fit(outputs[None])(Features.optional(fresh))[0]
+    predicted = search(values, outputs).fit(outputs[None])(
+        Features(fresh, np.ones(6, bool), Design(2000))
+    )[0]
     assert np.mean((predicted - SHAPES[shape](fresh)) ** 2) < 0.05 * SHAPES[shape](fresh).var()
 
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import infoflow as fl
-from infoflow._screening import associations
+from infoflow._core import Model
 
 
 @pytest.fixture(scope="module")
@@ -91,15 +91,15 @@ def test_a_named_estimator_gives_its_own_value(houses):
 
 def test_a_run_that_was_stopped_carries_on(houses, tmp_path, monkeypatch):
     options = {"target": "price", "n_jobs": 1, "checkpoint": tmp_path / "work"}
-    screen_pair, seen = associations.screen_pair, []
+    ask, seen = Model.ask, []
 
-    def stopping_once(x, *others):
-        seen.append(x.column.name)
+    def stopping_once(model, sample, *others):
+        seen.append(sample.x[0].name)
         if len(seen) == 3:
             raise KeyboardInterrupt
-        return screen_pair(x, *others)
+        return ask(model, sample, *others)
 
-    monkeypatch.setattr(associations, "screen_pair", stopping_once)
+    monkeypatch.setattr(Model, "ask", stopping_once)
     with pytest.raises(KeyboardInterrupt):
         fl.rank(houses, **options)
     resumed = fl.rank(houses, **options)

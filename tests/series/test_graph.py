@@ -8,7 +8,7 @@ import pytest
 from series_examples import ar1, chain
 
 import infoflow as fl
-from infoflow._series import links, pruning
+from infoflow._series import links
 
 
 def build(data, **options):
@@ -100,8 +100,8 @@ def test_fair_bits_run_one_way():
 @pytest.mark.parametrize("named", [True, False])
 def test_reordered_columns_give_the_same_graph_relabelled(named, monkeypatch):
     frame = pd.DataFrame(fl.datasets.autoregressive_network(100, n_series=3, rng=0).data)
-    monkeypatch.setattr(pruning, "_MOST_UNPRUNED", 0)
-    monkeypatch.setattr(pruning, "_FEWEST_ROWS", 0)
+    monkeypatch.setattr(links, "_MOST_UNPRUNED", 0)
+    monkeypatch.setattr(links, "_FEWEST_ROWS_TO_PRUNE", 0)
     order = [2, 0, 1]
     with warnings.catch_warnings(action="ignore"):
         first, second = (

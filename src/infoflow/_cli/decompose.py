@@ -13,6 +13,7 @@ from infoflow._cli.options import (
     run_options,
 )
 from infoflow._cli.output import deliver, describe_run, formula
+from infoflow._cli.rows import read_variables, row_options
 from infoflow._cli.table import Table, table_file
 from infoflow._measures.partial_information import decompose
 from infoflow._results import Decomposition, Unit
@@ -23,26 +24,20 @@ from infoflow._results import Decomposition, Unit
 @click.option("--second", type=ColumnList(), required=True, help="Columns of the second source.")
 @click.option("--target", type=ColumnList(), required=True, help="Columns of the target.")
 @given_option
+@row_options
 @estimator_options("its row")
 @table_file
 @run_options
 @output_options
 def command(
     table: Table,
-    first: list[str],
-    second: list[str],
-    target: list[str],
-    given: list[str],
-    discrete: list[str],
     unit: Unit,
     as_json: bool,
     save: Path | None,
     **options: Any,
 ) -> None:
     """Split what two sources in FILE tell about a target into redundancy, unique parts, synergy."""
-    *roles, given = table.assign(first=first, second=second, target=target, given=given)
-    data = table.read([name for names in (*roles, given) for name in names], discrete)
-    parts = decompose(*roles, given=given, data=data, discrete=table.select(discrete), **options)
+    parts = decompose(**read_variables(table, options, "first", "second", "target", "given"))
     deliver(parts, _describe, unit, as_json, save)
 
 

@@ -14,18 +14,23 @@ from infoflow._cli.options import (
     run_options,
 )
 from infoflow._cli.output import deliver, describe_estimate, formula
+from infoflow._cli.rows import read_variables, row_options
 from infoflow._cli.table import Table, table_file
 from infoflow._errors import InputError, require_positive
-from infoflow._inputs import NanPolicy
 from infoflow._measures.chain_rule import entropy
 from infoflow._results import Estimate, Unit
 from infoflow._results.wording import format_amount
 from infoflow._smoothed_entropy import smoothed_entropy
 
+# The flags that a smoothed entropy does not take, with their defaults.
+_NOT_SMOOTHED: dict[str, object] = {"estimator": "auto", "nan_policy": "raise", "serial": "auto"}
+_NOT_SMOOTHED |= {flag: [] for flag in ("given", "groups", "weights", "discrete")}
+
 
 @click.command("entropy", short_help="How uncertain X is, given Z or with added noise.")
 @click.option("--x", type=ColumnList(), default="", help="Columns of X.  [default: all]")
 @given_option
+@row_options
 @estimator_options("its row")
 @click.option("--sigma", type=float, help="Add Gaussian noise with this standard deviation.")
 @click.option(
@@ -36,17 +41,12 @@ from infoflow._smoothed_entropy import smoothed_entropy
 @output_options
 def command(
     table: Table,
-    x: list[str],
-    given: list[str],
-    estimator: str,
-    discrete: list[str],
-    nan_policy: NanPolicy,
     sigma: float | None,
     n_draws: int | None,
     unit: Unit,
     as_json: bool,
     save: Path | None,
-    **run: Any,
+    **options: Any,
 ) -> None:
     """Estimate the entropy H(X|Z) from the table in FILE.
 
@@ -55,28 +55,21 @@ def command(
     """
     if sigma is not None:
         require_positive("sigma", sigma)
-        if given or discrete or (estimator, nan_policy) != ("auto", "raise"):
-            raise InputError(
-                "--sigma cannot go with --given, --estimator, --discrete or --nan-policy"
-            )
-        estimate = smoothed_entropy(table.numbers(x), sigma=sigma, n_draws=n_draws, **run)
+        if clashing := [
+            name for name, unset in _NOT_SMOOTHED.items() if options.pop(name) != unset
+        ]:
+            raise InputError(f"--sigma cannot go with --{clashing[0].replace('_', '-')}")
+        points = table.numbers(options.pop("x"))
+        estimate = smoothed_entropy(points, sigma=sigma, n_draws=n_draws, **options)
         deliver(estimate, _describe_smoothed, unit, as_json, save)
         return
     if n_draws is not None:
         raise InputError("--n-draws needs --sigma")
-    x, given = table.assign(x=x, given=given)
-    x = x or [name for name in table.names if name not in given]
-    estimate = entropy(
-        x,
-        given=given,
-        data=table.read(x + given, discrete),
-        estimator=estimator,
-        discrete=table.select(discrete),
-        nan_policy=nan_policy,
-        **run,
-    )
+    keywords = read_variables(table, options, "x", "given")
+    estimate = entropy(**keywords)
     symbol = "h" if estimate.settings["differential"] else "H"
-    deliver(estimate, partial(describe_estimate, formula(symbol, [x], given)), unit, as_json, save)
+    quantity = formula(symbol, [keywords["x"]], keywords["given"])
+    deliver(estimate, partial(describe_estimate, quantity), unit, as_json, save)
 
 
 def _describe_smoothed(estimate: Estimate) -> str:

@@ -28,8 +28,6 @@ from infoflow._screening import pairwise
 def command(
     table: Table,
     given: list[str],
-    columns: list[str],
-    discrete: list[str],
     top: int,
     csv: Path | None,
     unit: Unit,
@@ -42,9 +40,9 @@ def command(
     For the clustered heat map, --save the result and give it to `infoflow report`.
     """
     is_rest = given == ["rest"]
-    given, columns = table.assign(given=[] if is_rest else given, columns=columns)
-    keywords = read_columns(table, columns, given, discrete)
-    matrix = pairwise(given="rest" if is_rest else given, **keywords, **options)
+    keywords = read_columns(table, options | {"given": [] if is_rest else given}, "given")
+    given = keywords.pop("given")
+    matrix = pairwise(given="rest" if is_rest else given, **keywords)
     heading = f"Pairs{given_phrase(['the other columns'] if is_rest else given)}"
     describe = partial(describe_screened, heading=heading, top=top)
     deliver(matrix, describe, unit, as_json, save, [(InformationMatrix.to_csv, csv)])

@@ -114,27 +114,6 @@ def estimator_options(what_is_omitted: str, nan_policy: str = "raise") -> Decora
 given_option = click.option(
     "--given", type=ColumnList(), default="", help="Columns of the conditions Z."
 )
-serial_option = click.option(
-    "--serial/--no-serial",
-    default=None,
-    callback=lambda ctx, param, serial: "auto" if serial is None else serial,
-    help="Whether neighbouring rows depend on each other.  [default: detected]",
-)
-variable_options = together(
-    click.option(
-        "--x", type=ColumnList(), required=True, help="Columns of X, with commas between."
-    ),
-    click.option("--y", type=ColumnList(), required=True, help="Columns of Y."),
-    given_option,
-    click.option(
-        "--groups",
-        type=ColumnList(),
-        default="",
-        help="Columns that name each row's subject or site.",
-    ),
-    serial_option,
-)
-
 # These reach the command under the names of the library's keywords.
 run_options = together(
     click.option(

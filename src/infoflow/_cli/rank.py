@@ -31,10 +31,6 @@ from infoflow._screening import METHODS, rank
 @output_options
 def command(
     table: Table,
-    target: list[str],
-    given: list[str],
-    columns: list[str],
-    discrete: list[str],
     top: int,
     csv: Path | None,
     unit: Unit,
@@ -46,9 +42,8 @@ def command(
 
     Text, dates and gaps are taken as they come, and IDs and constants are skipped.
     """
-    target, given, columns = table.assign(target=target, given=given, columns=columns)
-    keywords = read_columns(table, columns, target + given, discrete)
-    ranking = rank(target=target, given=given, **keywords, **options)
+    keywords = read_columns(table, options, "target", "given")
+    ranking, target, given = rank(**keywords), keywords["target"], keywords["given"]
     verb = "What each column adds" if options["method"] == "forward" else "Information"
     heading = f"{verb} about {', '.join(target)}{given_phrase(given)}"
     describe = partial(describe_screened, heading=heading, top=top)

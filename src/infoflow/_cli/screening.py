@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from infoflow._cli.options import ColumnList, OutputFile, estimator_options, serial_option, together
+from infoflow._cli.options import ColumnList, OutputFile, estimator_options, together
 from infoflow._cli.output import describe_run
+from infoflow._cli.rows import assign, row_options
 from infoflow._cli.table import Table
 from infoflow._independence.multiplicity import CORRECTIONS
 from infoflow._results.screened import Screened
@@ -24,7 +25,7 @@ screening_options = together(
         show_default=True,
         help="bh limits the share of false discoveries, and holm the chance of any.",
     ),
-    serial_option,
+    row_options,
     estimator_options("its row for that column", nan_policy="omit"),
     click.option(
         "--checkpoint",
@@ -42,12 +43,13 @@ screening_options = together(
 )
 
 
-def read_columns(
-    table: Table, columns: list[str], others: list[str], discrete: list[str]
-) -> dict[str, Any]:
-    """The keywords that say what to measure. `others` are the columns that have other roles."""
-    data = table.read(columns + others, discrete) if columns else table.read_all(others, discrete)
-    return {"data": data, "columns": columns or None, "discrete": table.select(discrete)}
+def read_columns(table: Table, options: dict[str, Any], *flags: str) -> dict[str, Any]:
+    """The library's keywords, with the data. `flags` are those whose columns have other roles."""
+    options = dict(options)
+    named, discrete = assign(table, options, *flags, "columns"), options["discrete"]
+    data = table.read(named, discrete) if options["columns"] else table.read_all(named, discrete)
+    columns = options["columns"] or None
+    return options | {"data": data, "columns": columns, "discrete": table.select(discrete)}
 
 
 def describe_screened(result: Screened, heading: str, top: int) -> str:

@@ -2,17 +2,17 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from infoflow._cli.options import estimator_options, output_options, run_options, variable_options
+from infoflow._cli.options import estimator_options, output_options, run_options
 from infoflow._cli.output import deliver
+from infoflow._cli.rows import read_variables, variable_options
 from infoflow._cli.table import Table, table_file
 from infoflow._independence import independence_test
-from infoflow._inputs import NanPolicy, Serial
 from infoflow._results import IndependenceResult, Unit
 from infoflow._results.wording import format_amount
-from infoflow._runtime import Progress, TaskExecutor
 
 
 @click.command("test", short_help="Whether X and Y are independent, given Z.")
@@ -34,46 +34,15 @@ from infoflow._runtime import Progress, TaskExecutor
 @output_options
 def command(
     table: Table,
-    x: list[str],
-    y: list[str],
-    given: list[str],
-    groups: list[str],
-    serial: Serial,
-    threshold: float,
-    n_resamples: int | None,
-    estimator: str,
-    discrete: list[str],
-    nan_policy: NanPolicy,
-    rng: int | None,
-    n_jobs: int,
-    device: str,
-    executor: TaskExecutor | None,
-    progress: Progress,
     unit: Unit,
     as_json: bool,
     save: Path | None,
+    **options: Any,
 ) -> None:
     """Test whether X and Y are independent given Z, from the table in FILE."""
-    x, y, given, groups = table.assign(x=x, y=y, given=given, groups=groups)
-    discrete = table.select(discrete)
-    result = independence_test(
-        x,
-        y,
-        given=given,
-        groups=groups or None,
-        serial=serial,
-        threshold=threshold,
-        n_resamples=n_resamples,
-        data=table.read(x + y + given + groups, discrete),
-        estimator=estimator,
-        discrete=[name for name in discrete if name in x + y + given or name not in groups],
-        nan_policy=nan_policy,
-        rng=rng,
-        n_jobs=n_jobs,
-        device=device,
-        executor=executor,
-        progress=progress,
-    )
+    keywords = read_variables(table, options, "x", "y", "given")
+    result = independence_test(**keywords)
+    x, y, given = (keywords[role] for role in ("x", "y", "given"))
     conditions = f" given {', '.join(given)}" if given else ""
     question = f"{', '.join(x)} and {', '.join(y)}{conditions}"
     deliver(result, partial(_describe, question), unit, as_json, save)

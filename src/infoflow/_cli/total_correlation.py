@@ -15,6 +15,7 @@ from infoflow._cli.options import (
     run_options,
 )
 from infoflow._cli.output import deliver, describe_estimate, formula
+from infoflow._cli.rows import read_variables, row_options
 from infoflow._cli.table import Table, table_file
 from infoflow._measures.chain_rule import total_correlation
 from infoflow._results import Estimate, Unit
@@ -25,26 +26,22 @@ _OTHERS = {"dual": "Dual total correlation", "o_information": "O-information"}
 @click.command("total-correlation", short_help="How far several columns are from independent.")
 @click.option("--x", type=ColumnList(), default="", help="Two columns or more.  [default: all]")
 @given_option
+@row_options
 @estimator_options("its row")
 @table_file
 @run_options
 @output_options
 def command(
     table: Table,
-    x: list[str],
-    given: list[str],
-    discrete: list[str],
     unit: Unit,
     as_json: bool,
     save: Path | None,
     **options: Any,
 ) -> None:
     """Estimate the total correlation of columns of FILE, its dual and the O-information."""
-    x, given = table.assign(x=x, given=given)
-    x = x or [name for name in table.names if name not in given]
-    data = table.read(x + given, discrete)
-    found = total_correlation(x, given=given, data=data, discrete=table.select(discrete), **options)
-    deliver(found, partial(_describe, formula("TC", [x], given)), unit, as_json, save)
+    keywords = read_variables(table, options, "x", "given")
+    quantity = formula("TC", [keywords["x"]], keywords["given"])
+    deliver(total_correlation(**keywords), partial(_describe, quantity), unit, as_json, save)
 
 
 def _describe(quantity: str, estimate: Estimate) -> str:

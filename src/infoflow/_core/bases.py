@@ -14,7 +14,7 @@ from infoflow._inputs import Column, Kind, joint_states
 from infoflow._inputs.column import once_per_column
 from infoflow._inputs.scaling import ranks, uniform_ranks
 from infoflow._models.adjustment import Adjusted
-from infoflow._models.least_squares import Span, eigh
+from infoflow._models.least_squares import Span, eigh, whitening
 from infoflow._models.variables import column_features
 
 # Cosines of one column's ranks in each set. Each step up about doubles the detail that is seen.
@@ -24,7 +24,7 @@ _MOST_CURVES = 24
 # Beyond this, a covariance matrix of the products would cost more than the fits.
 _MOST_COMPONENTS, _MOST_STATE_CELLS = 256, 2e7
 # The share of its variance under which a function is rounding error, in float32.
-_NEGLIGIBLE = 1e-5
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,12 @@ class FeatureSet:
 
     @classmethod
     def of(cls, functions: np.ndarray, most: int) -> Self:
-        """The `most` principal components of centred functions."""
-        n_rows = functions.shape[1]
-        sizes, axes = eigh((functions @ functions.T).astype(float) / n_rows)
-        kept = np.flatnonzero(sizes > _NEGLIGIBLE * max(sizes.max(initial=0), 1))[-most:]
+        """Of centred functions. Of more than `most`, it takes the principal components."""
+        gram = (functions @ functions.T).astype(float) / functions.shape[1]
+        if len(functions) <= most:
+            return cls(whitening(gram, _NEGLIGIBLE).astype(np.float32) @ functions)
+        sizes, axes = eigh(gram)
+        kept = np.flatnonzero(sizes > _NEGLIGIBLE * max(sizes[-1], 1))[-most:]
         return cls((axes[:, kept] / np.sqrt(sizes[kept])).T.astype(np.float32) @ functions)
 
     def __len__(self) -> int:
@@ -49,10 +51,9 @@ class FeatureSet:
         return np.einsum("ki,ki->i", self.values, self.values)
 
     @cached_property
-    def in_time(self) -> tuple[np.ndarray, np.ndarray]:
-        """Turned so that the functions are uncorrelated one row apart too; their autocorrelations."""
-        turned = by_slowness(self.values)
-        return turned, autocorrelations(turned)
+    def autocorrelations(self) -> np.ndarray:
+        """Of the functions once they are turned to be uncorrelated one row apart too."""
+        return autocorrelations(by_slowness(self.values))
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,9 @@ class Basis:
     @property
     def leading(self) -> np.ndarray:
         """The functions whose means given Z matter most: lines, sizes, and skew and tails."""
-        return self.functions[self.sets["linear"] + self.sets["even"][:4] + self.sets["smooth"][-2:]]
+        return self.functions[
+            self.sets["linear"] + self.sets["even"][:4] + self.sets["smooth"][-2:]
+        ]
 
     def cleaned(self, span: Span) -> CleanBasis:
         functions = span.residuals(self.functions)
@@ -222,6 +225,6 @@ def _state_flags(columns: tuple[Column, ...]) -> np.ndarray:
         return np.empty((0, n_rows))
     states = joint_states(columns, n_rows)
     counts = np.bincount(states)
-    most = int(min(_MOST_COMPONENTS, _MOST_STATE_CELLS / n_rows, np.sum(counts > 1)))
+    most = min(_MOST_COMPONENTS, int(_MOST_STATE_CELLS / n_rows), int(np.sum(counts > 1)))
     commonest = np.argsort(-counts, kind="stable")[:most, None]
     return (states == commonest) * np.sqrt(n_rows / counts[commonest]).astype(np.float32)

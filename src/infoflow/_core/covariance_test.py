@@ -5,6 +5,7 @@ functions. Its bias is the product of the two regressions' errors, so one good f
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -13,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from infoflow._core.bases import CleanBasis, FeatureSet, modifiers
-from infoflow._core.products import Covariance, Null
+from infoflow._core.products import Covariance, Inflation, Null, bartlett_factors
 from infoflow._core.tails import combine, equivalent_information, log_tail
 from infoflow._inputs import Column, Variable, joint_states
 from infoflow._inputs.column import once_per_column
@@ -37,12 +38,16 @@ _FAMILIES = {
 }
 _ONE_PAIR, _ONE_MODIFIER = "one pair of columns", "varying with a condition"
 _TWO_MODIFIERS, _COUNTS = "varying with two conditions", "counts"
+_SELECTED = "a term that the search chose"
 _WEIGHTS = {name: family[0] for name, family in _FAMILIES.items()} | {
     _ONE_PAIR: 0.15,
     _ONE_MODIFIER: 0.16,
     _TWO_MODIFIERS: 0.02,
     _COUNTS: 0.15,
+    _SELECTED: 0.02,
 }
+# The shapes among which a search chooses for one pair of columns: knots, steps and frequencies.
+_SHAPES = 100
 # These bound the work of the search for modifiers.
 _MOST_MODIFIED, _MOST_MODIFIERS, _MOST_PAIRED = 36, 200, 32
 # Products of curves need this many rows for their sums to be near normal.
@@ -91,23 +96,53 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """What the test needs of Z itself, which all questions with these conditions share."""
+
+    columns: Variable
+
+    def __bool__(self) -> bool:
+        return bool(self.columns)
+
+    @cached_property
+    def modifiers(self) -> np.ndarray:
+        """Shaped (feature, wave, row)."""
+        return np.concatenate([modifiers(column) for column in self.columns[:_MOST_MODIFIERS]])
+
+    @cached_property
+    def strata(self) -> np.ndarray | None:
+        if not all(column.is_discrete for column in self.columns):
+            return None
+        return joint_states(self.columns, len(self.columns[0].values))
+
+
+@dataclass(frozen=True)
 class Residuals:
-    """Both sides, cleaned of the conditions."""
+    """Both sides, cleaned of the conditions. `memory` has other bases to take autocorrelations from."""
 
     x: CleanBasis
     y: CleanBasis
-    conditions: Variable
+    conditions: Conditions
     null: Null
+    memory: tuple[CleanBasis, CleanBasis] | None = None
+    selected: Sequence[np.ndarray] = ()
 
     @classmethod
-    def of(cls, x: CleanBasis, y: CleanBasis, conditions: Variable, span: Span) -> Self:
+    def of(
+        cls,
+        x: CleanBasis,
+        y: CleanBasis,
+        conditions: Conditions,
+        span: Span,
+        memory: tuple[CleanBasis, CleanBasis] | None = None,
+    ) -> Self:
         dof: float = span.degrees_of_freedom
         if span.design.is_series and span.rank > 1:
-            dof = max(_effective_rows(span, side) for side in (x, y))
-        return cls(x, y, conditions, Null(span.design, max(dof, 1), not conditions))
+            dof = _effective_rows(span, *(memory or (x, y)))
+        return cls(x, y, conditions, Null(span.design, max(dof, 1), not conditions), memory)
 
     def turned(self) -> Self:
-        return replace(self, x=self.y, y=self.x)
+        return replace(self, x=self.y, y=self.x, memory=self.memory and self.memory[::-1])
 
     def evidence(self, count: bool = True) -> Evidence:
         """With `count`, tables of the columns' own values are a family too, where they are valid."""
@@ -115,7 +150,11 @@ class Residuals:
         if "linear" not in x or "linear" not in y:
             return Evidence({}, null, 1)
         is_normal = any(all(c.is_continuous for c in s.basis.columns) for s in (self.x, self.y))
-        families = {"linear": null.test(x["linear"], y["linear"], is_normal)}
+        families = {
+            "linear": null.test(
+                x["linear"], y["linear"], self._inflation("linear", "linear"), is_normal
+            )
+        }
         n_products = len(x["linear"]) * len(y["linear"])
         if n_products > 1:
             families[_ONE_PAIR] = self._strongest_pair()
@@ -124,9 +163,16 @@ class Residuals:
             for name, (_, of_x, of_y) in _FAMILIES.items():
                 if of_x in x and of_y in y and (pair := (id(x[of_x]), id(y[of_y]))) not in tested:
                     tested.add(pair)
-                    families[name] = null.test(x[of_x], y[of_y])
+                    families[name] = null.test(x[of_x], y[of_y], self._inflation(of_x, of_y))
             if self.conditions and n_products <= _MOST_MODIFIED:
                 families |= self._modified()
+            if self.selected:
+                n_rivals = (
+                    _SHAPES * len(x["linear"]) * (len(x["linear"]) + len(self.conditions.columns))
+                )
+                families[_SELECTED] = min(
+                    self._best_of(n_rivals, own, y["linear"]) for own in self.selected
+                )
         found = Evidence(families, null, n_products)
         return self._with_counts(found) if count else found
 
@@ -138,7 +184,9 @@ class Residuals:
         responses = [own.values for name in ("linear", "even") if (own := self.y.sets.get(name))]
         scores = _squared_scores(self.x.functions, np.vstack(responses)).max(axis=1)
         if self.conditions:
-            weighted = row_products(self._modifiers[:, 0], self.y.sets["linear"].values[:1])
+            weighted = row_products(
+                self.conditions.modifiers[:, 0], self.y.sets["linear"].values[:1]
+            )
             lines = basis.sets["linear"]
             best = _squared_scores(self.x.functions[lines], weighted).max(axis=1, initial=0)
             scores[lines] = np.maximum(scores[lines], best - 2 * math.log(1 + len(weighted)))
@@ -151,17 +199,19 @@ class Residuals:
         first, second = np.unravel_index(scores.argmax(), scores.shape)
         return self._best_of(scores.size, x[first, None], FeatureSet.of(y[second, None], 1))
 
-    @cached_property
-    def _modifiers(self) -> np.ndarray:
-        return np.concatenate([modifiers(c) for c in self.conditions[:_MOST_MODIFIERS]])
+    def _inflation(self, of_x: str, of_y: str) -> Inflation:
+        x, y = self.memory or (self.x, self.y)
+        return lambda: bartlett_factors(
+            x.sets.get(of_x) or self.x.sets[of_x], y.sets.get(of_y) or self.y.sets[of_y]
+        )
 
     def _modified(self) -> dict[str, Covariance]:
         """A covariance whose sign changes with the conditions averages to nothing unless weighted."""
-        x, y, waves = self.x.sets["linear"].values, self.y.sets["linear"], self._modifiers
+        x, y, waves = self.x.sets["linear"].values, self.y.sets["linear"], self.conditions.modifiers
         if not len(waves):
             return {}
         products = row_products(x, y.values)
-        scores = _squared_scores(waves.reshape(-1, waves.shape[2]), products).sum(axis=1)
+        scores = np.square(waves.reshape(-1, waves.shape[2]) @ products.T).sum(axis=1)
         scores = scores.reshape(len(waves), -1)
         trend, shape = scores[:, 0].argmax(), scores.sum(axis=1).argmax()
         found = {
@@ -183,7 +233,8 @@ class Residuals:
         x = FeatureSet.of(functions, len(functions))
         if not len(x) or not len(y):
             return Covariance(0.0)
-        found = self.null.test(x, y)
+        memory = (self.memory or (self.x, self.y))[1].sets.get("linear", y)
+        found = self.null.test(x, y, lambda: bartlett_factors(x, memory), n_rivals=n_rivals)
         if found.log_pvalue < -30:
             return found._replace(log_pvalue=found.log_pvalue + math.log(n_rivals))
         none_as_small = n_rivals * math.log1p(-math.exp(min(found.log_pvalue, _LOG_LARGEST)))
@@ -194,20 +245,22 @@ class Residuals:
         from infoflow._kernels.contingency import g_statistic
 
         design, sides = self.null.design, (self.x.basis.columns, self.y.basis.columns)
-        discrete = [*self.conditions, *(c for side in sides if len(side) > 1 for c in side)]
-        if not design.is_unweighted_rows or not all(column.is_discrete for column in discrete):
+        if not design.is_unweighted_rows or any(
+            len(s) > 1 and not all(c.is_discrete for c in s) for s in sides
+        ):
             return found
-        strata = joint_states(self.conditions, design.n_rows)
+        strata = self.conditions.strata if self.conditions else np.zeros(design.n_rows, dtype=int)
+        if strata is None:
+            return found
         most_cells = design.n_rows / (_ROWS_PER_CELL * (strata.max() + 1))
         if most_cells < 1:
             return found
         order = np.argsort(strata, kind="stable") if self.conditions else np.arange(design.n_rows)
         stops, inflation = np.cumsum(np.bincount(strata)), 1.0
         if design.is_series:
-            first, second = (side.sets["linear"].in_time[1] for side in (self.x, self.y))
-            inflation = max(float(np.max(1 + 2 * first @ second.T)), 1.0)
+            inflation = float(self._inflation("linear", "linear")().max())
 
-        tests, weights, best = [], [], (-math.inf, None)
+        tests, weights, most, grid = [], [], -math.inf, None
         for (i, x), (j, y) in product(*(enumerate(_grids(side)) for side in sides)):
             if (i or j) and x[0] * y[0] > most_cells:
                 continue
@@ -218,31 +271,30 @@ class Residuals:
                 tests.append(log_tail(corrected - dof, 2 * dof, math.sqrt(8 / dof)))
                 weights.append(1 / (1 + i + j))
                 gain = (statistic - mean - math.sqrt(2 * dof)) / (2 * design.n_rows)
-                best = max(best, (gain, (x[1], y[1])), key=lambda own: own[0])
-        found = replace(found, grid=best[1])
+                if gain > most:
+                    most, grid = gain, (x[1], y[1])
+        found = replace(found, grid=grid)
         if not tests or inflation > _MOST_INFLATION_FOR_COUNTS:
             return found
-        counts = Covariance(combine(np.array(tests), np.array(weights)), best[0])
+        counts = Covariance(combine(np.array(tests), np.array(weights)), most)
         return replace(found, families=found.families | {_COUNTS: counts})
 
 
 def _squared_scores(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each pair's covariance in its own standard errors, squared. It only serves to pick a pair."""
+    """Each pair's covariance in standard errors, squared, which only serves to pick a pair."""
     x_squares, y_squares = np.square(x), np.square(y)
     least = np.outer(x_squares.mean(axis=1) + 1e-4, y_squares.sum(axis=1) + 1e-4)
     return np.square(x @ y.T) / np.maximum(x_squares @ y_squares.T, least)
 
 
-def _effective_rows(span: Span, side: CleanBasis) -> float:
+def _effective_rows(span: Span, *sides: CleanBasis) -> float:
     """Slow regressors take more than a row each from a slow series: as much as from its shifts."""
-    if "linear" not in side.sets:
-        return span.degrees_of_freedom
-    series = side.sets["linear"].values
-    if np.vdot(series[:, 1:], series[:, :-1]) < 0.2 * series.size:
+    lines = [side.sets["linear"].values[-4:] for side in sides if "linear" in side.sets]
+    if len(lines) < 2 or any(np.vdot(own[:, 1:], own[:, :-1]) < 0.2 * own.size for own in lines):
         return span.degrees_of_freedom
     shifts = (span.n_rows * np.linspace(0.1, 0.9, 9)).astype(int)
-    kept = span.residuals(np.vstack([np.roll(series[-4:], by, axis=1) for by in shifts]))
-    return min(span.degrees_of_freedom, span.n_rows * float(np.mean(kept**2)))
+    kept = (span.residuals(np.vstack([np.roll(own, by, axis=1) for by in shifts])) for own in lines)
+    return min(span.degrees_of_freedom, span.n_rows * max(float(np.mean(k**2)) for k in kept))
 
 
 def _grids(side: Variable) -> list[tuple[int, np.ndarray]]:

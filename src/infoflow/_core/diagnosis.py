@@ -52,10 +52,15 @@ def determined_columns(parts: Sequence[Adjusted], is_linear: bool) -> list[str]:
     """Those of which the conditions leave nothing, or no more than a curved fit may miss."""
     notes = []
     for part in parts:
-        name, left = part.column.name, np.std(part.values - part.location) / np.std(part.values)
+        name = part.column.name
         if not part.residuals.any():
             notes.append(f"Column {name!r} is a function of the conditions; it adds nothing.")
-        elif part.is_continuous and left < _LEAST_UNEXPLAINED and not is_linear:
+        elif (
+            part.is_continuous
+            and not is_linear
+            and (left := np.std(part.values - part.location) / np.std(part.values))
+            < _LEAST_UNEXPLAINED
+        ):
             notes.append(
                 f"Column {name!r} is nearly a function of the conditions, which leave {left:.1%} "
                 "of its spread. That may be error of the fit, and then the true value is 0 or "

@@ -59,7 +59,9 @@ class Direction:
                 [part.residuals if residual else part.unwarped for part in continuous]
             )
             parts.insert(0, Continuous(values))
-            as_features.insert(0, _residual_features(continuous, conditions) if discrete else context)
+            as_features.insert(
+                0, _residual_features(continuous, conditions) if discrete else context
+            )
             if residual:
                 log_slopes += np.vstack(
                     [part.log_slopes - np.log(part.scale) for part in continuous]

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from infoflow._core.bases import Basis, CleanBasis
+from infoflow._core.covariance_test import Conditions
 from infoflow._inputs import Column, Design, Kind, Sample, Variable
 from infoflow._inputs.scaling import uniform_ranks
 from infoflow._models.adjustment import (
@@ -25,7 +26,7 @@ from infoflow._models.adjustment import (
 from infoflow._models.least_squares import Span
 from infoflow._models.location_scale import Fit
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
-from infoflow._models.terms import Curve, Lines, Term
+from infoflow._models.terms import Curve, Lines, Term, main_features
 from infoflow._models.variables import (
     Features,
     absorbed_factor,
@@ -65,25 +66,42 @@ class SideFit:
     Attributes:
         predictors: The column of each feature.
         before: Where a source has been hidden, the fit that could still read it.
+        terms_of_source: The functions of each curved term of that fit which did.
     """
 
     parts: list[Adjusted]
     fit: Fit
     predictors: Variable
+    conditions: Conditions
     seed: int
-    before: Fit | None = None
+    before: "SideFit | None" = None
+    terms_of_source: Sequence[np.ndarray] = ()
 
     @classmethod
-    def of(cls, parts: list[Adjusted], fit: Fit, predictors: Variable, seed: int) -> Self:
-        return cls(adjusted(parts, fit.location, fit.scale), fit, predictors, seed)
+    def of(
+        cls, parts: list[Adjusted], fit: Fit, predictors: Variable, z: Variable, seed: int
+    ) -> Self:
+        return cls(
+            adjusted(parts, fit.location, fit.scale),
+            fit,
+            predictors,
+            Conditions(tuple(sorted(z, key=lambda c: c.key))),
+            seed,
+        )
 
     @cached_property
     def basis(self) -> Basis:
         return Basis.of(self.parts, stream(self.seed, "basis"))
 
     @cached_property
+    def clean_basis(self) -> CleanBasis:
+        return self.basis.cleaned(self.test_span)
+
+    @cached_property
     def test_span(self) -> Span:
         """Also holds what the sizes and the curves of the columns are sure to follow."""
+        if not self.fit.features.may_curve:
+            return self.fit.span
         return _with_location_curves(self.fit.span.joined(self.fit.scale_span), self.fit)
 
     @cached_property
@@ -109,7 +127,8 @@ class SideFit:
         values[hidden] = lines.fitted(values[hidden])
         features = replace(fit.features, values=values)
         span, rng = lines.extended(fit.span.terms, values), stream(self.seed, "hiding")
-        if not fit.features.forced[hidden].all() or not fit.span.is_linear:
+        is_chosen = not (fit.features.forced[hidden].all() and fit.span.is_linear)
+        if is_chosen and not fit.used_features.isdisjoint(hidden):
             # A source can win the place of a parent that resembles it, so the search goes on.
             search = Stepwise(features, _POOLED_LEVEL, rng, span)
             search.step(search_targets(self.parts))
@@ -117,7 +136,17 @@ class SideFit:
         scale_rng = rng if fit.reads(hidden, in_scale=True) else None
         outputs = fit.outputs, fit.has_scale
         null = Fit.on(span, features, *outputs, None, fit.scale_span.terms, scale_rng)
-        return replace(self.of(self.parts, null, self.predictors, self.seed), before=fit)
+        curved = [
+            t(fit.features.values)
+            for t in fit.span.terms
+            if not isinstance(t, Lines) and not set(main_features(t)).isdisjoint(hidden)
+        ]
+        z = tuple(column for column in self.conditions.columns if column not in source)
+        return replace(
+            self.of(self.parts, null, self.predictors, z, self.seed),
+            before=self,
+            terms_of_source=curved,
+        )
 
 
 class Fits:
@@ -151,6 +180,7 @@ class Fits:
         target = target.hiding(x, list(source.used.values()))
         if sources is Sources.REST:
             source = self.given(x, z + y, design, seed, is_pooled=True).hiding(y, [])
+            source = replace(source, conditions=Conditions(z))
         return source, target
 
     def given(
@@ -164,7 +194,7 @@ class Fits:
             outputs, has_scale = outputs_of(parts)
             if not any(column.lag or column.optional for column in z):
                 found = Fit.search(features, outputs, has_scale, rng)
-                return SideFit.of(parts, found, predictors, rng_seed)
+                return SideFit.of(parts, found, predictors, z, rng_seed)
             search = Stepwise(features, _POOLED_LEVEL, rng)
             parts = [_dithered(part, search.span, rng) for part in parts]
             targets = search_targets(parts)
@@ -173,7 +203,7 @@ class Fits:
             search.grow(targets)
             search.refine()
             found = Fit.on(search.span, features, *outputs_of(parts), rng=rng)
-            return SideFit.of(parts, found, predictors, rng_seed)
+            return SideFit.of(parts, found, predictors, z, rng_seed)
 
         kind = "pooled" if is_pooled else "given", frozenset(c.key for c in z if c.optional)
         return self._recall(kind, side, z, design, seed, fit)
@@ -190,7 +220,7 @@ class Fits:
             outputs, has_scale = outputs_of(parts)
             search.grow(outputs)
             found = Fit.on(search.span, features, outputs, has_scale & False)
-            return SideFit.of(parts, found, predictors, rng_seed)
+            return SideFit.of(parts, found, predictors, z, rng_seed)
 
         return self._recall("lines", side, z, design, seed, fit)
 
@@ -224,7 +254,7 @@ def content_seed(seed: int, *variables: Variable) -> int:
     """A seed that depends on the ranks of the columns, and not on their names, order or units."""
     for variable in variables:
         prints = np.sort([column.key[1] for column in variable]).astype(np.int64)
-        seed = seed << 32 | zlib.crc32(prints)
+        seed = seed << 32 | zlib.crc32(prints.tobytes())
     return seed
 
 

@@ -37,7 +37,9 @@ class Candidate(NamedTuple):
         assert found.interval is not None and found.pointwise is not None
         interval = found.interval[0], found.interval[1] + 3 * bias
         value, pointwise = found.value + bias, found.pointwise + bias
-        return self._replace(estimate=replace(found, value=value, interval=interval, pointwise=pointwise))
+        return self._replace(
+            estimate=replace(found, value=value, interval=interval, pointwise=pointwise)
+        )
 
 
 def best_candidate(candidates: Sequence[Candidate]) -> Candidate:
@@ -80,7 +82,7 @@ def from_bound(gains: np.ndarray, sample: Sample, *steps: Step) -> Candidate:
 
 
 def from_evidence(sample: Sample, score: float, n_effective: float, n_products: int) -> Candidate:
-    """For a link that the test cannot show: a normal pair's information at the same normal score.
+    """For a link that the test hardly shows: a normal pair's information at the same normal score.
 
     A test that spreads over d directions needs about z √(2d) more, and the interval allows that.
     """
@@ -90,7 +92,7 @@ def from_evidence(sample: Sample, score: float, n_effective: float, n_products: 
     found = RawEstimate(
         value=value,
         stderr=math.hypot(score, math.sqrt(0.5)) / n_effective,
-        interval=(0.0, high),
+        interval=(max(score - Z_95, 0) ** 2 / (2 * n_effective), high),
         pointwise=np.full(sample.n_rows, value),
     )
     return Candidate(found, 0.0, (Step.IMPLIED,))

@@ -9,11 +9,12 @@ import numpy as np
 
 from infoflow._core import diagnosis, pairs
 from infoflow._core.comparison import density_estimate
-from infoflow._core.covariance_test import Evidence, Residuals
-from infoflow._core.fits import Fits, SideFit, Sources, in_order, refit_together
+from infoflow._core.covariance_test import Conditions, Evidence, Residuals
+from infoflow._core.fits import Fits, SideFit, Sources, in_order
 from infoflow._core.inference import Candidate, best_candidate, from_evidence
 from infoflow._core.regression import NestedFits
 from infoflow._core.tails import equivalent_information
+from infoflow._core.testing import Tested, test_given
 from infoflow._core.wide import NARROW, WideSample, held_out_log_pvalue, is_wide
 from infoflow._estimators import Gaussian
 from infoflow._estimators.ceiling import within_range
@@ -30,9 +31,7 @@ from infoflow._results.methods.steps import Step, step_names
 from infoflow._runtime import Run
 
 FEWEST_HELD_OUT_ROWS = 30
-_LOG_SIGNIFICANT = math.log(0.05)
-# Only below this p-value could a better fit change the conclusion, so only there is one sought.
-_LOG_IN_DOUBT, _MOST_PROBES = math.log(0.2), 2
+_LOG_SIGNIFICANT, _LOG_CLEAR = math.log(0.05), math.log(0.001)
 # With no more of the rows alone in their state, counts miss too little mass to matter (Good 1953).
 _MOST_LONE_ROWS = 0.02
 # Up to this many nats, the evidence of the test is itself a fair lower estimate.
@@ -79,19 +78,10 @@ class Model:
         x, y = self.fits.sides(sample, Sources.ONE, run.seed)
         features = encode_features(sample.z, sample.design)
         folds = sample.design.folds(self.n_folds, run.generator("folds"), apart=features.levels)
-        found = cross_predictions(self.regressor, features, outputs_of(x.parts + y.parts)[0], folds, run)
+        found = cross_predictions(
+            self.regressor, features, outputs_of(x.parts + y.parts)[0], folds, run
+        )
         return tuple(Column("the regressor's prediction", row) for row in found if np.ptp(row))
-
-
-@dataclass(frozen=True)
-class _Tested:
-    """`adjustment` is the refit of both sides together, where there was one."""
-
-    residuals: Residuals
-    evidence: Evidence
-    span: Span
-    adjustment: Adjustment | None = None
-    may_be_misfit: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,7 +102,7 @@ class Question:
             name[:-2] + sides.get(name[-2:], name[-2:]): math.exp(own.log_pvalue)
             for name, own in evidence.families.items()
         }
-        notes = [diagnosis.misfit_conditions(self._as_asked)] * self._tested.may_be_misfit
+        notes = [diagnosis.misfit_conditions(self._as_asked)] * self._may_be_misfit
         width = sum(len(s.basis.sets["linear"]) for s in (self.residuals.x, self.residuals.y))
         width += sum(not column.optional for column in sample.z)
         if pvalue > 0.05 and width > sample.n_rows / 2:
@@ -139,7 +129,8 @@ class Question:
         n_effective = evidence.null.dof / evidence.design_effect
         best = from_evidence(sample, score, n_effective, evidence.n_products)
         is_significant = self._log_pvalue <= _LOG_SIGNIFICANT
-        if is_significant or (sample.serial and best.estimate.value > _SIZEABLE):
+        is_faint = self._log_pvalue > _LOG_CLEAR and best.estimate.value < _WEAK / 2
+        if (is_significant and not is_faint) or (sample.serial and best.estimate.value > _SIZEABLE):
             best = best_candidate(self._candidates())
             best = best._replace(estimate=_at_least(best.estimate, min(implied, _WEAK)))
         found = best.estimate
@@ -183,7 +174,9 @@ class Question:
         if not any(column.optional for column in self.sample.z):
             return self.sample.z
         x, y = self._sides
-        return tuple(c for c in self.sample.z if not c.optional or c.key in x.used or c.key in y.used)
+        return tuple(
+            c for c in self.sample.z if not c.optional or c.key in x.used or c.key in y.used
+        )
 
     @property
     def _as_asked(self) -> Sample:
@@ -198,37 +191,25 @@ class Question:
         return self.model.fits.sides(self.sample, self.sources, self.run.seed)
 
     @cached_property
-    def _tested(self) -> _Tested:
+    def _tested(self) -> Tested:
         """First from each side's own fit, and where that leaves doubt from a better one of both."""
         sample, design = self.sample, self.sample.design
         if not sample.z and not self._is_pooled:
-            x, y = (self.model.fits.marginal(s, design, self.run.seed) for s in (sample.x, sample.y))
-            residuals = Residuals.of(x, y, (), Span(design))
-            return _Tested(residuals, residuals.evidence(), Span(design))
-        source, target = self._sides
-        span = target.test_span.joined(source.fit.span if self._is_pooled else source.test_span)
-        residuals = Residuals.of(source.basis.cleaned(span), target.basis.cleaned(span), sample.z, span)
-        evidence = residuals.evidence()
-        if self._is_pooled or evidence.log_pvalue > _LOG_IN_DOUBT:
-            return _Tested(residuals, evidence, span)
+            x, y = (
+                self.model.fits.marginal(s, design, self.run.seed) for s in (sample.x, sample.y)
+            )
+            residuals = Residuals.of(x, y, Conditions(()), Span(design))
+            return Tested(residuals, residuals.evidence(), Span(design))
+        return test_given(sample, *self._sides, not self._is_pooled, self.run)
 
-        rng = self.run.generator("refit")
-        adjustment, *bases, search = refit_together(sample, source.parts + target.parts, rng)
-        for n_probes in range(_MOST_PROBES + 1):
-            span, probe = search.span, search.probe()
-            x, y = (basis.cleaned(span) for basis in bases)
-            residuals = Residuals.of(x, y, sample.z, span)
-            axes = None if probe is None else span.new_axes(probe).astype(np.float32)
-            evidence = replace(residuals, null=replace(residuals.null, probe=axes)).evidence()
-            if probe is None or n_probes == _MOST_PROBES or not evidence.strongest.misfit:
-                break
-            span.add(probe)
-        reach = _MOST_SQUARED_BIAS * search.n_selected / math.sqrt(span.degrees_of_freedom + 1)
-        is_within_reach = search.ran_out or 2 * sample.n_rows * evidence.statistic < reach**2
-        may_be_misfit = evidence.strongest.misfit > _NOTABLE_MISFIT or (
+    @property
+    def _may_be_misfit(self) -> bool:
+        tested, evidence = self._tested, self._tested.evidence
+        reach = _MOST_SQUARED_BIAS * tested.n_selected / math.sqrt(evidence.null.dof + 1)
+        is_within_reach = tested.ran_out or 2 * self.sample.n_rows * evidence.statistic < reach**2
+        return evidence.strongest.misfit > _NOTABLE_MISFIT or (
             is_within_reach and evidence.log_pvalue <= _LOG_SIGNIFICANT
         )
-        return _Tested(residuals, evidence, span, adjustment, may_be_misfit)
 
     @cached_property
     def _log_pvalue(self) -> float:
@@ -257,7 +238,9 @@ class Question:
         # A probe that has found something measures its own shortfall, whatever the columns.
         if not (self.is_countable or Step.PROBE in best.steps):
             notes = notes + diagnosis.too_few_rows(self.sample, self._is_pooled)
-        diagnostics: dict[str, Any] = {"steps": step_names(steps, (step.name for step in best.steps))}
+        diagnostics: dict[str, Any] = {
+            "steps": step_names(steps, (step.name for step in best.steps))
+        }
         diagnostics["is_countable"] = self.is_countable
         found = replace(
             found, warnings=(*notes, *found.warnings), diagnostics=found.diagnostics | diagnostics
@@ -288,7 +271,9 @@ class Question:
         found, is_enough = self._from_pair()
         if not is_enough:
             regression, is_enough = self._from_regression()
-            is_enough = is_enough and all(own.assured <= regression[0].estimate.value for own in found)
+            is_enough = is_enough and all(
+                own.assured <= regression[0].estimate.value for own in found
+            )
             found += regression
         if is_enough:
             return found
@@ -300,7 +285,9 @@ class Question:
         # A density pays for every column with held-out likelihood, so idle ones are left out.
         checked = without_degenerate(self._without_idle_columns())
         if checked.settled is not None:
-            return [Candidate(replace(checked.settled, warnings=checked.warnings), 0, (Step.EXACT,))]
+            return [
+                Candidate(replace(checked.settled, warnings=checked.warnings), 0, (Step.EXACT,))
+            ]
         return [*found, self._from_densities(checked.sample)]
 
     def _from_pair(self) -> tuple[list[Candidate], bool]:
@@ -325,7 +312,11 @@ class Question:
 
     def _from_residual_pair(self, rng: np.random.Generator) -> list[Candidate]:
         """Neighbours see detail that is too fine for any smooth model."""
-        if not self.sample.z or len(self.sample.y) > 1 or (len(self.sample.x) > 1 and not self._is_pooled):
+        if (
+            not self.sample.z
+            or len(self.sample.y) > 1
+            or (len(self.sample.x) > 1 and not self._is_pooled)
+        ):
             return []
         source, (target,) = self._parts
         if len(source) > 1:
@@ -339,7 +330,11 @@ class Question:
     @cached_property
     def _parts(self) -> tuple[list[Adjusted], list[Adjusted]]:
         adjustment = self._tested.adjustment
-        return (self._sides[0].parts, self._sides[1].parts) if adjustment is None else (adjustment.x, adjustment.y)
+        return (
+            (self._sides[0].parts, self._sides[1].parts)
+            if adjustment is None
+            else (adjustment.x, adjustment.y)
+        )
 
     def _from_regression(self) -> tuple[list[Candidate], bool]:
         """The second step, with each side that is one column as the target, until one will do."""
@@ -349,19 +344,23 @@ class Question:
         for source, target, residuals in sorted(ways, key=lambda way: not way[1][0].is_continuous):
             n_added = len(outputs_of(source)[0]) * len(target[0].values)
             has_all_levels = absorbed_factor([part.column for part in source + target]) is None
-            if len(target) > 1 or not has_all_levels or n_added > min(self.residuals.null.dof / 3, 4 * MOST_INDICATORS):
+            if (
+                len(target) > 1
+                or not has_all_levels
+                or n_added > min(self.residuals.null.dof / 3, 4 * MOST_INDICATORS)
+            ):
                 continue
             rng = self.run.generator("regression")
             null, known = self._null_fit(target), None
             if self._is_pooled:
-                known = self._sides[1].before
+                known = (before := self._sides[1].before) and before.fit
             nested = NestedFits.of(source, target[0], null, known, rng)
             candidate, is_enough = nested.estimate(self.sample, residuals, rng)
             if candidate is not None and self._tested.adjustment is not None:
                 candidate = candidate.raised(self._tested.adjustment.bias(candidate.estimate.value))
             if candidate is not None and is_enough:
                 return [candidate], True
-            found += [candidate] * (candidate is not None)
+            found += [] if candidate is None else [candidate]
         return found, False
 
     def _null_fit(self, target: list[Adjusted]) -> Fit:
@@ -379,7 +378,7 @@ class Question:
         x, before = self.sample.x, self._sides[1].before
         if len(x) > NARROW:
             predictors, strongest = self._sides[1].predictors, self.strongest_column
-            used = {predictors[own].key for own in before.used_features} if before else set()
+            used = {predictors[own].key for own in before.fit.used_features} if before else set()
             x = tuple(column for column in x if column.key in {strongest.key, *used})
         x, z = (tuple(replace(c, optional=False) for c in own) for own in (x, self.conditions_used))
         return replace(self.sample, x=x, z=z)
@@ -387,7 +386,9 @@ class Question:
     def _from_densities(self, sample: Sample, adjustment: Adjustment | None = None) -> Candidate:
         """The last step."""
         import os
-        if not os.environ.get("SHARE"): adjustment = None
+
+        if not os.environ.get("SHARE"):
+            adjustment = None
         adjustment = adjustment or Adjustment.of(sample, self.run.generator("adjustment"))
         adjustment = adjustment.without_exact()
         if not (adjustment.x and adjustment.y):
@@ -397,12 +398,20 @@ class Question:
 
     @cached_property
     def _wide(self) -> WideSample | None:
-        is_pooled = self._is_pooled and len(self.sample.y) == 1 and len(self.sample.x) <= MOST_INDICATORS
-        return WideSample.of(self.sample, self.run) if is_wide(self.sample) and not is_pooled else None
+        is_pooled = (
+            self._is_pooled and len(self.sample.y) == 1 and len(self.sample.x) <= MOST_INDICATORS
+        )
+        return (
+            WideSample.of(self.sample, self.run) if is_wide(self.sample) and not is_pooled else None
+        )
 
     @cached_property
     def _needs_codes(self) -> bool:
-        return self._wide is not None and not self.is_countable and not self._wide.suits_full_models(self.run)
+        return (
+            self._wide is not None
+            and not self.is_countable
+            and not self._wide.suits_full_models(self.run)
+        )
 
     @cached_property
     def _codes(self) -> list[Candidate]:

@@ -113,7 +113,11 @@ def neighbours(
     n_rows, stride = design.n_rows, _stride(x, y) if design.is_series else 1
     pointwise = np.empty(n_rows)
     for rows in (slice(first, None, stride) for first in range(stride)):
-        own = (x, y) if stride == 1 else (x.take(np.arange(n_rows)[rows]), y.take(np.arange(n_rows)[rows]))
+        own = (
+            (x, y)
+            if stride == 1
+            else (x.take(np.arange(n_rows)[rows]), y.take(np.arange(n_rows)[rows]))
+        )
         pointwise[rows] = _neighbour_ratios(*own, x.is_discrete, rng)
     value = float(pointwise.mean())
     noise = min(float(pointwise.var()), float(polygamma(1, _NEIGHBOURS))) / n_rows

@@ -1,6 +1,7 @@
 """Whether the products of two sets of functions have mean zero, whatever the design of the rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,13 +14,18 @@ from infoflow._inputs import Design
 from infoflow._models.terms import row_products
 
 # Higher moments and dependence between rows only raise a p-value, and one above this needs neither.
-_LOG_IDLE = math.log(0.25)
-# These bound the work of the higher moments to a few milliseconds.
-_MOMENT_CELLS, _MOST_DIRECT, _GRAM_ROWS = 1e6, 128, 500
+_LOG_IDLE = math.log(0.2)
+# Nor can the higher moments bring back one below this.
+_LOG_OVERWHELMING = -100.0
+# These bound the work of the higher moments to under a millisecond.
+_MOMENT_CELLS, _MOST_DIRECT, _GRAM_ROWS = 3e5, 64, 200
 # In standard errors, the covariance in fresh functions of Z that counts as misfit.
 _CLEAR_MISFIT = 2.5
 # Those functions catch only a part of what a regression has missed: about a quarter, at a kink.
 _UNSEEN_MISFIT = 4.0
+
+# Worked out only when needed: the factors by which memory raises the variance of each product.
+Inflation = Callable[[], np.ndarray]
 
 
 class Covariance(NamedTuple):
@@ -52,7 +58,14 @@ class Null:
     is_marginal: bool = False
     probe: np.ndarray | None = None
 
-    def test(self, x: FeatureSet, y: FeatureSet, is_light_tailed: bool = False) -> Covariance:
+    def test(
+        self,
+        x: FeatureSet,
+        y: FeatureSet,
+        inflation: Inflation | None = None,
+        is_light_tailed: bool = False,
+        n_rivals: int = 1,
+    ) -> Covariance:
         """The sum of squared covariances, against a gamma law with three of its moments.
 
         The moments come from the rows, since the spread of both sides may vary with Z. They are
@@ -70,32 +83,32 @@ class Null:
             mean = max(float(x.squared_norms @ y.squared_norms) / n_rows, least)
         statistic, second = self.dof * squared, mean**2 / n_products
         log_pvalue = _gamma_tail(statistic, mean, second, second**2 / mean)
-        if log_pvalue > _LOG_IDLE and not is_light_tailed:
+        if log_pvalue + math.log(n_rivals) > _LOG_IDLE and not is_light_tailed:
             return Covariance(log_pvalue, information - mean / (2 * self.dof), mean / n_products)
 
-        misfit, inflation = self._misfit(x.values, y.values, covariances), 1.0
+        misfit, memory = self._misfit(x.values, y.values, covariances), [1.0, 1.0, 1.0]
         statistic *= max(1 - misfit, 0) ** 2
         if design.is_series:
-            (first, of_first), (other, of_other) = x.in_time, y.in_time
-            squares = np.square(first @ other.T, dtype=float) + 1e-30
-            # Bartlett's (1935) factor for each pair of functions.
-            factors = np.maximum(1 + 2 * of_first @ of_other.T, 1)
-            inflation = float(squares.sum() / (squares / factors).sum())
+            factors = bartlett_factors(x, y) if inflation is None else inflation()
+            memory = [
+                float(own.mean())
+                for own in (factors, factors * factors, factors * factors * factors)
+            ]
         traces = (0.0, 0.0)
         if design.groups is not None:
             sums = np.vstack([design.group_sums(row * y.values) for row in x.values]).astype(float)
             sums /= math.sqrt(n_rows)
             mean = max(float(np.vdot(sums, sums)), least)
             traces = _traces(sums) if n_products > 1 else traces
-        elif n_products > 1 and not is_simple:
+        elif n_products > 1 and not is_simple and log_pvalue > _LOG_OVERWHELMING:
             traces = _product_traces(x.values, y.values)
         if design.groups is not None and n_products == 1:
             log_pvalue = _student_tail(statistic, sums[0], least)
         else:
             second = max(traces[0], mean**2 / n_products)
             third = max(traces[1], second**2 / mean)
-            log_pvalue = _gamma_tail(statistic / inflation, mean, second, third)
-        chance = mean * inflation
+            log_pvalue = _gamma_tail(statistic, *np.multiply(memory, (mean, second, third)))
+        chance = mean * memory[0]
         return Covariance(
             log_pvalue, information - chance / (2 * self.dof), chance / n_products, misfit
         )
@@ -114,6 +127,11 @@ class Null:
         excess -= size * len(self.probe) / self.dof
         noise = math.sqrt(len(self.probe) * max(np.mean(np.square(np.sum(x * along, axis=0))), 1.0))
         return _UNSEEN_MISFIT * excess / size if excess > _CLEAR_MISFIT * noise else 0.0
+
+
+def bartlett_factors(x: FeatureSet, y: FeatureSet) -> np.ndarray:
+    """Bartlett (1935), for each pair of functions."""
+    return np.maximum(1 + 2 * x.autocorrelations @ y.autocorrelations.T, 1, dtype=float)
 
 
 def _gamma_tail(statistic: float, mean: float, second: float, third: float) -> float:

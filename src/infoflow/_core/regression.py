@@ -31,8 +31,8 @@ from infoflow._results.methods.steps import Step
 # What the residuals may still show, in nats and as a share of the value, for this step to answer.
 # That is about a third of the error that the benchmarks allow.
 _TOLERANCE, _RELATIVE_TOLERANCE = 0.015, 0.04
-# A family counts as showing something at this level, which allows for there being a dozen.
-_LOG_CLEAR = math.log(0.001)
+# A family counts as showing something at this level, as a graph checks a dozen for each link.
+_LOG_CLEAR = math.log(1e-5)
 # The share of the value that curves may miss unseen.
 _APPROXIMATION_ERROR = 0.03
 # Beyond this many nats, a value rests on the last traces of noise, and on any dither.
@@ -111,7 +111,7 @@ class NestedFits:
         chance = effect * math.sqrt(max(n_added, 1) / 2) / max(self.full.span.degrees_of_freedom, 1)
         stderr = math.hypot(design.standard_error(gains), chance)
 
-        shortfall = self._left_in(informed.residuals, residuals, rng)
+        shortfall = self._left_in(informed.residuals, residuals, rng) + self._blur(rng)
         summaries = self._summaries()
         excess = max(
             _shape_information(without.residuals, summaries, residuals)
@@ -149,8 +149,27 @@ class NestedFits:
     def _left_in(self, noise: np.ndarray, residuals: Residuals, rng: np.random.Generator) -> float:
         """About what the source still tells about the full fit's residuals."""
         basis = Basis.of([Adjusted.of(Column("noise", noise), noise[None])], rng)
-        left = replace(residuals, y=basis.cleaned(self.null.span))
+        left = replace(
+            residuals,
+            y=(y := basis.cleaned(self.null.span)),
+            memory=((residuals.memory or (residuals.x,))[0], y),
+            selected=(),
+        )
         return left.evidence(count=False).information(_LOG_CLEAR)
+
+    def _blur(self, rng: np.random.Generator) -> float:
+        """What the full fit's own error takes from noise with sharp edges, by adding as much again.
+
+        This is simulation extrapolation (Cook and Stefanski 1994). Normal noise loses nothing.
+        """
+        span, noise = self.full.span, self.full.noise[0]
+        if not self.target.is_continuous or Warp.fit(noise).is_linear:
+            return 0.0
+        blurred = noise + math.sqrt(span.rank / span.n_rows) * rng.normal(size=len(noise))
+        sharp, blunt = (
+            Warp.fit(own / own.std()).log_density(own / own.std()) for own in (noise, blurred)
+        )
+        return max(float(np.mean(sharp - blunt)), 0.0)
 
     def _summaries(self) -> np.ndarray:
         """The functions of the conditions along which the shape of the noise is likeliest to vary."""

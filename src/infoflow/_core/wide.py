@@ -114,7 +114,7 @@ class WideSample:
                 return found  # more levels may have an order, which only the codes use
 
         known = condition_axes(Bases.of(sample.z, rng) if sample.z else None, sample.n_rows)
-        x, y = canonical_codes(self.x, self.y, known, folds)
+        x, y = canonical_codes(self.x, self.y, known, folds, sample.design.weights)
         if not sample.z:
             gains = contrastive_bound(x, y, folds, sample.design.weights)
             found.append(bound := from_bound(gains, sample, Step.CODES, Step.CONTRASTIVE))
@@ -127,8 +127,8 @@ class WideSample:
         densities, _, steps = model(coded)
         assert densities.interval is not None and densities.stderr is not None
         low, high = densities.interval
-        densities = replace(densities, interval=(low, high + CODING_LOSS * abs(densities.value)))
-        return [*found, Candidate(densities, densities.stderr / 2, (*steps, Step.CODES))]
+        coding = replace(densities, interval=(low, high + CODING_LOSS * abs(densities.value)))
+        return [*found, Candidate(coding, densities.stderr / 2, (*steps, Step.CODES))]
 
 
 def _columns(role: str, codes: np.ndarray, side: Bases, rng: np.random.Generator) -> Variable:

@@ -90,7 +90,9 @@ def dispersions(states: np.ndarray, design: Design) -> np.ndarray | float:
     masses, totals = np.bincount(owners, parts), np.bincount(units, design.weights)
     # Squared departures of each unit's part from its share, those of absent states included.
     shares = masses / design.n_rows
-    squares = np.bincount(owners, parts * (parts - 2 * shares[owners] * totals[cells // len(masses)]))
+    squares = np.bincount(
+        owners, parts * (parts - 2 * shares[owners] * totals[cells // len(masses)])
+    )
     squares += shares**2 * (totals @ totals)
     return squares * np.bincount(states) / (masses**2 * (1 - shares).clip(1e-12))
 

@@ -14,6 +14,7 @@ from infoflow._estimators.protocol import RawTestResult, count_reaching
 from infoflow._inputs import Sample, Variable, joint_states
 from infoflow._inputs.rows import needs_shifts
 from infoflow._resampling.strata import Strata, chunk_sizes
+from infoflow._results.methods.steps import Step
 from infoflow._runtime import Run
 
 _DEFAULT_RESAMPLES = 399
@@ -38,7 +39,9 @@ def counting_test(sample: Sample, n_resamples: int | None, run: Run) -> RawTestR
     result = RawTestResult.resampled(fixed + _concentration(yz * (x.max() + 1) + x), draws, null)
     if n_resamples is None and count_reaching(result.statistic, draws) < _FEWEST_REACHING:
         result = _extrapolated(result, draws)
-    return replace(result, warnings=sparsity_warnings(sample))
+    return replace(
+        result, warnings=sparsity_warnings(sample), diagnostics={"steps": [Step.TABLE.name]}
+    )
 
 
 def sparsity_warnings(sample: Sample) -> tuple[str, ...]:

@@ -32,7 +32,9 @@ def default_test(sample: Sample, model: Model, n_resamples: int | None, run: Run
             return counting_test(sample, n_resamples, run)
     question = model.ask(sample, run)
     # Permuted residuals have lost no degrees of freedom to the regression.
-    residuals = replace(question.residuals, null=replace(question.residuals.null, dof=sample.n_rows - 1))
+    residuals = replace(
+        question.residuals, null=replace(question.residuals.null, dof=sample.n_rows - 1)
+    )
     draws = run.map(partial(_permute, residuals), chunk_sizes(n_resamples, 25), "Resampling")
     null = "circular shift of residuals" if sample.serial else "permutation of residuals"
     statistic = question.residuals.evidence(count=False).statistic

@@ -35,9 +35,7 @@ class Surrogates:
         serial = needs_shifts(sample.design, *(_scores(side) for side in (x, y)))
         if _roughness(y) < _roughness(x):
             sample, x = sample.swapped(), y
-        discrete = [
-            column for column in sample.z if column.is_discrete
-        ]
+        discrete = [column for column in sample.z if column.is_discrete]
         strata = joint_states(discrete, sample.n_rows)
         if len(discrete) == len(sample.z) and strata.max() < sample.n_rows / 4:
             return cls(sample, [], Strata(strata), serial)

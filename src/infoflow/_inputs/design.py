@@ -47,7 +47,9 @@ class Design:
         if self.weights is not None:
             is_even = not self.n_rows or np.ptp(self.weights) <= 1e-12 * self.weights.max()
             scaled = None if is_even else self.weights / self.weights.max()
-            object.__setattr__(self, "weights", scaled if scaled is None else scaled / scaled.mean())
+            object.__setattr__(
+                self, "weights", scaled if scaled is None else scaled / scaled.mean()
+            )
         if self.groups is not None:
             object.__setattr__(self, "groups", np.unique(self.groups, return_inverse=True)[1])
 
@@ -78,7 +80,7 @@ class Design:
     def key(self) -> bytes:
         content = hashlib.sha1(f"{self.n_rows} {self.is_series}".encode(), usedforsecurity=False)
         for part in (self.weights, self.groups):
-            content.update(b"-" if part is None else np.ascontiguousarray(part))
+            content.update(b"-" if part is None else part.tobytes())
         return content.digest()
 
     def settings(self) -> dict[str, Any]:
@@ -92,7 +94,9 @@ class Design:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
-        weights, groups = (None if own is None else own[rows] for own in (self.weights, self.groups))
+        weights, groups = (
+            None if own is None else own[rows] for own in (self.weights, self.groups)
+        )
         return replace(self, n_rows=n_rows, weights=weights, groups=groups)
 
     def of_resample(self, rows: np.ndarray) -> Self:

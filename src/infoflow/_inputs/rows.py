@@ -144,7 +144,9 @@ def _has_memory(column: Column) -> bool:
     if not _any_memory(series):
         return False
     trends = legendre.legvander(np.linspace(-1, 1, len(shares)), _SORTING_DEGREE)
-    return _any_memory(series - np.linalg.solve(trends.T @ trends, trends.T @ series.T).T @ trends.T)
+    return _any_memory(
+        series - np.linalg.solve(trends.T @ trends, trends.T @ series.T).T @ trends.T
+    )
 
 
 def needs_shifts(design: Design, x: np.ndarray, y: np.ndarray) -> bool:

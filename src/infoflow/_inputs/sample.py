@@ -8,7 +8,7 @@ import numpy as np
 
 from infoflow._errors import InputError, require_choice
 from infoflow._inputs.column import Column, Variable, joint_states
-from infoflow._inputs.design import Design, Serial
+from infoflow._inputs.design import Design
 from infoflow._inputs.labels import find_label
 from infoflow._inputs.reading import indexes_of, read_variable
 from infoflow._runtime import require_memory
@@ -62,7 +62,7 @@ class Rows(NamedTuple):
 
     groups: Any = None
     weights: Any = None
-    serial: Serial = "auto"
+    serial: Any = "auto"
 
     @property
     def sources(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Rows(NamedTuple):
         require_choice("serial", self.serial, ("auto", True, False))
         labels, amounts = (read_variable(own, role, data) for role, own in self.sources.items())
         n_rows = _common_length({**variables, "groups": labels, "weights": amounts})
-        weights = None if self.weights is None else _as_weights(amounts)
+        weights = _as_weights(amounts) if amounts else None
         rows = complete_rows(sum(variables.values(), ()) + labels, nan_policy)
         n_omitted = n_rows - len(rows)
         if weights is not None:

@@ -26,7 +26,7 @@ def g_statistic(
         for row in order[start:stop]:
             counts[x[row], y[row]] += 1
         rows, columns, n_rows, start = counts.sum(axis=1), counts.sum(axis=0), stop - start, stop
-        dof += (np.count_nonzero(rows) - 1) * (np.count_nonzero(columns) - 1)
+        dof += int((np.count_nonzero(rows) - 1) * (np.count_nonzero(columns) - 1))
         for i in range(n_x):
             for j in range(n_y):
                 if counts[i, j]:
@@ -51,5 +51,7 @@ def _mean_deviance(row: int, column: int, n_rows: int) -> float:
     for count in range(first, last + 1):
         all_masses += mass
         total += mass * count * math.log(count / expected) if count else 0.0
-        mass *= (row - count) * (column - count) / ((count + 1) * (n_rows - row - column + count + 1))
+        mass *= (
+            (row - count) * (column - count) / ((count + 1) * (n_rows - row - column + count + 1))
+        )
     return 2 * total / all_masses

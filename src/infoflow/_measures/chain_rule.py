@@ -98,7 +98,9 @@ def entropy(
             links += [replace(own, y=known)] if known and column.n_levels > 1 else []
             known += (column,)
         shared = _estimate_all(links, named, run)
-    found = signed_sum([*terms, *((-1, own) for own in shared)], whole.design, -math.inf if measured else 0.0)
+    found = signed_sum(
+        [*terms, *((-1, own) for own in shared)], whole.design, -math.inf if measured else 0.0
+    )
     if found.value == -math.inf:
         found = replace(found, warnings=(_NO_DENSITY,))
     found = replace(found, warnings=notes + found.warnings, diagnostics=steps_of(shared))
@@ -205,7 +207,9 @@ def _read(
 ) -> tuple[Sample, tuple[str, ...]]:
     sources = {"x": x, "given": given}
     roles, design, n_omitted = read_complete_roles(sources, data, discrete, nan_policy, rows)
-    sample, notes = settled_rows(Sample(roles["x"], (), roles["given"], design, n_omitted), estimator)
+    sample, notes = settled_rows(
+        Sample(roles["x"], (), roles["given"], design, n_omitted), estimator
+    )
     require_rows(sample, estimator)
     return sample, omission_notes(n_omitted, design.n_rows) + notes
 
@@ -214,7 +218,9 @@ def _estimate_all(links: Sequence[Sample], estimator: Estimator | None, run: Run
     links = [replace(link, n_omitted=0) for link in links]
     if len(links) == 1:  # which may then use every worker itself
         return [estimate_sample(links[0], estimator, run)]
-    return run.map(partial(_estimate_one, links, estimator, Model()), range(len(links)), "Estimating")
+    return run.map(
+        partial(_estimate_one, links, estimator, Model()), range(len(links)), "Estimating"
+    )
 
 
 def _estimate_one(
@@ -234,7 +240,9 @@ def _as_estimate(
     notes, diagnostics = tuple(dict.fromkeys(found.warnings)), {"n_omitted": sample.n_omitted}
     return Estimate(
         estimator=name,
-        settings=({} if estimator is None else estimator._settings()) | settings | sample.design.settings(),
+        settings=({} if estimator is None else estimator._settings())
+        | settings
+        | sample.design.settings(),
         variables={role: sample.names[role] for role in ("x", "given")},
         n_samples=sample.n_rows,
         seed=run.seed,

@@ -80,5 +80,7 @@ def _from_spacings(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray
     low, high = np.maximum(places - _REACH, 0), np.minimum(places + _REACH, n_rows - 1)
     logs = np.log(values[order[high]] - values[order[low]] + 1e-300) - digamma(high - low)
     if weights is not None:
-        logs -= np.log(uniform_filter1d(weights[order], 1 + math.isqrt(n_rows) // 2 * 2) / weights.mean())
+        logs -= np.log(
+            uniform_filter1d(weights[order], 1 + math.isqrt(n_rows) // 2 * 2) / weights.mean()
+        )
     return digamma(n_rows + 1) + logs[np.argsort(order)]

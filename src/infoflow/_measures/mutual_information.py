@@ -97,7 +97,11 @@ def mutual_information(
 
 
 def estimate_sample(
-    sample: Sample, estimator: Estimator | None, run: Run, model: Model | None = None, sources: Sources = Sources.ONE
+    sample: Sample,
+    estimator: Estimator | None,
+    run: Run,
+    model: Model | None = None,
+    sources: Sources = Sources.ONE,
 ) -> Estimate:
     """`estimator=None` is the default. Given a `model`, that shares its fits with other calls."""
     prepared = prepare(sample, estimator)
@@ -115,7 +119,11 @@ def estimate_sample(
 
 
 def raw_estimate(
-    sample: Sample, estimator: Estimator | None, run: Run, model: Model | None = None, sources: Sources = Sources.ONE
+    sample: Sample,
+    estimator: Estimator | None,
+    run: Run,
+    model: Model | None = None,
+    sources: Sources = Sources.ONE,
 ) -> RawEstimate:
     """Of a prepared sample."""
     if estimator is None:

@@ -39,7 +39,9 @@ class Prepared:
     order: np.ndarray | None
 
 
-def prepare(sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}") -> Prepared:
+def prepare(
+    sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}"
+) -> Prepared:
     """`estimator=None` is the default. `subject` words it for messages, with a place for its name."""
     notes = omission_notes(sample.n_omitted, sample.n_rows)
     sample, more = settled_rows(sample, estimator)
@@ -82,7 +84,9 @@ def require_weights_honoured(design: Design, estimator: Estimator | None) -> Non
         )
 
 
-def require_rows(sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}") -> None:
+def require_rows(
+    sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}"
+) -> None:
     name, fewest = "auto", FEWEST_ROWS
     if estimator is not None:
         name, fewest = estimator._name, estimator._fewest_rows(sample) if sample.n_rows else 1

@@ -123,7 +123,10 @@ def divergence(
     settings: dict[str, Any] = {"rows": {role: own.n_rows for role, own in samples.items()}}
     estimate = Estimate(
         estimator=chosen._name,
-        settings=chosen._settings() | {"quantity": "divergence"} | settings | sample.design.settings(),
+        settings=chosen._settings()
+        | {"quantity": "divergence"}
+        | settings
+        | sample.design.settings(),
         variables={role: own.names["x"] for role, own in samples.items()},
         n_samples=sample.n_rows,
         seed=run.seed,
@@ -138,7 +141,9 @@ def _stacked(p: Sample, q: Sample) -> Sample:
     x = tuple(replace(a, values=np.r_[a.values, b.values]) for a, b in zip(p.x, q.x, strict=True))
     is_p = Column("sample", np.repeat([1.0, 0.0], [p.n_rows, q.n_rows]), nominal=True)
     designs, groups = (p.design, q.design), None
-    weights = np.concatenate([np.ones(d.n_rows) if d.weights is None else d.weights for d in designs])
+    weights = np.concatenate(
+        [np.ones(d.n_rows) if d.weights is None else d.weights for d in designs]
+    )
     if any(design.groups is not None for design in designs):
         first, second = (np.arange(d.n_rows) if d.groups is None else d.groups for d in designs)
         groups = np.r_[first, p.n_rows + second]
@@ -170,7 +175,9 @@ def _effective_counts(states: np.ndarray, design: Design, n_states: int) -> np.n
     return np.bincount(states, design.weights, n_states) / effect
 
 
-def _from_ratios(sample: Sample, p: Design, q: Design, estimator: Estimator, run: Run) -> RawEstimate:
+def _from_ratios(
+    sample: Sample, p: Design, q: Design, estimator: Estimator, run: Run
+) -> RawEstimate:
     """Fits log(p / q), and scores each row by a fit that never saw it."""
     is_p = np.arange(sample.n_rows) < p.n_rows
     folds = _folds(p, q, getattr(estimator, "n_folds", Density.n_folds), run)

@@ -57,6 +57,7 @@ class Screens:
         self.low = np.where(trimmed, some[:, outer], values.min(axis=1))
         self.high = np.where(trimmed, some[:, -1 - outer], values.max(axis=1) + 1e-9)
         positions = (values - self.low[:, None]) / (self.high - self.low)[:, None]
+        self._bins: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.positions = positions.astype(np.float32).clip(0, 1 - 1e-6)
 
     def lines(self, residuals: np.ndarray) -> Iterator[Candidate]:
@@ -72,8 +73,13 @@ class Screens:
             return
         affordable = min(self.n_rows, _BINNED_CELLS / (len(graded) * len(residuals)))
         n_bins = 2 ** int(np.clip(math.log2(affordable), 6, 12))
-        bins = (self.positions[graded] * n_bins).astype(np.intp)
-        counts = np.array([np.bincount(row, minlength=n_bins) for row in bins])
+        if n_bins not in self._bins:
+            bins = (self.positions[graded] * n_bins).astype(np.int16)
+            self._bins[n_bins] = (
+                bins,
+                np.array([np.bincount(own, minlength=n_bins) for own in bins]),
+            )
+        bins, counts = self._bins[n_bins]
         sums = np.array([[np.bincount(row, left, n_bins) for left in residuals] for row in bins])
         n_tests = len(graded) * len(residuals)
 

@@ -206,7 +206,9 @@ def _ascend(
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         height, _, scores = evaluate(flat)
-        pulls = np.hstack([(own * row_weights) @ design.T for own, design in zip(scores, designs, strict=True)])
+        pulls = np.hstack(
+            [(own * row_weights) @ design.T for own, design in zip(scores, designs, strict=True)]
+        )
         shrinkage = (penalties * flat.reshape(width, -1)).ravel()
         return (flat @ shrinkage / 2 - height) / n_rows, (shrinkage - pulls.ravel()) / n_rows
 

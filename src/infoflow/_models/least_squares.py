@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg.lapack import dsyev
+from scipy.linalg.lapack import dpstrf, dsyevd, dtrtri
 
 from infoflow._inputs import Design
 from infoflow._models.terms import Fixed, Lines, Term, Terms
@@ -70,6 +70,7 @@ class Span:
         self.design, self.n_rows, self.levels = design, design.n_rows, levels
         self.roots = None if design.weights is None else np.sqrt(design.weights)
         self.counts = np.array([self.n_rows]) if levels is None else np.bincount(levels)
+        self._n_levels = int(np.count_nonzero(self.counts))
         self.terms: list[Term] = []
         self.axes = np.empty((0, self.n_rows))
         # The axes as coefficients of the terms' functions, and those functions' means by level.
@@ -77,7 +78,7 @@ class Span:
 
     @property
     def rank(self) -> int:
-        return len(self.axes) + int(np.count_nonzero(self.counts))
+        return len(self.axes) + self._n_levels
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -85,7 +86,9 @@ class Span:
 
     @property
     def is_linear(self) -> bool:
-        return all(t.is_linear if isinstance(t, Fixed) else isinstance(t, Lines) for t in self.terms)
+        return all(
+            t.is_linear if isinstance(t, Fixed) else isinstance(t, Lines) for t in self.terms
+        )
 
     @property
     def basis(self) -> np.ndarray:
@@ -120,7 +123,9 @@ class Span:
         weights = precisions * (1 if self.design.weights is None else self.design.weights)
         basis, centred = (self._centre(part, weights)[0] for part in (self.basis, values))
         weighted = basis * weights
-        return values - centred + np.linalg.solve(weighted @ basis.T, weighted @ centred.T).T @ basis
+        return (
+            values - centred + np.linalg.solve(weighted @ basis.T, weighted @ centred.T).T @ basis
+        )
 
     def fit(self, values: np.ndarray) -> Regression:
         centred, means = self._centre(values, self.design.weights)
@@ -141,20 +146,20 @@ class Span:
         sizes, directions = eigh(gram - overlaps @ overlaps.T)
         least = _COLLINEAR if isinstance(term, Lines | Fixed) else _LEAST_SUPPORT
         new = sizes > max(_COLLINEAR * gram.max(initial=0), least)
-        whitening = (directions[:, new] / np.sqrt(sizes[new])).T
-        return Extension(term, functions, means, overlaps, whitening)
+        return Extension(
+            term, functions, means, overlaps, (directions[:, new] / np.sqrt(sizes[new])).T
+        )
 
     def new_axes(self, extension: Extension) -> np.ndarray:
-        whitening = extension.whitening
-        return whitening @ extension.functions - (whitening @ extension.overlaps) @ self.axes
+        turn = extension.whitening
+        return turn @ extension.functions - (turn @ extension.overlaps) @ self.axes
 
     def add(self, extension: Extension, axes: np.ndarray | None = None) -> None:
         axes = self.new_axes(extension) if axes is None else axes
         # A second pass of Gram and Schmidt removes the rounding error that the whitening stretched.
         drift = axes @ self.axes.T
         axes = axes - drift @ self.axes
-        sizes, directions = eigh(axes @ axes.T)
-        mend = (directions[:, sizes > 0.1] / np.sqrt(sizes[sizes > 0.1])).T
+        mend = whitening(axes @ axes.T, 0.1)
         old = -(extension.whitening @ extension.overlaps + drift) @ self._coefficients
         n_old, n_functions = self._coefficients.shape
         coefficients = np.zeros((n_old + len(mend), n_functions + len(extension.functions)))
@@ -168,7 +173,7 @@ class Span:
     def extended(self, terms: Iterable[Term], values: np.ndarray) -> Self:
         """A copy with the terms, or with as many of them as leave half of the degrees of freedom."""
         span, terms = copy.copy(self), list(terms)
-        lines = [term for term in terms if isinstance(term, Lines) and term.features]
+        lines: list[Term] = [term for term in terms if isinstance(term, Lines) and term.features]
         curves = [term for term in terms if not isinstance(term, Lines)]
         for batch in filter(None, (lines, curves)):
             together = Terms(tuple(batch))
@@ -204,5 +209,18 @@ class Span:
 
 
 def eigh(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """On the small matrices of most terms, NumPy's checks cost several times the work."""
-    return dsyev(matrix)[:2] if 0 < len(matrix) <= 16 else np.linalg.eigh(matrix)
+    """On the small matrices of most terms, NumPy's checks cost as much as the work."""
+    return dsyevd(matrix)[:2] if len(matrix) else np.linalg.eigh(matrix)
+
+
+def whitening(gram: np.ndarray, floor: float) -> np.ndarray:
+    """Coefficients that make functions orthonormal, by Cholesky's method with pivots.
+
+    It stops where no function has a sum of squares above `floor` outside those taken.
+    """
+    if gram.max(initial=0) <= floor:
+        return np.empty((0, len(gram)))
+    factor, pivots, rank, _ = dpstrf(gram, tol=floor, lower=True)
+    found = np.zeros((rank, len(gram)))
+    found[:, pivots[:rank] - 1] = dtrtri(factor[:rank, :rank], lower=True)[0] * np.tri(rank)
+    return found

@@ -146,7 +146,9 @@ class Fit:
     def used_features(self) -> set[int]:
         """Those that some term reads, apart from the faint weights of a ridge."""
         spans = (self.span, 0), (self.scale_span, _n_followed(self.outputs))
-        read = {own - shift for span, shift in spans for t in span.terms for own in main_features(t)}
+        read = {
+            own - shift for span, shift in spans for t in span.terms for own in main_features(t)
+        }
         return {feature for feature in read if feature >= 0}
 
     def only(self, outputs: slice) -> Self:

@@ -120,7 +120,9 @@ def encode_features(columns: Sequence[Column], design: Design, absorb: bool = Tr
     return encode_columns([c for c in columns if c is not factor], design, levels)
 
 
-def encode_columns(columns: Sequence[Column], design: Design, levels: np.ndarray | None) -> Features:
+def encode_columns(
+    columns: Sequence[Column], design: Design, levels: np.ndarray | None
+) -> Features:
     parts = list(map(column_features, columns))
     values = np.concatenate([np.empty((0, design.n_rows)), *parts])
     forced = np.repeat([not c.optional for c in columns], list(map(len, parts))).astype(bool)

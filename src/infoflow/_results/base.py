@@ -12,6 +12,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from infoflow._errors import EstimationWarning, require_choice
 from infoflow._results.methods.citations import cited_in
+from infoflow._results.methods.of_estimators import estimator_sentences
+from infoflow._results.methods.of_rows import design_sentences
 from infoflow._results.plain import to_plain, write_atomically
 from infoflow._results.wording import MOST_NAMES, counted, join_names
 from infoflow._version import __version__
@@ -104,8 +106,12 @@ class Result(ABC):
         """Sentences on what was run, citing the works in `methods.citations` by their keys."""
         return [f"We used the estimator {self.estimator!r} on {counted(self.n_samples, 'row')}."]
 
+    def _estimator_sentences(self, has_conditions: bool = False) -> list[str]:
+        has_conditions |= bool(self._given())
+        return estimator_sentences(self.estimator, self.settings, self.diagnostics, has_conditions)
+
     def _methods_paragraph(self) -> str:
-        sentences = self._methods()
+        sentences = self._methods() + design_sentences(self.settings)
         if n_omitted := self.diagnostics.get("n_omitted"):
             sentences.append(f"We omitted {counted(n_omitted, 'row')} with missing values.")
         if self.warnings:

@@ -5,7 +5,8 @@ from typing import Any
 
 from infoflow._results.base import Result
 from infoflow._results.estimate import Estimate
-from infoflow._results.methods.of_tables import decomposition_sentences
+from infoflow._results.methods.of_estimators import MINIMUM_INFORMATION
+from infoflow._results.wording import counted
 
 _HEADER = ("kind", "format_version", "infoflow_version")
 
@@ -80,7 +81,15 @@ class Decomposition(Result):
         return dict(zip(names, self._parts.values(), strict=True))
 
     def _methods(self) -> list[str]:
-        return decomposition_sentences(self)
+        first, second, target = (self._names(role, None) for role in ("first", "second", "target"))
+        intervals = "The 95% intervals of differences rest on paired, row-by-row errors."
+        return [
+            f"We decomposed the information of {first} and of {second} about {target}"
+            f"{self._given(most=None)}, in {self.unit}, from {counted(self.n_samples, 'row')}.",
+            MINIMUM_INFORMATION,
+            *self._estimator_sentences(),
+            intervals if self.synergy.interval else "No interval is given for the synergy.",
+        ]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         redundant, first, second, synergy, total = (

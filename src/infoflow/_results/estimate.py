@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from infoflow._results.base import Result
-from infoflow._results.methods.of_estimates import estimate_sentences
+from infoflow._results.methods.of_estimators import MINIMUM_INFORMATION
+from infoflow._results.methods.of_rows import lag_sentences
 from infoflow._results.plain import frozen_array
-from infoflow._results.wording import MOST_NAMES, format_amount, format_range
+from infoflow._results.wording import MOST_NAMES, counted, format_amount, format_range, join_names
 
 # How each quantity is written, by the roles of its variables.
 _FORMULAS = {
@@ -22,6 +23,11 @@ _FORMULAS = {
     "total correlation": "TC({x}{given})",
 }
 _PART_FORMULA = "{quantity} ({first}; {second} about {target}{given})"
+_CITED_QUANTITIES = {
+    "information storage": "active information storage (Lizier et al. 2012)",
+    "divergence": "Kullback–Leibler divergence",
+    "total correlation": "total correlation (Watanabe 1960)",
+}
 _ROLES = ("x", "y", "source", "target", "p", "q", "first", "second")
 
 
@@ -112,7 +118,75 @@ class Estimate(Result):
         return formula.format(**names, given=self._given(" | ", most), quantity=self._quantity)
 
     def _methods(self) -> list[str]:
-        return estimate_sentences(self)
+        formula = f" {self._formula(most=None)}" if self.variables else ""
+        opening = (
+            f"We estimated the {self._cited_quantity}{formula}, in {self.unit}, from "
+            f"{counted(self.n_samples, 'row')}."
+        )
+        return [opening, *lag_sentences(self.settings), *self._how(), *self._how_sure()]
+
+    @property
+    def _cited_quantity(self) -> str:
+        quantity = self._quantity
+        if quantity == "directed information":
+            is_rate = self.settings.get("instantaneous")
+            return (
+                f"{quantity} rate (Massey 1990)" if is_rate else "transfer entropy (Schreiber 2000)"
+            )
+        if quantity in ("mutual information", "entropy") and self._given():
+            return f"conditional {quantity}"
+        return _CITED_QUANTITIES.get(quantity, quantity)
+
+    def _how(self) -> list[str]:
+        quantity = self._quantity
+        if quantity == "smoothed entropy":
+            return [
+                f"It is the entropy of a Gaussian mixture of width σ = {self.settings['sigma']:g} "
+                "with a component at each row (Goldfeld et al. 2019), found by stratified Monte "
+                "Carlo with control variates.",
+                "Its analytic bounds come from pairwise distances (Kolchinsky and Tracey 2017).",
+            ]
+        if quantity == "divergence":
+            return _divergence_sentences(self.estimator)
+        shared = self._estimator_sentences(quantity == "directed information")
+        if quantity == "entropy":
+            return self._entropy_sentences(shared)
+        if quantity == "total correlation":
+            return ["It is the sum of each column's information about those before it.", *shared]
+        return [MINIMUM_INFORMATION, *shared] if "quantity" in self.settings else shared
+
+    def _entropy_sentences(self, shared: list[str]) -> list[str]:
+        measured, sentences = self.settings.get("differential", ()), []
+        if len(measured) < len(self.variables.get("x", ())):
+            sentences.append(
+                "Discrete columns were counted, with the correction of Grassberger (1988)."
+            )
+        if measured:
+            sentences.append(
+                f"The differential entropy of {join_names(measured)} was estimated column by column "
+                "from the spacings of sorted values (Vasicek 1976)."
+            )
+        if self.estimator in ("spacings", "discrete"):
+            return sentences
+        chain = (
+            "By the chain rule, each column's information about earlier columns and any conditions "
+            "was subtracted."
+        )
+        return [*sentences, chain, *shared]
+
+    def _how_sure(self) -> list[str]:
+        if self.interval is None:
+            return ["No interval is given."]
+        if self.stderr == 0 and self.interval[0] == self.interval[1]:
+            return []
+        if self._quantity == "smoothed entropy":
+            return ["The 95% interval covers Monte Carlo error alone."]
+        if self.is_lower_estimate:
+            return ["The value errs low, so its 95% interval is one-sided."]
+        widened = ", and is widened by heuristic allowances for bias"
+        return [
+            f"The 95% interval rests on standard errors{widened * (self.estimator == 'density')}."
+        ]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         def scale(amount: Any) -> Any:
@@ -130,3 +204,15 @@ class Estimate(Result):
                 for name, values in self.trace.items()
             },
         }
+
+
+def _divergence_sentences(estimator: str) -> list[str]:
+    if estimator == "discrete":
+        return ["Log probabilities were estimated by the digamma function of each state's counts."]
+    rival = " or, if held-out rows preferred it, from a classifier of the two samples"
+    return [
+        f"The log density ratio came from a normal law for each sample{rival * (estimator == 'density')}"
+        ", and was cross-fitted (Chernozhukov et al. 2018).",
+        "The value is the variational estimate of Nguyen et al. (2010) with truncated ratios, "
+        "corrected for the fit's excess risk (Akaike 1973).",
+    ]

@@ -7,9 +7,29 @@ from typing import Any
 import numpy as np
 
 from infoflow._results.base import Result
-from infoflow._results.methods.of_tests import independence_sentences
+from infoflow._results.methods.of_estimators import estimator_sentences
 from infoflow._results.plain import frozen_array
-from infoflow._results.wording import MOST_NAMES, format_amount
+from infoflow._results.wording import MOST_NAMES, counted, format_amount
+
+# By the name of the null: what a p-value from resamples was compared with, and how others arise.
+_RESAMPLES = {
+    "permutation": "permutation{s} of the rows",
+    "permutation within strata": "permutation{s} within each state of the conditions",
+    "permutation of residuals": "permutation{s} of the residuals",
+    "local permutation": "local permutation{s} (Runge 2018) of residuals between rows with similar "
+    "conditions",
+    "circular shift": "circular shift{s}",
+    "circular shift within strata": "circular shift{s} within each state of the conditions",
+    "circular shift of residuals": "circular shift{s} of the residuals",
+}
+_NULLS = {
+    "residual covariance": "Each family's null was a gamma law with three moments from the rows.",
+    "Wilks' lambda": "The canonical correlations were tested by Wilks' lambda, with Rao's F.",
+    "held-out gain": "The estimate was compared with √2 times its standard error, one-sided.",
+    "information at most": "The p-value is that of a one-sided Wald test whose standard error "
+    "allows for bias, or that of the test of independence if it is larger.",
+}
+_GAMMA = "gamma fitted to "
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -60,7 +80,23 @@ class IndependenceResult(Result):
         return " and ".join(sides) + self._given(most=most)
 
     def _methods(self) -> list[str]:
-        return independence_sentences(self)
+        question = f" {self._question(most=None)}" if self.variables else " X and Y"
+        hypothesis = f"the {'conditional ' * bool(self._given())}independence of{question}"
+        if threshold := self.settings.get("threshold"):
+            hypothesis = f"whether the information between{question} exceeds {threshold:g} nats"
+        name = self.diagnostics.get("estimator", self.estimator)
+        statistic = estimator_sentences(name, self.settings, self.diagnostics, bool(self._given()))
+        opening = f"We tested {hypothesis}, on {counted(self.n_samples, 'row')}."
+        return [opening, *statistic, *self._null_sentences()]
+
+    def _null_sentences(self) -> list[str]:
+        count, kind = self.settings.get("n_resamples"), self.null.removeprefix(_GAMMA)
+        if kind not in _RESAMPLES or not count:
+            return [sentence for start, sentence in _NULLS.items() if kind.startswith(start)]
+        drawn = f"{count:,} {_RESAMPLES[kind].format(s='s' * (count != 1))}"
+        if self.null.startswith(_GAMMA):
+            return [f"Its p-value came from a gamma tail fitted to {drawn}."]
+        return [f"The statistic was compared with {drawn}, for a p-value of (b + 1)/(B + 1)."]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         resampled = self.null_distribution

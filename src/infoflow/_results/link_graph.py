@@ -3,7 +3,6 @@
 import io
 import math
 import os
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +10,10 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
-from infoflow._results.methods.of_links import graph_sentences
+from infoflow._results.methods.of_estimators import CORRECTIONS
+from infoflow._results.methods.of_rows import lag_sentences
 from infoflow._results.plain import frozen_array, write_atomically
+from infoflow._results.wording import counted, printable
 
 FIGURES = {
     "value": "values",
@@ -21,7 +22,6 @@ FIGURES = {
     "adjusted_pvalue": "adjusted_pvalues",
 }
 _MOST_SHOWN = 10
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -93,7 +93,7 @@ class InformationGraph(Result):
         """
         import networkx
 
-        graph, file = networkx.relabel_nodes(self.to_networkx(), _xml_name), io.BytesIO()
+        graph, file = networkx.relabel_nodes(self.to_networkx(), printable), io.BytesIO()
         for *_, figures in graph.edges(data=True):
             # networkx spells these "nan" and "inf", which readers in Java refuse.
             for name in [name for name in figures if not math.isfinite(figures[name])]:
@@ -137,7 +137,30 @@ class InformationGraph(Result):
         return sorted(links, key=lambda link: (-link["value"], link["source"], link["target"]))
 
     def _methods(self) -> list[str]:
-        return graph_sentences(self)
+        settings, quantity = self.settings, "transfer entropy (Schreiber 2000)"
+        if settings.get("instantaneous"):
+            quantity = "directed information rate (Massey 1990)"
+        sentences = [
+            f"We estimated the {quantity} of {counted(self._n_measured, 'link')} among "
+            f"{len(self.nodes)} series, each given the other series, in {self.unit} per step, from "
+            f"{counted(self.n_samples, 'row')}.",
+            *lag_sentences(settings),
+            *self._estimator_sentences(has_conditions=True),
+        ]
+        if self.estimator != "auto" and self.diagnostics.get("is_pruned"):
+            sentences.append(
+                "A link's conditions were the lagged columns that predict either end (double "
+                "selection; Belloni et al. 2014)."
+            )
+        if (self.lags >= 0).any() and settings.get("lags", 0) + settings.get(
+            "instantaneous", 0
+        ) > 1:
+            sentences.append("A link's lag is that of its strongest covariance.")
+        if threshold := settings.get("threshold"):
+            sentences.append(
+                f"Each link was also held to exceed {threshold:g} nats, by a one-sided Wald test."
+            )
+        return [*sentences, CORRECTIONS[settings["correction"]].format(alpha=settings["alpha"])]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         return {"values": self.values * factor, "stderrs": self.stderrs * factor}
@@ -146,8 +169,3 @@ class InformationGraph(Result):
 def _edge_figures(link: dict[str, Any]) -> dict[str, float]:
     figures = {name: link[name] for name in (*FIGURES, "lag") if link[name] is not None}
     return {"weight": link["value"]} | figures
-
-
-def _xml_name(name: str) -> str:
-    """XML cannot hold control characters at all, so they are spelled out."""
-    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], name)

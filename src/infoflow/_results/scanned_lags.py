@@ -9,8 +9,9 @@ import numpy as np
 from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
 from infoflow._results.link_graph import FIGURES
-from infoflow._results.methods.of_links import scan_sentences
+from infoflow._results.methods.of_rows import lag_sentences
 from infoflow._results.plain import frozen_array, write_atomically
+from infoflow._results.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -76,7 +77,15 @@ class LagScan(Result):
         return {name: getattr(self, array).tolist() for name, array in arrays.items()}
 
     def _methods(self) -> list[str]:
-        return scan_sentences(self)
+        return [
+            f"We scanned lags {self.lags[0]} to {self.lags[-1]} for the information that one step "
+            f"of {self._names('source', None)} carries about {self._names('target', None)}"
+            f"{self._given(', given the past of ', None)} (Wibral et al. 2013), in {self.unit}, on "
+            f"the same {counted(self.n_samples, 'row')} at every lag.",
+            *lag_sentences({**self.settings, "lags": int(self.lags[-1])}),
+            *self._estimator_sentences(has_conditions=True),
+            "The p-values were corrected for the scan by the rule of Holm (1979).",
+        ]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
         return {"values": self.values * factor, "stderrs": self.stderrs * factor}

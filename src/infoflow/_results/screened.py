@@ -11,8 +11,9 @@ import numpy as np
 
 from infoflow._results.base import Result
 from infoflow._results.csv_text import to_csv
-from infoflow._results.methods.of_tables import matrix_sentences, ranking_sentences
+from infoflow._results.methods.of_estimators import CORRECTIONS
 from infoflow._results.plain import frozen_array, write_atomically
+from infoflow._results.wording import counted
 
 _FIGURES = {
     "value": "values",
@@ -83,6 +84,23 @@ class Screened(Result):
         arrays = _FIGURES | {"coefficient": "coefficients", "significant": "significant"}
         return {name: getattr(self, array)[places].tolist() for name, array in arrays.items()}
 
+    def _how(self, has_conditions: bool) -> list[str]:
+        sentences = self._estimator_sentences(has_conditions)
+        if not self.settings["is_default"]:
+            sentences.append("P-values came from that estimator's default test of independence.")
+        sentences.append(
+            CORRECTIONS[self.settings["correction"]].format(alpha=self.settings["alpha"])
+        )
+        fewest = min(self._table()["n_samples"], default=self.n_samples)
+        if fewest < self.n_samples:
+            sentences.append(
+                "Each value rests on the rows that were complete and distinct for it, which were "
+                f"at least {fewest:,}."
+            )
+        if self.skipped:
+            sentences.append(f"We skipped {counted(len(self.skipped), 'column')} as unusable.")
+        return sentences
+
     def _describe(self, heading: str) -> str:
         table, names = self._table(), self._labels()
         lines = [f"{heading}, estimator={self.estimator!r}, n_samples={self.n_samples})"]
@@ -143,7 +161,15 @@ class Ranking(Screened):
         return (len(self.features),)
 
     def _methods(self) -> list[str]:
-        return ranking_sentences(self)
+        columns = counted(len(self.variables["columns"]), "column")
+        about = (
+            f"about {self._names('target', None)}{self._given(most=None)}, in {self.unit}, from "
+            f"{counted(self.n_samples, 'row')}."
+        )
+        if self.settings["method"] != "forward":
+            return [f"We ranked {columns} by their information {about}", *self._how(False)]
+        chosen = f"We chose {len(self.features):,} of {columns} by forward selection"
+        return [f"{chosen} on the information that each added {about}", *self._how(True)]
 
     def _labels(self) -> list[str]:
         return list(self.features)
@@ -217,7 +243,13 @@ class InformationMatrix(Screened):
         return (len(self.nodes),) * 2
 
     def _methods(self) -> list[str]:
-        return matrix_sentences(self)
+        is_rest = self.settings["given_rest"] and len(self.nodes) > 2
+        given = " given all the others" if is_rest else self._given(most=None)
+        return [
+            f"We estimated the information between each two of {len(self.nodes):,} columns{given}, "
+            f"in {self.unit}, from {counted(self.n_samples, 'row')}.",
+            *self._how(is_rest),
+        ]
 
     def _labels(self) -> list[str]:
         table = self._table()

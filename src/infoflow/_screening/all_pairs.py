@@ -82,7 +82,9 @@ def pairwise(
     settings = decision_settings(alpha, correction) | {"given_rest": is_rest}
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
     roles = {"given": None if is_rest else given}
-    table = read_usable_columns(data, columns, roles, discrete, nan_policy, Rows(groups, weights, serial))
+    table = read_usable_columns(
+        data, columns, roles, discrete, nan_policy, Rows(groups, weights, serial)
+    )
     nodes = tuple(table.columns)
     require_memory(
         len(nodes) * (len(nodes) * _BYTES_PER_PAIR // 2 + table.design.n_rows * _BYTES_PER_CELL),
@@ -90,7 +92,9 @@ def pairwise(
         "Name fewer columns, use a random subset of the rows, or allow more memory.",
     )
     rest = tuple(sorted(nodes)) if is_rest and len(nodes) > 2 else ()
-    associations = Associations(table, LinkMeter(named), rest, Sources.REST if rest else Sources.ONE)
+    associations = Associations(
+        table, LinkMeter(named), rest, Sources.REST if rest else Sources.ONE
+    )
     store = associations.open_checkpoint(checkpoint, {"given_rest": is_rest}, run, rng is not None)
 
     pairs = list(combinations(sorted(nodes), 2))
@@ -113,7 +117,9 @@ def pairwise(
         pvalues=symmetric(pvalues, 1.0),
         adjusted_pvalues=symmetric(adjust(pvalues, correction), 1.0),
         row_counts=symmetric(row_counts, 0),
-        entropies=np.array([discrete_entropy((column,), table.design) for column in table.columns.values()]),
+        entropies=np.array(
+            [discrete_entropy((column,), table.design) for column in table.columns.values()]
+        ),
         seed=store.run.seed,
         **shared_fields(associations, pairs, found, settings),
     )

@@ -93,7 +93,8 @@ class Associations:
     def sample(self, pair: Key) -> tuple[Sample, tuple[str, ...]]:
         """With its gaps, and with warnings about the conditions."""
         columns = self.table.columns
-        x, y = (columns[pair[0]],), tuple(columns[name] for name in pair[1:]) or self.table.target
+        x, y = (tuple(columns[name] for name in part) for part in (pair[:1], pair[1:]))
+        y = y or self.table.target
         z, notes = as_conditions([columns[name] for name in self.chosen if name not in pair])
         if len(pair) > 1 and y[0].key < x[0].key:  # a named estimator may treat its sides apart
             x, y = y, x

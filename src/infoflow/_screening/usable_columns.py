@@ -50,7 +50,12 @@ class UsableColumns:
 
 
 def read_usable_columns(
-    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec, nan_policy: NanPolicy, rows: Rows
+    data: Any,
+    columns: Any,
+    roles: Mapping[str, Any],
+    discrete: DiscreteSpec,
+    nan_policy: NanPolicy,
+    rows: Rows,
 ) -> UsableColumns:
     """`roles` holds "given", and perhaps "target". Their gaps drop the row for every column."""
     variables, skipped = read_whole_table(data, columns, {**roles, **rows.sources}, discrete)

@@ -56,8 +56,8 @@ class Links:
     def _measure(self, sample: Sample, sources: Sources, run: Run) -> Link:
         if self.meter.estimator is None:
             require_rows(sample, None)
-        varying = (tuple(c for c in side if c.n_levels > 1) for side in (sample.x, sample.y))
-        sample = replace(sample, **dict(zip("xy", varying, strict=True)))
+        x, y = (tuple(c for c in side if c.n_levels > 1) for side in (sample.x, sample.y))
+        sample = replace(sample, x=x, y=y)
         if not (sample.x and sample.y):
             return figures(EXACTLY_NOTHING, 1.0, sample.n_rows) | {"lag": -1, "n_conditions": 0}
         question = self.meter.model.ask(sample, run, sources)

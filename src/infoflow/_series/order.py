@@ -172,7 +172,10 @@ def _lags_needed(history: History, path: tuple[int | str, ...], target: str, run
         lines.grow(present)
         Stepwise(features, PREDICTION_LEVEL, rng, span := lines.span).grow(present)
         errors = span.residuals(present) / (1 - span.leverages.clip(max=0.99))
-        variances, owners = np.mean(errors**2, axis=1, keepdims=True) + 1e-12, feature_owners(offered)
+        variances, owners = (
+            np.mean(errors**2, axis=1, keepdims=True) + 1e-12,
+            feature_owners(offered),
+        )
         used = {owners[feature].lag for term in span.terms for feature in main_features(term)}
         return np.sum(errors**2 / variances + np.log(variances), axis=0) / 2, used
 

@@ -7,23 +7,24 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from narwhals.dependencies import is_into_dataframe
+from narwhals.dependencies import is_into_dataframe, is_into_series
 from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import Tags, _safe_indexing, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infoflow._core import resolve_estimator
 from infoflow._errors import (
     EstimationWarning,
     InputError,
-    require_choice,
     require_count,
     require_positive,
 )
 from infoflow._estimators import Estimator
-from infoflow._inputs import Column, Serial, read_sample, read_variable
+from infoflow._independence.links import LinkMeter
+from infoflow._inputs import Column, Rows, Serial, read_sample, read_variable
 from infoflow._inputs.reading import split_columns
 from infoflow._runtime import Run, single_threaded_blas
 from infoflow._runtime.checkpoint import Checkpoint
@@ -33,13 +34,13 @@ from infoflow._screening.usable_columns import UsableColumns, reason_to_skip, re
 
 __all__ = ["ForwardSelector", "information_scores"]
 
-_MOST_INTEGER_CLASSES = 20
-
 
 def information_scores(
     X: Any,
     y: Any,
     *,
+    groups: Any = None,
+    sample_weight: Any = None,
     estimator: str | Estimator = "auto",
     discrete_features: Any = (),
     serial: Serial = "auto",
@@ -48,7 +49,7 @@ def information_scores(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A `score_func` for `SelectKBest`, `SelectFdr` and their like.
 
-    The arguments are those of `ForwardSelector`.
+    The arguments are those of `ForwardSelector` and of its `fit`.
 
     Returns:
         Each feature's mutual information with `y` in nats, and its uncorrected p-value. A constant
@@ -60,7 +61,9 @@ def information_scores(
         >>> int(scores.argmax())
         1
     """
-    associations = _associations(X, y, estimator, discrete_features, serial)
+    associations = _associations(
+        X, y, estimator, discrete_features, Rows(groups, sample_weight, serial)
+    )
     pairs = [(name,) for name in associations.table.columns]
     found = associations.measure_all(pairs, _store(random_state, n_jobs), "Scoring")
     return np.array([own.value for own in found]), np.array([own.pvalue for own in found])
@@ -114,11 +117,13 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`sample_weight` and `groups` are the `weights` and the `groups` of `infoflow.rank`."""
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
         most = self._most_features(self.n_features_in_)
-        associations = _associations(X, y, self.estimator, self.discrete_features, self.serial)
+        rows = Rows(groups, sample_weight, self.serial)
+        associations = _associations(X, y, self.estimator, self.discrete_features, rows)
         alpha = self.alpha if self.n_features_to_select is None else None
         with single_threaded_blas():
             chosen = select_forward(
@@ -129,6 +134,20 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         self.scores_ = np.array([own.value for own, _ in chosen.values()])
         self.pvalues_ = np.array([pvalue for _, pvalue in chosen.values()])
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen features. Those of a frame are picked first, as dates and numbers share no type."""
+        if not is_into_dataframe(X):
+            return super().transform(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        chosen = _safe_indexing(X, self.get_support(indices=True), axis=1)
+        wants_frame = (
+            getattr(self, "_sklearn_output_config", {}).get(
+                "transform", get_config()["transform_output"]
+            )
+            != "default"
+        )
+        return chosen if wants_frame else np.asarray(chosen)
 
     def _most_features(self, n_features: int) -> int:
         require_positive("alpha", self.alpha, below=1)
@@ -149,6 +168,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.string = tags.input_tags.categorical = True
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -157,7 +177,8 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
 class _FeatureColumns(Mapping[str, Column]):
     """Columns are read one at a time, so a sparse matrix is never dense as a whole."""
 
-    def __init__(self, X: Any, discrete_features: Any) -> None:
+    def __init__(self, X: Any, discrete_features: Any, rows: np.ndarray) -> None:
+        self._rows, self._read_already = rows, dict[str, Column]()
         self._sparse = X if issparse(X) else None
         self._dense = [] if issparse(X) else split_columns(X, "x", None, False)
         names = [name for _, name in self._dense] or [f"x[{i}]" for i in range(X.shape[1])]
@@ -167,6 +188,13 @@ class _FeatureColumns(Mapping[str, Column]):
         self._nominal = _as_mask(discrete_features, names)
 
     def __getitem__(self, name: str) -> Column:
+        if self._sparse is not None:
+            return self._read(name)
+        if name not in self._read_already:
+            self._read_already[name] = self._read(name)
+        return self._read_already[name]
+
+    def _read(self, name: str) -> Column:
         place = self._places[name]
         if self._sparse is None:
             (column,) = read_variable({name: self._dense[place][0]}, name)
@@ -174,6 +202,8 @@ class _FeatureColumns(Mapping[str, Column]):
             column = Column(name, self._sparse[:, [place]].toarray().ravel().astype(float))
         if np.isinf(column.values).any():
             raise InputError(f"feature {name!r} holds infinity. Mend it, or mark a gap with NaN.")
+        if len(self._rows) < len(column.values):
+            column = column.take(self._rows)
         if self._nominal[place]:
             column = replace(column, nominal=True, doubt="")
         if column.nominal and column.n_levels > 2 and (reason := reason_to_skip(column)):
@@ -228,24 +258,28 @@ def _checked(X: Any) -> Any:
 
 
 def _associations(
-    X: Any, y: Any, estimator: str | Estimator, discrete_features: Any, serial: Serial
+    X: Any, y: Any, estimator: str | Estimator, discrete_features: Any, rows: Rows
 ) -> Associations:
-    require_choice("serial", serial, ("auto", True, False))
     X, labels = _checked(X), check_array(y, ensure_2d=False, dtype=None, input_name="y")
     check_consistent_length(X, labels)
     require_table_rows(len(labels))
+    # scikit-learn pairs rows by position, whatever their index.
+    rows = Rows(*(np.asarray(own) if is_into_series(own) else own for own in rows))
+    is_categorical = str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
+    numbers = np.arange(len(labels))
+    sample = read_sample(
+        numbers, labels, None, None, {"y": True} if is_categorical else None, "raise", rows
+    )
+    # Its convention also makes whole numbers classes, where they can be.
     target = tuple(
         replace(column, nominal=True)
-        if labels.dtype.kind in "iu" and _is_classes(column)
+        if labels.dtype.kind in "iu" and column.is_discrete
         else column
-        for column in read_sample(np.zeros(len(labels)), labels, None, None, None, "raise").y
+        for column in sample.y
     )
-    table = UsableColumns(_FeatureColumns(X, discrete_features), target, (), len(labels))
-    return Associations(table, resolve_estimator(estimator), serial)
-
-
-def _is_classes(column: Column) -> bool:
-    return column.n_levels <= _MOST_INTEGER_CLASSES and column.tied_share > 0.9
+    columns = _FeatureColumns(X, discrete_features, sample.x[0].values.astype(int))
+    table = UsableColumns(columns, target, (), sample.design)
+    return Associations(table, LinkMeter(resolve_estimator(estimator)))
 
 
 def _store(random_state: Any, n_jobs: int | None) -> Checkpoint:

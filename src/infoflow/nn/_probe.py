@@ -120,8 +120,7 @@ def probe(
         seed=run.seed,
         variables={"layers": tuple(by_layer), "labels": sample.names["y"]}
         | {"given": sample.names["given"]},
-        settings={"pool": pool or "none"}
-        | sample.design.settings(),
+        settings={"pool": pool or "none"} | sample.design.settings(),
         warnings=tuple(_warnings(by_layer)),
         diagnostics=steps_of(estimates),
     )

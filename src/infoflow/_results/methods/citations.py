@@ -37,6 +37,7 @@ REFERENCES = {
     "Ince et al. 2017": "Ince, R. A. A. et al. (2017). A statistical framework for neuroimaging "
     "data analysis based on mutual information estimated via a Gaussian copula. Human Brain "
     "Mapping 38(3), 1541–1573.",
+    "Kish 1965": "Kish, L. (1965). Survey Sampling. Wiley.",
     "Kolchinsky and Tracey 2017": "Kolchinsky, A. and Tracey, B. D. (2017). Estimating mixture "
     "entropy with pairwise distances. Entropy 19(7), 361.",
     "Kraskov et al. 2004": "Kraskov, A., Stögbauer, H. and Grassberger, P. (2004). Estimating "
@@ -63,9 +64,6 @@ REFERENCES = {
     "Pimentel et al. 2020": "Pimentel, T. et al. (2020). Information-theoretic probing for "
     "linguistic structure. Annual Meeting of the Association for Computational Linguistics, "
     "4609–4622.",
-    "Rao 1948": "Rao, C. R. (1948). Large sample tests of statistical hypotheses concerning "
-    "several parameters with applications to problems of estimation. Proceedings of the Cambridge "
-    "Philosophical Society 44(1), 50–57.",
     "Ross 2014": "Ross, B. C. (2014). Mutual information between discrete and continuous data "
     "sets. PLoS ONE 9(2), e87357.",
     "Runge 2018": "Runge, J. (2018). Conditional independence testing based on a nearest-neighbor "
@@ -76,21 +74,14 @@ REFERENCES = {
     "Shah and Peters 2020": "Shah, R. D. and Peters, J. (2020). The hardness of conditional "
     "independence testing and the generalised covariance measure. Annals of Statistics 48(3), "
     "1514–1538.",
-    "Simes 1986": "Simes, R. J. (1986). An improved Bonferroni procedure for multiple tests of "
-    "significance. Biometrika 73(3), 751–754.",
     "van den Oord et al. 2018": "van den Oord, A., Li, Y. and Vinyals, O. (2018). Representation "
     "learning with contrastive predictive coding. arXiv:1807.03748.",
     "Vasicek 1976": "Vasicek, O. (1976). A test for normality based on sample entropy. Journal of "
     "the Royal Statistical Society B 38(1), 54–59.",
-    "Vinh et al. 2010": "Vinh, N. X., Epps, J. and Bailey, J. (2010). Information theoretic "
-    "measures for clusterings comparison: variants, properties, normalization and correction for "
-    "chance. Journal of Machine Learning Research 11, 2837–2854.",
     "Vinod 1976": "Vinod, H. D. (1976). Canonical ridge and econometrics of joint production. "
     "Journal of Econometrics 4(2), 147–166.",
     "Watanabe 1960": "Watanabe, S. (1960). Information theoretical analysis of multivariate "
     "correlation. IBM Journal of Research and Development 4(1), 66–82.",
-    "White 1980": "White, H. (1980). A heteroskedasticity-consistent covariance matrix estimator "
-    "and a direct test for heteroskedasticity. Econometrica 48(4), 817–838.",
     "Wibral et al. 2013": "Wibral, M. et al. (2013). Measuring information-transfer delays. PLoS "
     "ONE 8(2), e55809.",
     "Wilks 1938": "Wilks, S. S. (1938). The large-sample distribution of the likelihood ratio for "

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from infoflow._results.methods.steps import step_sentences
 from infoflow._results.wording import counted
 
 Record = Mapping[str, Any]
@@ -12,25 +13,39 @@ _BOUNDS = {
     "dv": "Donsker–Varadhan bound",
     "nwj": "Nguyen–Wainwright–Jordan bound",
 }
-_CODES = "cross-fitted codes from regularised kernel canonical correlation (Vinod 1976)"
-# By `diagnostics["basis"]`, where the value is no difference of two densities.
-_OTHER_BASES = {
-    "neighbours": "the nearest-neighbour estimate (Kraskov et al. 2004) on residuals from "
-    "cross-fitted regressions, which was clearly higher than that of density models",
-    "counts": "a lower bound from leave-one-out counts with absolute discounting (Ney et al. "
-    "1994), which was clearly higher than the estimate of density models",
-    "probe": "the held-out gain in log likelihood of stacked logistic probes, cross-fitted "
-    "(Chernozhukov et al. 2018)",
-    "contrastive": f"the InfoNCE lower bound (van den Oord et al. 2018) between {_CODES}",
+_DEFAULT_NAMES = ("auto", "density", "screening")
+_NOT_RECORDED = "An earlier release computed this result, and did not record its default's steps."
+MINIMUM_INFORMATION = (
+    "What two sources tell together was split into redundant, unique and synergistic parts "
+    "(Williams and Beer 2010), with the lesser of what each tells alone as the redundancy "
+    "(Barrett 2015)."
+)
+CORRECTIONS = {
+    "bh": "The false discovery rate was held at {alpha:g} (Benjamini and Hochberg 1995).",
+    "holm": "The familywise error rate was held at {alpha:g} (Holm 1979).",
+    "none": "P-values were compared with {alpha:g}, with no correction for their number.",
+    "bonferroni": "Each step was tested at {alpha:g}, with Bonferroni's correction for its number "
+    "of candidates. The values are not corrected for selection.",
 }
 
 
 def estimator_sentences(
-    name: str, settings: Record, diagnostics: Record, has_conditions: bool
+    names: str, settings: Record, diagnostics: Record, has_conditions: bool
 ) -> list[str]:
+    """The default's recorded steps, or the named estimators, which have commas between."""
+    if steps := diagnostics.get("steps"):
+        return step_sentences(steps, settings.get("regressor"))
+    return [
+        sentence
+        for name in names.split(", ")
+        for sentence in _named(name, settings, diagnostics, has_conditions)
+    ]
+
+
+def _named(name: str, settings: Record, diagnostics: Record, has_conditions: bool) -> list[str]:
     """Options and choices that were not recorded are left unsaid."""
-    if name == "density":
-        return _density(settings, diagnostics, has_conditions)
+    if name in _DEFAULT_NAMES:
+        return [] if "steps" in diagnostics else [_NOT_RECORDED]
     if name in ("classifier", "midiff"):
         return _classifier(name, settings, diagnostics, has_conditions)
     if name == "ksg":
@@ -53,45 +68,6 @@ def estimator_sentences(
             "correction of Grassberger (1988)."
         ]
     return [f"The estimator was {name!r}."]
-
-
-def _density(settings: Record, diagnostics: Record, has_conditions: bool) -> list[str]:
-    basis = diagnostics.get("basis")
-    if basis in _OTHER_BASES:
-        return [f"The value is {_OTHER_BASES[basis]}."]
-    sentences = [f"Variables of many columns were reduced to {_CODES}."] * (basis == "codes")
-    if has_conditions:
-        sentences.append(
-            "Both sides were adjusted for the conditions by stepwise regressions of location and "
-            "scale"
-            + ", with extremely randomised trees (Geurts et al. 2006) on their residuals"
-            * bool(diagnostics.get("has_forest"))
-            + "."
-        )
-        sentences += regressor_sentences(settings)
-    sentences.append(
-        "Information was estimated as the gain in held-out log likelihood of a model of one side "
-        "with the other over a model without it, cross-fitted"
-        + _if_known(" in {} folds", settings.get("n_folds"))
-        + " (Chernozhukov et al. 2018) and corrected for the models' excess risk (Akaike 1973)."
-    )
-    return [*sentences, f"The models were {_density_models(settings, diagnostics)}."]
-
-
-def _density_models(settings: Record, diagnostics: Record) -> str:
-    networks = "mixture density networks (Bishop 1994)"
-    if diagnostics.get("has_network"):
-        return f"stepwise regressions, reshaped by {networks} that validation rows preferred"
-    if "has_network" in diagnostics or settings.get("networks") is False:
-        return "linear regressions" if diagnostics.get("is_linear") else "stepwise regressions"
-    return f"stepwise regressions, reshaped by {networks} wherever validation rows preferred them"
-
-
-def regressor_sentences(settings: Record) -> list[str]:
-    if "regressor" not in settings:
-        return []
-    regressor = " ".join(str(settings["regressor"]).split())
-    return [f"Cross-fitted predictions of {regressor} joined the conditions (Wolpert 1992)."]
 
 
 def _classifier(

@@ -1,9 +1,10 @@
 """The methods of an `InformationFlow` and of a `LayerProfile`."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from infoflow._results.methods.of_estimators import estimator_sentences
+from infoflow._results.methods.steps import step_names
 from infoflow._results.wording import counted, join_names
 
 if TYPE_CHECKING:
@@ -57,7 +58,6 @@ def flow_sentences(flow: "InformationFlow") -> list[str]:
 
 
 def profile_sentences(profile: "LayerProfile") -> list[str]:
-    is_conditional = bool(profile.variables.get("given"))
     sentences = [
         f"We estimated {profile._symbols[0]}, in {profile.unit}, by probing (Alain and Bengio "
         f"2016; Pimentel et al. 2020) {_layers(profile, profile.layers)}, from one forward pass "
@@ -65,22 +65,11 @@ def profile_sentences(profile: "LayerProfile") -> list[str]:
     ]
     for pool in sorted({record.pool for record in profile.records} & _POOLS.keys()):
         sentences.append(f"Sequences and maps were {_POOLS[pool]}, without padding.")
-    fits: list[dict[str, Any]] = [
-        fit for part in profile._parts() for fit in part.get("fits", {}).values()
-    ]
-    ways = dict.fromkeys(
-        " ".join(estimator_sentences(fit["estimator"], fit, fit, is_conditional)) for fit in fits
-    )
-    if len(ways) > 1:
-        sentences.append(f"Held-out rows chose among {len(ways)} methods, layer by layer.")
-    sentences += ways
-    errors = "standard errors"
-    if n_groups := profile.settings.get("n_groups"):
-        sentences.append(f"Each of {counted(n_groups, 'group')} was held out whole.")
-        errors += " clustered by group (Liang and Zeger 1986)"
+    steps = step_names(*(part.get("steps", ()) for part in profile._parts()))
     return [
         *sentences,
-        f"The 95% intervals rest on {errors}, and are widened by heuristic allowances for bias.",
+        *estimator_sentences(profile.estimator, {}, {"steps": steps} if steps else {}, False),
+        "The 95% intervals rest on standard errors, and are widened by heuristic allowances for bias.",
     ]
 
 

@@ -24,6 +24,7 @@ class Step(Enum):
         "over families of features joined by the Cauchy combination (Liu and Xie 2020)."
     )
     G_TEST = "G tests on grids of the values were among those families."
+    TABLE = "The statistic was the information in the table of counts."
     HELD_OUT_TEST = "The gain in held-out log likelihood was tested too."
     IMPLIED = "Where the test saw nothing, the value was the information that its evidence implies."
     COPULA = "The value was taken from the correlation of normal scores."

@@ -5,9 +5,8 @@ import pytest
 import sklearn
 from scipy.spatial.distance import pdist
 
-from infoflow._estimators.density.canonical import Bases, canonical_codes, contrastive_bound
-from infoflow._inputs import Column
-from infoflow._models.cross_fitting import make_folds
+from infoflow._core.canonical import Bases, canonical_codes, contrastive_bound
+from infoflow._inputs import Column, Design
 
 
 def bases(values):
@@ -33,7 +32,7 @@ def test_codes_follow_the_rows_that_training_repeats():
     counts = np.where(is_heavy, 20, 1)
     folds = [
         fold._replace(training=fold.training.repeat(counts[fold.training]))
-        for fold in make_folds(1000, 5, rng)
+        for fold in Design(1000).folds(5, rng)
     ]
     known = np.empty((0, 1000), np.float32)
     codes, _ = canonical_codes(bases(x), bases(y), known, folds, counts / counts.mean())
@@ -48,7 +47,7 @@ def test_weights_undo_a_selection_on_both_sides(rho):
     chances = np.where((x + y)[0] > 0.5, 1, 0.2)
     kept = rng.random(8000) < chances
     weights = np.where(rng.random(8000) < 0.1, 0, 1 / chances)[kept]
-    folds = make_folds(kept.sum(), 5, rng)
+    folds = Design(kept.sum()).folds(5, rng)
     gains = contrastive_bound(x[:, kept], y[:, kept], folds, weights / weights.mean())
     expected = -np.log1p(-(rho**2)) / 2
     assert np.average(gains, weights=weights) == pytest.approx(expected, abs=0.01 + 0.05 * rho)

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.special import entr, softmax
 
 import infoflow as fl
-from infoflow._estimators.density.canonical import Bases
-from infoflow._estimators.density.probes import probe_gains
+from infoflow._core.canonical import Bases
+from infoflow._core.probes import probe_gains
 from infoflow._inputs import Column
-from infoflow._models.cross_fitting import Fold, make_folds
+from infoflow._inputs.design import Design, Fold
 
 pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 
@@ -85,7 +85,7 @@ def test_unrelated_labels_read_zero(seed, n_classes, n_folds):
 
 def weighted_folds(weights, rng):
     """Whole weights are resampled exactly, by repeating rows."""
-    folds = make_folds(len(weights), 5, rng)
+    folds = Design(len(weights)).folds(5, rng)
     return [fold._replace(training=fold.training.repeat(weights[fold.training])) for fold in folds]
 
 
@@ -131,7 +131,8 @@ def test_the_loss_to_variance_counts_the_noise_of_resampling_once():
     rng = np.random.default_rng(0)
     latent, labels, _ = labelled(rng, 10, lambda u: u[:, :5] + u[:, 5:], 4000)
     folds = [
-        fold._replace(training=rng.choice(fold.training, 3200)) for fold in make_folds(4000, 5, rng)
+        fold._replace(training=rng.choice(fold.training, 3200))
+        for fold in Design(4000).folds(5, rng)
     ]
     _, variance = probe_gains(labels, 0 * labels, bases(latent), folds, np.ones(4000))
     # A bootstrap sample doubles Akaike's half a nat per coefficient.

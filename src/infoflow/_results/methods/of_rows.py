@@ -1,7 +1,28 @@
-"""How rows were built from series. Any result that has lags may use this."""
+"""How the rows were built and counted, from any result's settings."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from infoflow._results.wording import counted
+
+
+def design_sentences(settings: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    if "effective_rows" in settings:
+        rows = f"{settings['effective_rows']:,.0f}"
+        sentences.append(
+            f"Rows had sampling weights, and were worth {rows} equal ones (Kish 1965)."
+        )
+    if "n_groups" in settings:
+        groups = counted(settings["n_groups"], "group")
+        sentences.append(
+            f"Each of {groups} was held out whole, and counted as one independent unit (Liang and "
+            "Zeger 1986)."
+        )
+    elif serial := settings.get("serial"):
+        where = " wherever both sides showed it" if serial == "auto" else ""
+        sentences.append(f"Errors allowed for autocorrelation{where} (Bartlett 1935).")
+    return sentences
 
 
 def lag_sentences(settings: Mapping[str, Any]) -> list[str]:

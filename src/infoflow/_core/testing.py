@@ -1,0 +1,68 @@
+"""The test's steps of effort: from each side's own fit to a better one of both, where in doubt."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoflow._core.covariance_test import Evidence, Residuals
+from infoflow._core.fits import SideFit, refit_together
+from infoflow._inputs import Sample
+from infoflow._models.adjustment import Adjustment
+from infoflow._models.least_squares import Span
+from infoflow._runtime import Run
+
+# Only below this p-value could a better fit change the conclusion, so only there is one sought.
+_LOG_IN_DOUBT = math.log(0.2)
+# Fresh functions that reveal misfit join the fit this many times. Then the test allows for the rest.
+_MOST_PROBES = 2
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The evidence, and what it rests on.
+
+    Attributes:
+        span: The functions of the conditions that both sides were cleaned of.
+        adjustment: The fit of both sides together, where there was one.
+        n_selected: The functions in that fit which a search chose.
+        ran_out: Whether the search wanted more of them than the rows allow.
+    """
+
+    residuals: Residuals
+    evidence: Evidence
+    span: Span
+    adjustment: Adjustment | None = None
+    n_selected: int = 0
+    ran_out: bool = False
+
+
+def test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Run) -> Tested:
+    """Without `may_refit`, the union of the two fits is the last step."""
+    if y.before is None:  # or the fit has already found that it needs the source
+        own = Residuals.of(x.clean_basis, y.clean_basis, x.conditions, y.test_span)
+        if (evidence := own.evidence()).log_pvalue > _LOG_IN_DOUBT:
+            return Tested(own, evidence, y.test_span)
+    if not may_refit:
+        span = y.test_span.joined(x.fit.span)
+        # A real link is itself memory in the residuals, so that is judged on the fit that has it.
+        memory = x.clean_basis, (y.before or y).clean_basis
+        both = Residuals.of(
+            x.basis.cleaned(span), y.basis.cleaned(span), x.conditions, span, memory
+        )
+        selected = [span.residuals(own).astype(np.float32) for own in y.terms_of_source]
+        both = replace(both, selected=selected)
+        return Tested(both, both.evidence(), span)
+
+    adjustment, x_basis, y_basis, search = refit_together(
+        sample, x.parts + y.parts, run.generator("refit")
+    )
+    for n_probes in range(_MOST_PROBES + 1):
+        span, probe = search.span, search.probe()
+        both = Residuals.of(x_basis.cleaned(span), y_basis.cleaned(span), x.conditions, span)
+        axes = None if probe is None else span.new_axes(probe).astype(np.float32)
+        evidence = replace(both, null=replace(both.null, probe=axes)).evidence()
+        if probe is None or n_probes == _MOST_PROBES or not evidence.strongest.misfit:
+            break
+        span.add(probe)
+    return Tested(both, evidence, span, adjustment, search.n_selected, search.ran_out)

@@ -13,7 +13,7 @@ from table_files import open_table, read_values
 
 from infoflow import InputError
 from infoflow._inputs import read_matrix
-from infoflow._tables import bulk, delimited
+from infoflow._tables import bulk, decoding, delimited
 from infoflow._tables.grid import Grid
 
 SPEED, LOAD = np.random.default_rng(0).normal(size=(2, 60)).round(4)
@@ -62,7 +62,7 @@ AS_SAVED = {
 def either_size(request, monkeypatch):
     """A file that is longer than its head goes to Polars."""
     if request.param == "large":
-        monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 512)
+        monkeypatch.setattr(decoding, "_HEAD_CHARACTERS", 512)
         monkeypatch.setattr(delimited, "_LEAST_BULK_BYTES", 0)
 
 
@@ -216,7 +216,10 @@ ODD_CELLS = ["", " ", "1", "-2.5", " 3 ", "1e3", "NA", "nan", "x", '"4"', '"a,b"
 @given(st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=2, max_size=4), max_size=2))
 def test_size_never_changes_the_outcome(odd_rows):
     text = CLEAN + "".join(",".join(row) + "\n" for row in odd_rows) + ROWS[0]
-    with mock.patch.multiple(delimited, _HEAD_CHARACTERS=512, _LEAST_BULK_BYTES=0):
+    with (
+        mock.patch.object(decoding, "_HEAD_CHARACTERS", 512),
+        mock.patch.object(delimited, "_LEAST_BULK_BYTES", 0),
+    ):
         as_large = outcome(text)
     np.testing.assert_equal(as_large, outcome(text))
 

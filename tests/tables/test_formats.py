@@ -93,6 +93,17 @@ def test_sheets_are_chosen_and_named(capsys):
         open_table(data, sheet="Aftr")
 
 
+def test_a_title_page_gives_way_to_a_table():
+    book = openpyxl.Workbook()
+    for cell in ("Exported", "by the logger"):
+        book.active.append([cell])
+    assert open_table(saved(book.save)).names == ["Exported"]
+    sheet = book.create_sheet("Data")
+    for row in (["a", "b"], [1.5, 2.5]):
+        sheet.append(row)
+    assert open_table(saved(book.save)).names == ["a", "b"]
+
+
 def test_a_hidden_sheet_is_read_only_by_name():
     book = openpyxl.Workbook()
     for sheet, value in ((book.active, 1.5), (book.create_sheet("Shown"), 2.5)):

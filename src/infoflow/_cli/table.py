@@ -13,7 +13,7 @@ reading flags:
         times = table.times(time)      # datetime64, or float64 for a column of numbers
 
 `table.assign` selects for several flags at once, so that `--x '*'` leaves out what `--y` names.
-`table.names` lists every column, `table.select_one` resolves a flag that takes one column, and
+`table.names` lists the usable columns, `table.select_one` resolves a flag for one column, and
 `table.numbers(names)` gives numeric columns, of all columns if `names` is empty. Call `read` or
 `matrix` once: each says on stderr what it read, and fills `table.kinds`. Bad input raises
 `InputError`. The function under `@table_file` cannot have parameters named like the flags.
@@ -21,23 +21,29 @@ reading flags:
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import wraps
-from typing import TYPE_CHECKING, Any, cast
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
 from infoflow._cli.interrupt import keeping_interrupt
+from infoflow._cli.options import ColumnList, Decorator
 from infoflow._cli.output import warn_once
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
 from infoflow._errors import InputError, UnreadableColumn
 from infoflow._inputs import Column, read_variable
+from infoflow._inputs.date_parts import as_times_of_day, join_date_parts
 from infoflow._inputs.dates import compact_dates
 from infoflow._inputs.gap_codes import gap_code_warnings
 from infoflow._inputs.labels import fold, listed
+from infoflow._inputs.limits import Limit
 
 if TYPE_CHECKING:
     from infoflow._tables import Form, Source, Values
@@ -50,17 +56,28 @@ class Table:
     def __init__(self, source: "Source", form: "Form") -> None:
         self._source, self.form, self._gap_numbers = source, form, form.missing_numbers
         self._names = ColumnNames(source.labels, source.aliases, source.advice)
-        self.names = self._names.listed
-        self.unnamed = [name for name in self._names.places if name not in self.names]
+        places, named = self._names.places, set(self._names.listed)
+        self.unnamed = [name for name in places if name not in named]
+        self._skipped = {
+            name: source.skipped[at] for name, at in places.items() if at in source.skipped
+        }
+        self._lengths = {
+            name: source.lengths[at] for name, at in places.items() if at in source.lengths
+        }
+        self.names = self._of_one_table(self._names.listed)
+        if all(name in self._skipped for name in places):
+            reasons = "; ".join(self._left_out(self._skipped))
+            raise InputError(f"the file has no columns{f': {reasons}' if reasons else ''}")
+        self.dated = [name for name, at in places.items() if at in source.dated]
         self.kinds: dict[str, str] = {}  # of those read: "numbers", "dates" or "categories"
 
     def select(self, typed: Sequence[str]) -> list[str]:
         """The columns that these names and patterns stand for, each once."""
-        return list(dict.fromkeys(name for word in typed for name in self._names.matching(word)))
+        return list(dict.fromkeys(name for word in typed for name in self._matching(word)))
 
     def assign(self, **typed: Sequence[str]) -> list[list[str]]:
         """`select` for each flag, where a pattern gives way to another flag's narrower choice."""
-        matches = {flag: list(map(self._names.matching, words)) for flag, words in typed.items()}
+        matches = {flag: list(map(self._matching, words)) for flag, words in typed.items()}
         breadths = {
             flag: {name: len(names) for names in sorted(own, key=len)[::-1] for name in names}
             for flag, own in matches.items()
@@ -79,10 +96,17 @@ class Table:
         return assigned
 
     def select_one(self, typed: str) -> str:
-        first, *others = self._names.matching(typed)
+        first, *others = self._matching(typed)
         if others:
             raise InputError(f"{typed!r} stands for {1 + len(others)} columns, and one is needed")
         return first
+
+    def select_times(self, typed: str | None) -> list[str]:
+        """The column of `--time`, or its several columns. One name may hold a comma unquoted."""
+        if typed is None:
+            return []
+        is_one = fold(typed) in map(fold, self.names)
+        return self.select([typed] if is_one else ColumnList().convert(typed, None, None))
 
     def read(self, names: Sequence[str], discrete: Sequence[str] = ()) -> dict[str, Column]:
         """Columns named in `discrete` are categories, even where they mix numbers and words."""
@@ -90,7 +114,7 @@ class Table:
 
     def read_all(self, needed: Sequence[str], discrete: Sequence[str]) -> dict[str, Column]:
         """Every column. One that is not needed and cannot be read holds only the reason."""
-        names = list(dict.fromkeys([*self.names, *needed]))
+        names = list(dict.fromkeys([*self._of_one_table(self._names.listed, needed), *needed]))
         unreadable: dict[str, str] = {}
         while True:
             try:
@@ -120,25 +144,41 @@ class Table:
         kinds = {name: _kind(fetched[name], column) for name, column in columns.items()}
         self.kinds |= kinds
         n_rows = max((len(column.values) for column in columns.values()), default=0)
-        remarks = [*self._source.remarks, *_lookalike_remarks(fetched)]
-        click.echo(_summary(n_rows, len(self.names), kinds, remarks), err=True)
+        left_out = self._skipped | {
+            name: f"it has {length:,} rows, not {n_rows:,}"
+            for name, length in self._lengths.items()
+            if length != n_rows and name not in columns
+        }
+        remarks = [*self._source.remarks, *self._left_out(left_out), *_lookalike_remarks(fetched)]
+        click.echo(_summary(n_rows, len(self._names.listed), kinds, remarks), err=True)
         for message in gap_code_warnings(columns[name] for name in columns if name not in discrete):
             warn_once(message)
         return columns, fetched
 
-    def times(self, name: str) -> np.ndarray:
-        """datetime64 with NaT for a gap, or float64 with NaN for a column of numbers."""
-        name = self.select_one(name)
-        values = self._fetch([name], [])[name]
+    def times(self, *names: str) -> np.ndarray:
+        """datetime64 with NaT for a gap, or float64 with NaN for one column of numbers.
+
+        Several columns are the parts of a date, such as its year, month and day.
+        """
+        fetched = self._fetch([self.select_one(name) for name in names], [])
+        parts = {name: self._as_times(name, values) for name, values in fetched.items()}
+        if len(parts) > 1:
+            return join_date_parts(parts)
+        ((name, times),) = parts.items()
+        if times.dtype.kind == "O":
+            raise InputError(
+                f"column {name!r} holds {str(times[0])!r}, which is not a time. Write times as "
+                "numbers or like 2024-01-31 18:30:00."
+            )
+        return times if times.dtype.kind == "M" else compact_dates(times)
+
+    def _as_times(self, name: str, values: "Values") -> np.ndarray:
         if _holds_dates(values):
             return np.asarray(values).astype("datetime64[us]")
         column = self._as_column(name, values)
-        if column.nominal:
-            raise InputError(
-                f"column {name!r} holds {str(values[0])!r}, which is not a time. Write times as "
-                "numbers or like 2024-01-31 18:30:00."
-            )
-        return compact_dates(column.values)
+        if str(values.dtype).lower().startswith(("time", "duration")):
+            return as_times_of_day(np.asarray(values))
+        return np.asarray(values, dtype=object) if column.nominal else column.values
 
     def numbers(self, names: Sequence[str] = ()) -> dict[str, Column]:
         columns = self.read(names or self.names)
@@ -150,9 +190,34 @@ class Table:
                 )
         return columns
 
+    def _matching(self, typed: str) -> list[str]:
+        return self._of_one_table(self._names.matching(typed))
+
+    def _of_one_table(self, names: list[str], beside: Sequence[str] = ()) -> list[str]:
+        """Those that can be used, and are as long as `beside` or else as most of the values.
+
+        If none can be used all stay, so that reading them gives the reason.
+        """
+        names = [name for name in names if name not in self._skipped] or names
+        sizes: Counter[int] = Counter()
+        for length in filter(None, map(self._lengths.get, beside or names)):
+            sizes[length] += length
+        n_rows = max(sizes, key=sizes.__getitem__, default=0)
+        return [name for name in names if self._lengths.get(name, n_rows) == n_rows]
+
+    @staticmethod
+    def _left_out(reasons: Mapping[str, str]) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in reasons.items():
+            by_reason.setdefault(reason, []).append(repr(name))
+        return [f"left out {listed(names)}: {reason}" for reason, names in by_reason.items()]
+
     def _fetch(self, names: list[str], discrete: list[str]) -> dict[str, "Values"]:
         if not names:
             raise InputError("no column is chosen")
+        for name in names:
+            if name in self._skipped:
+                raise InputError(f"column {name!r} cannot be used: {self._skipped[name]}")
         places = self._names.places
         found = self._source.fetch(
             {places[name]: name for name in names}, {places[name] for name in discrete}
@@ -163,33 +228,47 @@ class Table:
         if isinstance(values, np.ndarray) and values.dtype == float:
             column = Column(name, np.ascontiguousarray(values))
         else:
-            (column,) = read_variable(name, name, {name: values})
+            try:
+                (column,) = read_variable(name, name, {name: values})
+            except InputError as error:
+                raise UnreadableColumn(str(error), name) from None
         if column.nominal or not self._gap_numbers:
             return column
         is_gap = np.isin(column.values, self._gap_numbers)
         return dataclasses.replace(column, values=np.where(is_gap, np.nan, column.values))
 
 
-def table_file(command: Callable[..., None]) -> Callable[..., None]:
+def table_file(command: Callable[..., None], limit: Limit | None = None) -> Callable[..., None]:
+    """`limit` is on how many columns the command's `--columns` may stand for."""
+
     @table_flags
     @wraps(command)
     def with_table(file: str, **arguments: Any) -> None:
         with keeping_interrupt():
             from infoflow._tables import Form
 
+        chosen = arguments.get("columns")
+        arguments["column_limit"] = limit if chosen in ([], ["*"]) else None
         form = Form(**{flag.name: arguments.pop(flag.name) for flag in dataclasses.fields(Form)})
         with open_table(file, form) as table:
+            if limit:
+                limit.check(len(table.select(chosen) if chosen else table.names), "the table has")
             command(table=table, **arguments)
 
     return with_table
+
+
+def table_file_within(limit: Limit) -> Decorator:
+    return partial(table_file, limit=limit)
 
 
 @contextmanager
 def open_table(file: str, form: "Form") -> Iterator[Table]:
     from infoflow._tables import open_source
 
-    with click.open_file(file, "rb") as stream:
-        yield Table(open_source(cast(Any, stream), form), form)
+    # `click.open_file` would wrap standard input in a proxy, which compiled readers refuse.
+    with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
+        yield Table(open_source(stream, form), form)
 
 
 def _kind(values: "Values", column: Column) -> str:

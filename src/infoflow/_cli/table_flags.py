@@ -32,8 +32,10 @@ table_flags = together(
         "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."
     ),
     click.option("--missing", multiple=True, help="A cell that marks a gap; may be repeated."),
+    click.option("--not-missing", multiple=True, help="A category spelled like a gap, such as NA."),
     click.option("--header", type=click.IntRange(min=0), help="The line of names; 0 for none."),
     click.option("--footer", type=click.IntRange(min=0), help="How many last rows are not data."),
     click.option("--sheet", help="The sheet of a workbook.  [default: the first visible]"),
+    click.option("--member", help="The file to read from an archive of several."),
     click.option("--encoding", callback=_text_encoding, help="FILE's encoding, such as cp1251."),
 )

@@ -36,7 +36,7 @@ class ColumnNames:
         names = self.listed
         if fold(typed) not in map(fold, names):
             pattern = re.escape(fold(typed)).replace(r"\*", ".*").replace(r"\?", ".")
-            fits = re.compile(rf"{pattern}(\[\d+\])?").fullmatch
+            fits = re.compile(rf"{pattern}(\[[^]]*\])*").fullmatch
             found = [name for name in names if fits(fold(name))]
             if found := found or [
                 name for alias, name in self._aliases.items() if fits(fold(alias))

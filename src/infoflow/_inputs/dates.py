@@ -44,7 +44,10 @@ def parse_dates(cells: Sequence[str | None], order: str | None = None) -> dict[s
 
     `order` is "dmy", "mdy" or "ymd", and does not apply where a year of four digits comes first.
     """
-    parts = [[*_BEFORE_CLOCK.split(cell or "?", maxsplit=1), ""] for cell in cells]
+    split = {
+        cell: [*_BEFORE_CLOCK.split(cell or "?", maxsplit=1), ""] for cell in dict.fromkeys(cells)
+    }
+    parts = list(map(split.__getitem__, cells))
     days, clocks = [part[0] for part in parts], [part[1] for part in parts]
     distinct = set(days) - {"?"}
     if all(not day or day.endswith((" day", " days")) for day in distinct):

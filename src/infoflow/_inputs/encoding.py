@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError
+from infoflow._inputs.bands import are_bands
 from infoflow._inputs.column import Column
 from infoflow._inputs.dates import as_moment
 
@@ -60,6 +61,8 @@ def _without_offset(numbers: np.ndarray) -> np.ndarray:
 
 
 def _is_missing(value: Any) -> bool:
+    if type(value) is str:  # by far the commonest
+        return False
     pandas = sys.modules.get("pandas")
     if value is None or value is np.ma.masked:
         return True
@@ -109,6 +112,8 @@ def _doubt_about(levels: np.ndarray, codes: np.ndarray, name: str) -> str:
         return ""
     is_word = np.array([_NUMBER.fullmatch(level) is None for level in levels.tolist()], dtype=bool)
     if not is_word.any() or np.sum(~is_word) < max(_FEWEST_MEASUREMENTS, is_word.sum()):
+        return ""
+    if are_bands(levels.tolist(), len(codes)):
         return ""
     row = int(np.argmax(np.isin(codes, np.flatnonzero(is_word))))
     return (

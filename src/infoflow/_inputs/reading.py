@@ -2,8 +2,9 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
+from operator import length_hint
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -57,6 +58,18 @@ def split_columns(source: Any, role: str, data: Any, flatten: bool) -> list[tupl
         )
     require_memory(8 * array.size, f"a copy of {role}, of shape {array.shape},", _SMALLER)
     return [(array[:, i], f"{role}[{i}]") for i in range(array.shape[1])]
+
+
+def count_columns(data: Any, columns: Any) -> int:
+    """How many columns are chosen, or else how many `data` has, without reading any."""
+    if columns is not None:
+        return len(columns) if isinstance(columns, Sized) and not isinstance(columns, str) else 1
+    if _is_table(data):
+        return len(_open_table(data)[0])
+    if isinstance(data, list | tuple) and data:
+        return len(data) if _is_series_list(data) else length_hint(data[0], 1)
+    shape: tuple[int, ...] = getattr(data, "shape", ())
+    return shape[-1] if len(shape) > 1 else 1
 
 
 def _is_labels(source: Any) -> bool:

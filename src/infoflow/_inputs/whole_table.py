@@ -1,5 +1,6 @@
 """Every column of a table as it comes, where one that cannot be read must not stop the rest."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -42,6 +43,8 @@ def read_whole_table(
         except InputError as error:
             unreadable[name] = str(error)
     variables["columns"] = tuple(column for column in found if column.name not in taken)
+    if columns is None:
+        variables["columns"] = _of_one_length(variables, unreadable)
     names = [column.name for column in variables["columns"]]
     if len(set(names)) < len(names):
         name = next(name for name in names if names.count(name) > 1)
@@ -54,3 +57,18 @@ def read_whole_table(
         for column in variables[role]:
             _refuse_unusable(column)
     return variables, unreadable
+
+
+def _of_one_length(variables: Mapping[str, Variable], unreadable: dict[str, str]) -> Variable:
+    """A mapping of arrays may hold others beside its columns, such as a list of their names."""
+    columns = variables["columns"]
+    asked = [column for role, side in variables.items() if role != "columns" for column in side]
+    lengths = Counter(len(column.values) for column in asked or columns)
+    n_rows = max(lengths, key=lambda length: length * lengths[length], default=0)
+    kept = tuple(column for column in columns if len(column.values) == n_rows)
+    if len(kept) < 2 - bool(asked):  # then the lengths are the fault to report
+        return columns
+    for column in columns:
+        if len(column.values) != n_rows:
+            unreadable[column.name] = f"it has {len(column.values):,} rows, not {n_rows:,}"
+    return kept

@@ -1,10 +1,10 @@
 """Rows of text cells, as a text file or a sheet holds them, read one by one."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,8 @@ from infoflow._errors import InputError
 from infoflow._tables.cells import PADDING, parse_cells
 from infoflow._tables.layout import Row, find_layout
 from infoflow._tables.numbers import marks_shown
-from infoflow._tables.source import Form, Origin, Values, require_room
+from infoflow._tables.source import Form, Origin, Source, Values, require_room
+from infoflow._tables.spellings import is_date, is_value, is_word
 
 TEXT_BYTES_PER_CELL = 48
 _HEAD_ROWS = 200
@@ -24,24 +25,23 @@ _SUMMARY = re.compile(
 _FOOTER_ADVICE = "Leave it out with --footer 1, or keep it with --footer 0."
 
 
-class Grid(ABC):
+class Grid(Source):
     advice = "If the header is on another line, give --header."
     _usual_marks = ".,"  # where no cell near the top shows the decimal mark
-    _may_name_rows = _is_aligned = False
+    _may_name_rows = _is_aligned = _quotes_na = False
 
     def __init__(self, form: Form, first_rows: Iterable[Row], n_rows_guess: int) -> None:
         self._form, self._n_rows_guess = form, n_rows_guess
-        stripped = (
-            Row(line, [cell.strip(PADDING) for cell in cells]) for line, cells in first_rows
-        )
-        top = list(islice((row for row in stripped if any(row.cells)), _HEAD_ROWS))
+        top = list(islice(_stripped(first_rows, form), _HEAD_ROWS))
         layout = find_layout(top, form.header, self._may_name_rows, self._is_aligned)
-        self.labels, self.aliases, self.remarks = layout.labels, layout.aliases, layout.remarks
+        super().__init__(layout.labels)
+        self.aliases, self.remarks = layout.aliases, layout.remarks
         self._skipped_lines = layout.skipped_lines
         self._head = [row.cells for row in top if row.line > layout.skipped_lines]
         if not self._head:
             raise InputError("the file has no rows of data")
         self._marks = self._likely_marks()
+        self.dated = {place for place, cell in enumerate(self._head[0]) if is_date(cell)}
 
     @abstractmethod
     def _rows(self) -> Iterator[Row]:
@@ -53,7 +53,7 @@ class Grid(ABC):
         for place, name in names.items():
             cells = columns[place]
             if isinstance(cells, pl.Series):
-                origin = Origin(name, self._locate)
+                origin = Origin(name, self._locate, self.remark, self._marks_gaps_with_na)
                 columns[place] = parse_cells(
                     cells, origin, self._form, place in discrete, self._marks
                 )
@@ -110,9 +110,8 @@ class Grid(ABC):
                 n_between += n_empty
             previous, n_empty = row, 0
             yield row
-        remark = f"empty rows skipped between rows of data: {n_between:,}"
-        if n_between and remark not in self.remarks:
-            self.remarks.append(remark)
+        if n_between:
+            self.remark(f"empty rows skipped between rows of data: {n_between:,}")
 
     def _locate(self, row: int) -> str:
         line = next(islice(self._data_rows(), row, None)).line
@@ -121,6 +120,12 @@ class Grid(ABC):
     def _likely_marks(self) -> str:
         cells = pl.Series([cell for row in self._head for cell in row], dtype=pl.String)
         return {".": ".,", ",": ",.", ".,": ".,?", "": self._usual_marks}[marks_shown(cells)]
+
+    def _marks_gaps_with_na(self) -> bool:
+        """Whether NA stands among the values of some column near the top."""
+        columns = (cells for cells in zip_longest(*self._head, fillvalue="") if "NA" in cells)
+        is_among_values = any(sum(map(is_value, it)) > sum(map(is_word, it)) for it in columns)
+        return is_among_values and not self._quotes_na
 
     def _refuse_summary_label(self, last_row: list[str]) -> None:
         if self._form.footer is not None:
@@ -139,6 +144,17 @@ class Grid(ABC):
             raise InputError(
                 f"the last row of column {name!r} is the total of those above. {_FOOTER_ADVICE}"
             )
+
+
+def _stripped(rows: Iterable[Row], form: Form) -> Iterator[Row]:
+    """The rows that are not empty."""
+    for line, cells in rows:
+        cells = [cell.strip(PADDING) for cell in cells]
+        n_filled = len(cells) - cells.count("")
+        if form.column_limit:  # finding the header of so wide a table would take seconds
+            form.column_limit.check(n_filled, "the table has")
+        if n_filled:
+            yield Row(line, cells)
 
 
 def _ends_with_sum(values: np.ndarray) -> bool:

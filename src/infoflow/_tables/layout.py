@@ -1,17 +1,21 @@
 """Finds the header among the first rows, below any title and comments and above any units."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 from infoflow._errors import InputError
+from infoflow._inputs.bands import is_band
 from infoflow._tables.source import INDEX
-from infoflow._tables.spellings import is_value, is_word
+from infoflow._tables.spellings import GAPS, is_date, is_value, is_word
 
 COMMENT_MARKS = ("# ", "##", "%")
 _BODY_ROWS = 20
 _MOST_ROWS_BELOW_NAMES = 3
+_FEWEST_ROWS_TO_JUDGE = 3
+_CODE = re.compile(r"\(?\d{1,3}\)?")
 _HOW = "Give the line of the names with --header N, or --header 0 if there are none"
 
 
@@ -54,9 +58,15 @@ def find_layout(
         return Layout(labels, {}, top[-1].line if top else 0, remarks)
 
     place = rows.index(header)
-    units = list(takewhile(body.holds_units, rows[place + 1 :][:_MOST_ROWS_BELOW_NAMES]))
+    below = rows[place + 1 :][:_MOST_ROWS_BELOW_NAMES]
+    skipped = list(takewhile(lambda row: body.holds_units(row) or body.holds_codes(row), below))
+    units = list(filter(body.holds_units, skipped))
     remarks = [f"header on line {header.line}"] if place else []
-    remarks += [f"skipped line {row.line}, which holds no values (units?)" for row in units]
+    remarks += [
+        f"skipped line {row.line}, which holds "
+        + ("no values (units?)" if row in units else f"codes and not data: {str(row.cells)[:60]}")
+        for row in skipped
+    ]
     labels = _labels(header, body)
     aliases: dict[str, int] = {}
     if may_name_rows and len(labels) == body.width - 1 and _are_row_names(body.columns[0]):
@@ -67,7 +77,7 @@ def find_layout(
         labels, aliases = _with_levels(labels, above, units)
     if unnamed := [at for at, label in enumerate(labels) if not label and at in body.used]:
         aliases[INDEX] = unnamed[0]
-    return Layout(labels, aliases, [header, *units][-1].line, remarks)
+    return Layout(labels, aliases, [header, *skipped][-1].line, remarks)
 
 
 class _Body:
@@ -93,7 +103,32 @@ class _Body:
         marks = [cell for place, cell in enumerate(row.cells) if place in self.valued]
         has_marks = any(is_word(cell) or cell == "-" for cell in marks)
         is_unlike_data = len(self.new_words(row)) == _count_words(row) and len(self.valued) > 1
-        return has_marks and is_unlike_data and not any(map(is_value, row.cells))
+        is_answer = any(is_band(row.cells[at]) for at in self._banded() if at < len(row.cells))
+        return has_marks and is_unlike_data and not is_answer and not any(map(is_value, row.cells))
+
+    def holds_codes(self, row: Row) -> bool:
+        """Small whole numbers that number the columns, or that follow a label for the row."""
+        if len(row.cells) != self.width or len(self.columns[0]) < _FEWEST_ROWS_TO_JUDGE:
+            return False
+        (label, first), *pairs = [(row.cells[at], self.columns[at]) for at in sorted(self.used)]
+        codes = [(cell, column) for cell, column in pairs if cell.lower() not in GAPS]
+        if not codes or not all(_CODE.fullmatch(cell) for cell, _ in codes):
+            return False
+        n_unlike = sum(not any(map(_CODE.fullmatch, column)) for _, column in codes)
+        if _CODE.fullmatch(label):
+            numbers = [int(cell.strip("()")) for cell in (label, *(cell for cell, _ in codes))]
+            is_count = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[-1] + 1))
+            n_unlike += not any(map(_CODE.fullmatch, first))
+            return is_count and (n_unlike > 2 or all(it.startswith("(") for it in row.cells if it))
+        if not label:
+            return _are_times(first) and n_unlike == len(codes) > 1
+        if not is_word(label) or is_date(label):
+            return False
+        is_label = label.endswith(":") and not any(cell.endswith(":") for cell in first)
+        return is_label or _are_times(first)
+
+    def _banded(self) -> list[int]:
+        return [place for place in self.valued if any(map(is_band, self.columns[place]))]
 
     def is_named_by(self, row: Row) -> bool:
         named = sum(bool(cell) for cell in row.cells) + (not row.cells[0])  # an index has no name
@@ -192,6 +227,14 @@ def _with_levels(
 def _own_or_left(left: str, cell: str) -> str:
     """A merged cell leaves the others that it spans empty."""
     return cell or left
+
+
+def _are_times(cells: tuple[str, ...]) -> bool:
+    """Dates, or whole numbers that only rise or only fall, such as years."""
+    if not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+        return all(map(is_date, cells))
+    steps = [int(b) - int(a) for a, b in pairwise(cells)]
+    return min(steps) > 0 or max(steps) < 0
 
 
 def _are_row_names(cells: tuple[str, ...]) -> bool:

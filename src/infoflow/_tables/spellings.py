@@ -2,7 +2,7 @@
 
 import re
 
-from infoflow._inputs.dates import DATE_LIKE
+from infoflow._inputs.dates import DATE_LIKE, PERIOD_LIKE
 
 GAPS_AMONG_CATEGORIES = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 # In lower case. "None" and "-" are often real categories, so they are gaps only among values.
@@ -19,6 +19,11 @@ NUMBER_LIKE = (
 )
 
 _VALUE = re.compile(f"{NUMBER_LIKE}|{DATE_LIKE}")
+_DATE = re.compile(f"{DATE_LIKE}|{PERIOD_LIKE}")
+
+
+def is_date(cell: str) -> bool:
+    return _DATE.match(cell) is not None
 
 
 def is_value(cell: str) -> bool:

@@ -51,7 +51,7 @@ def test_files_of_one_name_are_both_kept():
         ("", "Missing argument"),
         ("absent.json", "absent.json"),
         ("table.csv", "table.csv is not a saved result"),
-        ("damaged.json", "'damaged' is damaged"),
+        ("damaged.json", "damaged.json is damaged"),
         ("age.json out.html", "use --output out.html"),
         ("age.json -o age.json", "would replace it"),
         ("income.json -o age.json", "would replace it"),

@@ -8,7 +8,7 @@ import pytest
 
 import infoflow as fl
 from infoflow._results.base import FORMAT_VERSION
-from infoflow._results.loading import _CLASSES
+from infoflow._results.loading import _CLASSES, from_dict
 from infoflow._runtime import Run
 from infoflow._runtime.checkpoint import Checkpoint
 
@@ -21,6 +21,26 @@ def test_a_result_keeps_every_field(path):
     stored, loaded = json.loads(path.read_bytes()), fl.load(path).to_dict()
     del stored["infoflow_version"], stored["format_version"]
     assert {key: loaded[key] for key in stored} == stored
+
+
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_result_that_has_lost_a_part_is_usable_or_an_input_error(path):
+    stored = json.loads(path.read_bytes())
+    damaged = [stored | {field: {}} for field in stored]
+    for field in ("settings", "diagnostics", "variables"):
+        for key in (own := stored.get(field, {})):
+            damaged += [stored | {field: {it: own[it] for it in own if it != key}}]
+            damaged += [stored | {field: own | {key: None}}]
+    n_refused = 0
+    for content in damaged:
+        try:
+            result = from_dict(content, "a.json")
+        except fl.InputError as error:
+            n_refused += "a.json" in str(error)
+        else:
+            assert repr(result.to("bits")) and result.methods()
+            assert not hasattr(result, "to_frame") or len(result.to_frame().columns)
+    assert n_refused
 
 
 def test_every_kind_has_a_file_of_the_present_format():

@@ -1,5 +1,6 @@
 """Reading a saved result."""
 
+import inspect
 import json
 import os
 from pathlib import Path
@@ -65,7 +66,19 @@ def from_dict(stored: Any, path: object) -> Any:
         raise InputError(f"{path} holds a result of unknown kind {kind!r} (infoflow {writer})")
     try:
         result = _CLASSES[kind](**stored)
-    except (TypeError, ValueError, AttributeError, KeyError, OverflowError) as error:
+        _use_once(result)
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks {error}") from None
+    except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     result._coerce(_version=str(writer))
     return result
+
+
+def _use_once(result: Result) -> None:
+    """Settings and diagnostics have no fixed form, so only using them shows that they are whole."""
+    repr(result)
+    result.methods()
+    result.to_dict()
+    for name, _ in inspect.getmembers(type(result), lambda member: isinstance(member, property)):
+        getattr(result, name)

@@ -1,11 +1,13 @@
 """The order of the rows in time, and the places that a lag must not cross."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from infoflow._errors import InputError
+from infoflow._inputs.date_parts import is_time_of_day
 from infoflow._series.timestamps import may_change_clocks, positions, steps_between
 
 # Wide enough for months of unequal length and a clock that jitters.
@@ -13,6 +15,8 @@ _LONGEST_STEP = 1.5
 _SHORTEST_STEP = 0.5
 # Labels that change more often than this belong to recordings made side by side.
 _FEWEST_ROWS_IN_A_RUN = 5
+# The share of its moves that a time must make one way. Recordings end to end each jump back.
+_ONE_WAY = 0.8
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,69 @@ class Timeline:
             position = positions(times[order], joined)
         group = np.unique(groups[order], return_inverse=True)[1]
         return cls(order, _counted_while(joined), group, position, notes)
+
+    @classmethod
+    def implied(
+        cls, n_rows: int, groups: np.ndarray | None, clues: Iterable[tuple[str, np.ndarray]]
+    ) -> Self:
+        """Without `time`: the rows as given, unless the dates that came with them run backwards.
+
+        `clues` holds what looks like a time, each with its name.
+        """
+        timeline = cls.of(n_rows, groups, None)
+        found = {name: times for name, times in clues if len(times) == n_rows}
+        dates = {name: times for name, times in found.items() if times.dtype.kind == "M"}
+        timeline = timeline._oldest_first(found)
+        notes = (timeline.warnings_from(times, name) for name, times in dates.items())
+        return replace(timeline, warnings=timeline.warnings + next(filter(None, notes), ()))
+
+    def _oldest_first(self, clues: Mapping[str, np.ndarray]) -> Self:
+        directions = {name: self._directions(times) for name, times in clues.items()}
+        calendars = [
+            name
+            for name, times in clues.items()
+            if times.dtype.kind == "M" and not is_time_of_day(times) and directions[name].any()
+        ]
+        falling = [name for name in calendars if (directions[name] < 0).any()]
+        others = [name for name in clues if np.mean(directions[name] < 0) > _ONE_WAY]
+        # A countdown falls too, so a clock or a number counts only where no date moves.
+        if not (suspects := falling if calendars else others):
+            return self
+        name, is_back = suspects[0], directions[suspects[0]] < 0
+        is_disputed = any((directions[other][is_back] > 0).any() for other in calendars)
+        # Days may run backwards and the hours of each day forwards.
+        is_fine = any(self._changes_at_most_steps(clues[other]) for other in {*falling, *others})
+        if not calendars or is_disputed or not is_fine:
+            raise InputError(
+                f"{name} runs backwards, so the rows may run from the newest to the oldest, which "
+                "would reverse every link. Name the column or columns to sort by with time= "
+                "(--time)."
+            )
+        note = f"The rows run from the newest back, by {name}, so they are read in reverse."
+        return replace(self._reversed(is_back), warnings=(note,))
+
+    def _directions(self, times: np.ndarray) -> np.ndarray:
+        """For each unbroken run of rows: 1 if these times rise, -1 if they fall, or else 0."""
+        runs, ordered = np.cumsum(self.age == 0) - 1, times[self.order]
+        is_step = self.age[1:] > 0
+        rises, falls = (
+            np.bincount(runs[1:], moves & is_step, runs[-1] + 1)
+            for moves in (ordered[1:] > ordered[:-1], ordered[1:] < ordered[:-1])
+        )
+        most = _ONE_WAY * (rises + falls)
+        directions = (rises > most).astype(int) - (falls > most)
+        # In short runs, a column that is no time falls by chance. Then others go neither way.
+        is_time = np.sum((rises + falls)[directions != 0]) > most.sum()
+        return directions * is_time
+
+    def _changes_at_most_steps(self, times: np.ndarray) -> bool:
+        ordered = times[self.order]
+        return bool(np.mean((ordered[1:] != ordered[:-1])[self.age[1:] > 0]) > _ONE_WAY)
+
+    def _reversed(self, is_back: np.ndarray) -> Self:
+        runs, places = np.cumsum(self.age == 0) - 1, np.arange(len(self.age))
+        turned = np.lexsort((np.where(is_back[runs], -places, places), runs))
+        return replace(self, order=self.order[turned])
 
     @property
     def steps_in_group(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The times of the rows, and the steps between them by the calendar."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -8,26 +9,74 @@ import numpy as np
 from narwhals import dependencies
 
 from infoflow._errors import InputError
-from infoflow._inputs import find_label, read_variable
+from infoflow._inputs import Column, find_label, read_variable
+from infoflow._inputs.date_parts import as_times_of_day, join_date_parts, named_date_parts
 from infoflow._inputs.dates import as_dates, compact_dates
-from infoflow._inputs.reading import _is_table, _open_table
+from infoflow._inputs.reading import (
+    _is_series_list,
+    _is_table,
+    _open_table,
+    read_cells,
+    split_columns,
+)
 
+NAME_OF_TIMES = re.compile(
+    r"(?i)(unix|epoch|date)?[ _]?(time(stamp)?|date|epoch)([ _]?[(\[]?(m?s|utc)[)\]]?)?"
+)
+_MOST_PARTS = 6
 _HOUR, _DAY = 3600, 86400  # seconds
 _FEWEST_WORKING_DAYS = 5
 _CHANGE_MONTHS = (3, 4, 9, 10, 11)
 
 
 def read_times(source: Any, data: Any) -> np.ndarray:
-    """datetime64 or float64, with no gap."""
-    if np.isscalar(source) and _is_table(data):
-        labels, column_at = _open_table(data)
-        source = column_at(find_label(source, labels))
-    times = as_dates(source)
-    if times is None:
-        times = compact_dates(_as_numbers(source))
+    """datetime64 or float64, with no gap. Several columns are the parts of a date."""
+    labels = time_labels(source, data)
+    is_wide = _is_table(source) or _is_series_list(source) or getattr(source, "ndim", 1) == 2
+    if labels:
+        known, column_at = _open_table(data)
+        columns = [(column_at(find_label(label, known)), str(label)) for label in labels]
+    else:
+        columns = split_columns(source, "time", None, False) if is_wide else [(source, "time")]
+    if not 0 < len(columns) <= _MOST_PARTS:
+        raise InputError(f"time has {len(columns):,} columns, and needs 1 to {_MOST_PARTS}")
+    if len(columns) > 1:
+        times = _joined(columns)
+    else:
+        dates = as_dates(columns[0][0])
+        times = compact_dates(_as_numbers(columns[0][0])) if dates is None else dates
     if (unknown := np.flatnonzero(~np.isfinite(times))).size:
         raise InputError(f"time is missing in row {unknown[0]} (counting from 0); drop such rows")
     return times
+
+
+def time_labels(time: Any, data: Any) -> list[Any]:
+    """The columns that `time` names. A list that names none holds a time for each row."""
+    if not _is_table(data):
+        return []
+    if np.isscalar(time):
+        return [time]
+    is_list = isinstance(time, list | tuple) or dependencies.is_pandas_index(time)
+    if not is_list or len(time) > _MOST_PARTS or not all(map(np.isscalar, time)):
+        return []
+    return list(time) if set(time).intersection(_open_table(data)[0]) else []
+
+
+def implied_times(source: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """Whatever in a table looks like the time of its rows, with words for it."""
+    for label, dates in date_columns(source):
+        yield "the index" if label is None else f"column {label!r}", dates
+    if not _is_table(source):
+        return
+    labels, column_at = _open_table(source)
+    with suppress(InputError):  # the names may mean something else
+        if parts := named_date_parts(labels):
+            dates = _joined([(column_at(labels.index(label)), str(label)) for label in parts])
+            yield f"the date in {', '.join(map(repr, parts))}", dates
+    for place, label in enumerate(labels):
+        if NAME_OF_TIMES.fullmatch(str(label)) and as_dates(column_at(place)) is None:
+            with suppress(InputError):
+                yield f"column {label!r}", compact_dates(_as_numbers(column_at(place)))
 
 
 def date_columns(source: Any) -> Iterator[tuple[Any, np.ndarray]]:
@@ -103,6 +152,26 @@ def _days_off(times: np.ndarray) -> np.ndarray | int:
         return 0
     days_off_before = days // 7 * np.sum(~is_working) + np.cumsum(~is_working)[days % 7]
     return np.diff(days_off_before)
+
+
+def _joined(columns: list[tuple[Any, str]]) -> np.ndarray:
+    parts = {name: _as_part(source, name) for source, name in columns}
+    if len(parts) < len(columns) or len({len(part) for part in parts.values()}) > 1:
+        raise InputError("the columns of time need different names, and equal lengths")
+    return join_date_parts(parts)
+
+
+def _as_part(source: Any, name: str) -> np.ndarray:
+    if (dates := as_dates(source)) is not None:
+        return dates
+    if isinstance(source, Column):  # a category's code says nothing of its month
+        return source.values * np.nan if source.nominal else source.values
+    cells, is_gap, _ = read_cells(source, name)
+    if cells.dtype.kind == "m":
+        return np.where(is_gap, np.datetime64("NaT"), as_times_of_day(cells))
+    if cells.dtype.kind in "iuf":
+        return np.where(is_gap, np.nan, cells.astype(float))
+    return np.where(is_gap, None, cells.astype(object))  # type: ignore[call-overload]
 
 
 def _as_numbers(source: Any) -> np.ndarray:

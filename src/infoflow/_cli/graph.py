@@ -17,8 +17,9 @@ from infoflow._cli.series import (
     series_keywords,
     series_options,
 )
-from infoflow._cli.table import Table, table_file
+from infoflow._cli.table import Table, table_file_within
 from infoflow._errors import EstimationWarning
+from infoflow._inputs.limits import GRAPH_COLUMNS
 from infoflow._results import InformationGraph, Unit
 from infoflow._series import CORRECTIONS, directed_information_graph
 
@@ -52,7 +53,7 @@ from infoflow._series import CORRECTIONS, directed_information_graph
     type=click.Path(path_type=Path),
     help="Keep finished work in this file, and carry on from it.",
 )
-@table_file
+@table_file_within(GRAPH_COLUMNS)
 @run_options
 @output_options
 @click.option("--csv", type=OutputFile(), help="Write every link here.")
@@ -76,7 +77,7 @@ def command(
     if any(len(link) != 2 for link in forbidden):
         raise click.BadParameter("give two columns, as SOURCE,TARGET", param_hint="'--forbidden'")
     columns = table.select(columns)
-    taken = table.select(groups) + ([] if time is None else [table.select_one(time)])
+    taken = table.select(groups) + table.select_times(time)
     names = columns or [name for name in table.names if name not in taken]
     options |= series_keywords(table, names, groups, time, discrete)
     _say_warnings_at_once()

@@ -9,7 +9,8 @@ import click
 from infoflow._cli.options import ColumnList, output_options, run_options
 from infoflow._cli.output import deliver
 from infoflow._cli.screening import describe_screened, given_phrase, read_columns, screening_options
-from infoflow._cli.table import Table, table_file
+from infoflow._cli.table import Table, table_file_within
+from infoflow._inputs.limits import MATRIX_COLUMNS
 from infoflow._results import InformationMatrix, Unit
 from infoflow._screening import pairwise
 
@@ -22,7 +23,7 @@ from infoflow._screening import pairwise
     help="Columns of the conditions, or 'rest' for all but the pair.",
 )
 @screening_options
-@table_file
+@table_file_within(MATRIX_COLUMNS)
 @run_options
 @output_options
 def command(

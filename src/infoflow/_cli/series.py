@@ -11,6 +11,8 @@ import numpy as np
 from infoflow._cli.options import ColumnList, estimator_options, together
 from infoflow._cli.table import Table
 from infoflow._errors import InputError
+from infoflow._inputs.date_parts import named_date_parts
+from infoflow._series.timestamps import NAME_OF_TIMES
 
 _NAME_OF_TIMES = re.compile("time|date", re.IGNORECASE)
 
@@ -65,7 +67,7 @@ resamples_option = click.option(
 )
 
 series_options = together(
-    click.option("--time", help="Sort by this column, and stop lags at its gaps."),
+    click.option("--time", help="Sort by this column, or year,month,day, and stop lags at gaps."),
     click.option(
         "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
     ),
@@ -86,11 +88,12 @@ def series_keywords(
 ) -> dict[str, Any]:
     """The library's keywords that need the file, with `data` holding the series `names`."""
     groups, discrete = table.select(groups), table.select(discrete)
-    time = None if time is None else table.select_one(time)
+    data: dict[str, Any] = dict(table.read([*names, *groups], discrete))
+    parts = table.select_times(time)
     return {
-        "data": _read_series(table, names, groups, time, discrete),
+        "data": data if parts else data | _likely_times(table, names),
         "groups": groups or None,
-        "time": time,
+        "time": table.times(*parts) if parts else None,
         "discrete": [name for name in discrete if name not in groups],
     }
 
@@ -100,22 +103,22 @@ def describe_link(names: Mapping[str, Sequence[str]]) -> str:
     return f"I({source} -> {target}{f' || {given}' * bool(given)})"
 
 
-def _read_series(
-    table: Table, names: Sequence[str], groups: Sequence[str], time: str | None, discrete: list[str]
-) -> dict[str, Any]:
-    """The columns, and beside them the file's dates, so that unmentioned gaps are noticed."""
-    data: dict[str, Any] = dict(table.read([*names, *groups], discrete))
-    if time is not None:
-        return data | {time: table.times(time)}
-    suspects = [*table.unnamed, *table.names[:1], *filter(_NAME_OF_TIMES.search, table.names)]
-    for name in dict.fromkeys(
-        [*suspects, *(name for name in names if table.kinds[name] == "dates")]
-    ):
-        if name not in data or table.kinds[name] == "dates":
+def _likely_times(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """What may be the file's time, so that gaps and rows that run backwards are noticed."""
+    found = {}
+    suspects = [*table.unnamed, *table.names[:1], *table.dated[:2]]
+    suspects += filter(_NAME_OF_TIMES.search, table.names)
+    for name in dict.fromkeys([*suspects, *(it for it in names if table.kinds[it] == "dates")]):
+        if table.kinds.get(name, "dates") == "dates":
             with contextlib.suppress(InputError):
-                if (times := table.times(name)).dtype.kind == "M":
-                    data[name] = times
-    return data
+                times = table.times(name)
+                if times.dtype.kind == "M" or NAME_OF_TIMES.fullmatch(name):
+                    found[name] = times
+    parts = named_date_parts(table.names)
+    if parts and ",".join(parts) not in table.kinds:
+        with contextlib.suppress(InputError):
+            found[",".join(parts)] = table.times(*parts)
+    return found
 
 
 def describe_lags(settings: Any) -> str:

@@ -11,6 +11,8 @@ from infoflow._estimators import Estimator
 from infoflow._independence.links import LinkMeter
 from infoflow._independence.multiplicity import Correction, adjust
 from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Serial
+from infoflow._inputs.limits import MATRIX_COLUMNS
+from infoflow._inputs.reading import count_columns
 from infoflow._results import InformationMatrix, emit_warnings
 from infoflow._runtime import (
     Progress,
@@ -82,9 +84,9 @@ def pairwise(
     settings = decision_settings(alpha, correction) | {"given_rest": is_rest}
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
     roles = {"given": None if is_rest else given}
-    table = read_usable_columns(
-        data, columns, roles, discrete, nan_policy, Rows(groups, weights, serial)
-    )
+    MATRIX_COLUMNS.check(count_columns(data, columns), "the table has")
+    rows = Rows(groups, weights, serial)
+    table = read_usable_columns(data, columns, roles, discrete, nan_policy, rows)
     nodes = tuple(table.columns)
     require_memory(
         len(nodes) * (len(nodes) * _BYTES_PER_PAIR // 2 + table.design.n_rows * _BYTES_PER_CELL),

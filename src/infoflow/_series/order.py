@@ -11,6 +11,7 @@ import numpy as np
 
 from infoflow._errors import InputError, require_choice
 from infoflow._inputs import Variable
+from infoflow._inputs.limits import require_few_lags
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
 from infoflow._models.terms import main_features
 from infoflow._models.variables import encode_columns, feature_owners
@@ -145,6 +146,7 @@ def _steps(lags: object) -> Sequence[int] | None:
             isinstance(number, Integral) and not isinstance(number, bool) and int(number) >= least
         )
 
+    require_few_lags(lags)
     if isinstance(lags, Integral):
         return range(1, int(lags) + 1) if is_whole(lags, 0) else None
     listed = lags.tolist() if isinstance(lags, np.ndarray) else lags

@@ -18,7 +18,8 @@ from infoflow._inputs import (
 )
 from infoflow._inputs.gap_codes import gap_code_warnings
 from infoflow._inputs.labels import listed
-from infoflow._inputs.reading import _is_table, _open_table
+from infoflow._inputs.limits import GRAPH_COLUMNS
+from infoflow._inputs.reading import _is_table, _open_table, count_columns
 from infoflow._inputs.sample import (
     _apply_kinds,
     _common_length,
@@ -33,7 +34,7 @@ from infoflow._series.groups import is_repeated, level_warnings
 from infoflow._series.repetitions import end_to_end, has_trials, shape_warnings
 from infoflow._series.smoothness import is_smooth, smoothness_warnings
 from infoflow._series.timeline import Timeline
-from infoflow._series.timestamps import date_columns, read_times
+from infoflow._series.timestamps import date_columns, implied_times, read_times, time_labels
 from infoflow._series.trends import trend_warnings
 
 _FEWEST_DISTINCT_STEPS = 50
@@ -86,6 +87,7 @@ class Reading:
         if has_trials(self.data):
             joined, trials, time = end_to_end({"data": self.data}, self.groups, self.time)
             return replace(self, data=joined["data"], groups=trials, time=time).nodes(columns)
+        GRAPH_COLUMNS.check(count_columns(self.data, columns), "the table has")
         notes: tuple[str, ...] = ()
         unnamed = False
         if _is_table(self.data):
@@ -111,7 +113,7 @@ class Reading:
         _require_same_index({**sources, "groups": self.groups, "time": self.time}, self.data)
 
     def _default_columns(self) -> tuple[list[Any], tuple[str, ...]]:
-        taken = [*self._group_labels(), *([self.time] if np.isscalar(self.time) else [])]
+        taken = [*self._group_labels(), *time_labels(self.time, self.data)]
         labels = [label for label in _open_table(self.data)[0] if label not in taken]
         dates = [label for label, _ in date_columns(self.data) if label in labels]
         notes = tuple(f"Column {label!r} holds dates, so it is not a series." for label in dates)
@@ -151,12 +153,7 @@ class Reading:
             times = read_times(self.time, self.data)
             _require_length("time", len(times), n_rows)
             return Timeline.of(n_rows, groups, times)
-        timeline = Timeline.of(n_rows, groups, None)
-        for label, dates in date_columns(holder):
-            name = "the index" if label is None else f"column {label!r}"
-            if len(dates) == n_rows and (notes := timeline.warnings_from(dates, name)):
-                return replace(timeline, warnings=notes)
-        return timeline
+        return Timeline.implied(n_rows, groups, implied_times(holder))
 
     def _group_labels(self) -> list[Any]:
         """The columns that `groups` names. A list with repeats holds a group for each row."""

@@ -134,6 +134,11 @@ def test_a_first_row_of_data_is_kept(row, keys):
     assert len(read_values(below_header([row], keys), ["a"])["a"]) == 29
 
 
+def test_answers_after_an_odd_identifier_are_no_codes():
+    text = "id,a,b\npilot,1,2\n" + "".join(f"{row},{row % 5},{row % 3}\n" for row in range(20))
+    assert len(read_values(text, ["a"])["a"]) == 21
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("least_bulk", [0, 2**30])
 def test_the_first_letter_beyond_ascii_may_come_after_many_blocks(

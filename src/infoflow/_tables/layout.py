@@ -125,7 +125,7 @@ class _Body:
         if not is_word(label) or is_date(label):
             return False
         is_label = label.endswith(":") and not any(cell.endswith(":") for cell in first)
-        return is_label or _are_times(first)
+        return is_label or (_are_times(first) and n_unlike > 0)
 
     def _banded(self) -> list[int]:
         return [place for place in self.valued if any(map(is_band, self.columns[place]))]

@@ -14,7 +14,7 @@ from infoflow._runtime import require_memory
 
 _BLOCK_BYTES = 2**21
 _BYTES_PER_CELL = 40
-# The address of an element that is not empty (ECMA-376, part 1, 18.3.1.4).
+# The address of a cell whose element is not empty.
 _FILLED = rb"""r=["'](%s)([0-9]+)["'][^>]*+(?<!/)>(?!</)"""
 _ANY_CELL = re.compile(_FILLED % b"[A-Z]+")
 _TAIL_BYTES = 2**12

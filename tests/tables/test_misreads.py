@@ -68,7 +68,8 @@ def test_a_format_with_gaps_of_its_own_keeps_such_labels():
 def test_bands_are_categories(bands):
     column = open_table(with_column(bands * 4)).read(["a"])["a"]
     assert column.nominal and column.n_levels == len(bands) and not column.doubt
-    assert fl.entropy(bands * 400).value == pytest.approx(np.log(len(bands)), abs=0.01)
+    answers = np.random.default_rng(0).permutation(bands * 400)
+    assert fl.entropy(answers).value == pytest.approx(np.log(len(bands)), abs=0.01)
 
 
 @pytest.mark.parametrize(

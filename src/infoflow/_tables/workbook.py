@@ -2,9 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
-from typing import BinaryIO
-
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from typing import TYPE_CHECKING, BinaryIO
 
 from infoflow._errors import InputError
 from infoflow._inputs import find_label
@@ -15,6 +13,9 @@ from infoflow._tables.layout import Row
 from infoflow._tables.sheet_extent import require_sheet_fits
 from infoflow._tables.source import Form, reporting_damage, size_of
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
+
 _MEMORY_PER_FILE_BYTE = 12
 _MOST_COVER_LINES = 9  # so few cells in one column are a title page, unless no table follows
 
@@ -22,6 +23,8 @@ _MOST_COVER_LINES = 9  # so few cells in one column are a title page, unless no 
 class Workbook(Grid):
     def __init__(self, stream: BinaryIO, form: Form, archive: zipfile.ZipFile | None) -> None:
         """`archive` is the same file as a zip; an xls file is none."""
+        from python_calamine import CalamineWorkbook
+
         unpacked = sum(info.file_size for info in archive.infolist()) if archive else 0
         UNPACKED_BYTES.check(unpacked, "the workbook unpacks to")
         require_memory(
@@ -44,9 +47,11 @@ class Workbook(Grid):
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, typed: str | None, archive: zipfile.ZipFile | None
+    book: "CalamineWorkbook", typed: str | None, archive: zipfile.ZipFile | None
 ) -> tuple[str, list[list]]:
     """The named sheet, or else the first that holds a table, with hidden sheets last."""
+    from python_calamine import SheetVisibleEnum
+
     sheets = sorted(
         book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible
     )

@@ -121,12 +121,14 @@ class Direction:
         for place, fold in enumerate(informed.folds):
             rows = fold.held_out[: _CHECKED_ROWS // len(informed.folds)]
             gains = informed.scores[place][: len(rows)] - without.scores[place][: len(rows)]
+            moved = []
             for shift in (variance**0.5, -(variance**0.5)):  # which cancels the slope
                 features, response = self._perturbed(rows, np.roll(rows, len(rows) // 2), shift)
-                moved = informed.models[place].log_prob(features, response)
-                moved -= without.models[place].log_prob(self.context.take(rows), response)
-                losses.append(informed.design.take(rows).mean(gains - moved))
-        return max(float(np.mean(losses)), 0.0)
+                scores = informed.models[place].log_prob(features, response)
+                moved.append(scores - without.models[place].log_prob(self.context.take(rows), response))
+            losses.append(informed.design.take(rows).mean(gains - np.mean(moved, axis=0)))
+        # Residuals, values and locations are collinear, and one fold's model may lean on that.
+        return max(float(np.median(losses)), 0.0)
 
     def _perturbed(
         self, rows: np.ndarray, donors: np.ndarray, shift: float

@@ -49,7 +49,11 @@ def best_candidate(candidates: Sequence[Candidate]) -> Candidate:
     if found.interval is None:
         return best
     # One that reads higher, though not clearly, may be the one that sees all of the dependence.
-    higher = (own.estimate for own in candidates if own.estimate.value >= found.value)
+    higher = (
+        own.estimate
+        for own in candidates
+        if own is best or own.assured + own.margin / 2 >= found.value
+    )
     high = max(own.interval[1] for own in higher if own.interval is not None)
     values = {own.steps[-1].name.lower(): own.estimate.value for own in candidates}
     diagnostics = found.diagnostics | {"basis": best.steps[-1].name.lower(), "candidates": values}

@@ -12,7 +12,7 @@ from infoflow._core.comparison import density_estimate
 from infoflow._core.covariance_test import Conditions, Evidence, Residuals
 from infoflow._core.fits import Fits, SideFit, Sources, in_order
 from infoflow._core.inference import Candidate, best_candidate, from_evidence
-from infoflow._core.regression import NestedFits
+from infoflow._core.regression import can_regress, nested_fits
 from infoflow._core.tails import equivalent_information
 from infoflow._core.testing import Tested, test_given
 from infoflow._core.wide import NARROW, WideSample, held_out_log_pvalue, is_wide
@@ -340,27 +340,21 @@ class Question:
         """The second step, with each side that is one column as the target, until one will do."""
         x, y = self._parts
         ways = [(x, y, self.residuals), *[(y, x, self.residuals.turned())] * (not self._is_pooled)]
-        found = []
+        found, rng = [], self.run.generator("regression")
         for source, target, residuals in sorted(ways, key=lambda way: not way[1][0].is_continuous):
-            n_added = len(outputs_of(source)[0]) * len(target[0].values)
-            has_all_levels = absorbed_factor([part.column for part in source + target]) is None
-            if (
-                len(target) > 1
-                or not has_all_levels
-                or n_added > min(self.residuals.null.dof / 3, 4 * MOST_INDICATORS)
-            ):
+            if not can_regress(source, target, residuals.null.dof):
                 continue
-            rng = self.run.generator("regression")
-            null, known = self._null_fit(target), None
-            if self._is_pooled:
-                known = (before := self._sides[1].before) and before.fit
-            nested = NestedFits.of(source, target[0], null, known, rng)
-            candidate, is_enough = nested.estimate(self.sample, residuals, rng)
-            if candidate is not None and self._tested.adjustment is not None:
-                candidate = candidate.raised(self._tested.adjustment.bias(candidate.estimate.value))
-            if candidate is not None and is_enough:
-                return [candidate], True
-            found += [] if candidate is None else [candidate]
+            before = self._sides[1].before if self._is_pooled else None
+            null = self._null_fit(target)
+            for nested in nested_fits(source, target[0], null, before and before.fit, rng):
+                candidate, is_enough = nested.estimate(self.sample, residuals, rng)
+                if candidate is not None and self._tested.adjustment is not None:
+                    candidate = candidate.raised(
+                        self._tested.adjustment.bias(candidate.estimate.value)
+                    )
+                if candidate is not None and is_enough:
+                    return [candidate], True
+                found += [] if candidate is None else [candidate]
         return found, False
 
     def _null_fit(self, target: list[Adjusted]) -> Fit:

@@ -5,7 +5,7 @@ answers only if their residuals show that a richer model would change little.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -16,6 +16,7 @@ from infoflow._core.bases import Basis, FeatureSet
 from infoflow._core.covariance_test import Residuals
 from infoflow._core.fits import search_targets
 from infoflow._core.inference import Candidate, with_allowances
+from infoflow._core.pairs import neighbours
 from infoflow._inputs import Column, Kind, Sample
 from infoflow._inputs.scaling import uniform_ranks
 from infoflow._models.adjustment import Adjusted
@@ -24,17 +25,25 @@ from infoflow._models.least_squares import Span
 from infoflow._models.likelihoods import Softmax
 from infoflow._models.location_scale import Fit
 from infoflow._models.stepwise import PREDICTION_LEVEL, Stepwise
-from infoflow._models.variables import Features, Nominal, Ordinal, encode_discrete, encode_features
+from infoflow._models.variables import (
+    Features,
+    Nominal,
+    Ordinal,
+    absorbed_factor,
+    encode_discrete,
+    encode_features,
+)
 from infoflow._models.warp import Warp
 from infoflow._results.methods.steps import Step
 
-# What the residuals may still show, in nats and as a share of the value, for this step to answer.
-# That is about a third of the error that the benchmarks allow.
-_TOLERANCE, _RELATIVE_TOLERANCE = 0.015, 0.04
+# In nats, what the residuals may still show for this step to answer, if its error is no larger.
+_TOLERANCE = 0.015
 # A family counts as showing something at this level, as a graph checks a dozen for each link.
 _LOG_CLEAR = math.log(1e-5)
 # The share of the value that curves may miss unseen.
 _APPROXIMATION_ERROR = 0.03
+# More coefficients than this take longer to fit than a network.
+_MOST_ADDED = 256
 # Beyond this many nats, a value rests on the last traces of noise, and on any dither.
 _SHARP = 3.5
 
@@ -118,7 +127,7 @@ class NestedFits:
             - _shape_information(informed.residuals, summaries, residuals),
             0.0,
         )
-        tolerance = _TOLERANCE + _RELATIVE_TOLERANCE * abs(value)
+        tolerance = max(_TOLERANCE, stderr)
         if excess > tolerance:
             return None, False
         allowances = {"left in the residuals": (2 * excess, 2 * shortfall)}
@@ -155,7 +164,13 @@ class NestedFits:
             memory=((residuals.memory or (residuals.x,))[0], y),
             selected=(),
         )
-        return left.evidence(count=False).information(_LOG_CLEAR)
+        found = left.evidence(count=False).information(_LOG_CLEAR)
+        location, design = self.full.location[0], self.full.span.design
+        if not (self.target.is_continuous and design.is_unweighted_rows and np.ptp(location)):
+            return found
+        # Smooth functions understate what is sharp, such as the jump of a value that wraps round.
+        nearest = neighbours(Column("location", location), Column("noise", noise), design, rng)[0]
+        return max(found, nearest.estimate.value - 2 * nearest.margin)
 
     def _blur(self, rng: np.random.Generator) -> float:
         """What the full fit's own error takes from noise with sharp edges, by adding as much again.
@@ -174,8 +189,48 @@ class NestedFits:
     def _summaries(self) -> np.ndarray:
         """The functions of the conditions along which the shape of the noise is likeliest to vary."""
         source = np.vstack([part.location for part in self.source])
-        fitted = np.vstack([self.null.location[:2], self.null.log_scale[:1], source[:2]])
+        fitted = np.vstack([self.target.location[:2], np.log(self.target.scale[:1]), source[:2]])
         return fitted[fitted.std(axis=1) > 0.05]
+
+
+def can_regress(source: Sequence[Adjusted], target: Sequence[Adjusted], dof: float) -> bool:
+    """A fit on its own rows needs one target, and several rows for each coefficient."""
+    n_added = sum(len(part.values) for part in source) * len(target[0].values)
+    has_all_levels = absorbed_factor([part.column for part in (*source, *target)]) is None
+    return len(target) == 1 and has_all_levels and n_added <= min(dof / 3, _MOST_ADDED)
+
+
+def nested_fits(
+    source: Sequence[Adjusted],
+    target: Adjusted,
+    null: Fit,
+    known: Fit | None,
+    rng: np.random.Generator,
+) -> Iterator[NestedFits]:
+    """With the target as the conditions have it, and then on a scale that may suit the source better.
+
+    That is the normal scores of both sides' residuals, as in a partial copula (Bergsma 2004), or
+    with no conditions the target's own units.
+    """
+    yield NestedFits.of(source, target, null, known, rng)
+    if not target.is_continuous:
+        return
+    if null.features.is_empty:
+        outputs, is_new = target.unwarped, bool(np.ptp(target.log_slopes))
+    else:
+        outputs = ndtri(uniform_ranks(null.noise))
+        is_new = not all(
+            Warp.fit(p.residuals[0]).is_linear for p in (*source, target) if p.is_continuous
+        )
+        source = [
+            replace(p, values=ndtri(uniform_ranks(p.residuals)), scale=np.ones_like(p.values))
+            if p.is_continuous
+            else p
+            for p in source
+        ]
+    if is_new:
+        null = Fit.on(null.span, null.features, outputs, null.has_scale)
+        yield NestedFits.of(source, replace(target, values=outputs), null, None, rng)
 
 
 def _n_coefficients(fit: Fit) -> int:

@@ -117,15 +117,18 @@ class Span:
 
     def fitted(self, values: np.ndarray, precisions: np.ndarray | None = None) -> np.ndarray:
         """`precisions` are the inverse variances of the rows' noise, where those differ."""
+        weights = self.design.weights
         if precisions is None:
-            left = self.residuals(values)
-            return values - (left if self.roots is None else left / self.roots)
-        weights = precisions * (1 if self.design.weights is None else self.design.weights)
-        basis, centred = (self._centre(part, weights)[0] for part in (self.basis, values))
-        weighted = basis * weights
-        return (
-            values - centred + np.linalg.solve(weighted @ basis.T, weighted @ centred.T).T @ basis
-        )
+            basis = self.basis
+            coordinates = self.weighted(values) @ self.axes.T
+        else:
+            weights = precisions if weights is None else precisions * weights
+            basis = self._centre(self.basis, weights)[0]
+            weighted = basis * weights
+            coordinates = np.linalg.solve(weighted @ basis.T, weighted @ values.T).T
+        # Not the values less their residuals, whose rounding errors would give the values away.
+        means = self._centre(values, weights)[1]
+        return coordinates @ basis + (means if self.levels is None else means[:, self.levels])
 
     def fit(self, values: np.ndarray) -> Regression:
         centred, means = self._centre(values, self.design.weights)

@@ -8,10 +8,18 @@ from infoflow._models.least_squares import eigh
 _MOST_LAGS = 5000
 
 
-def by_slowness(series: np.ndarray) -> np.ndarray:
-    """Rotate uncorrelated series so that they are uncorrelated one row apart as well."""
+def by_slowness(series: np.ndarray, most: int | None = None) -> np.ndarray:
+    """Rotate uncorrelated series so that they are uncorrelated one row apart as well.
+
+    With `most`, the middle one of each of so many classes of slowness stands for its class.
+    """
+    if len(series) == 1:
+        return series
     lagged = series[:, 1:] @ series[:, :-1].T
-    return eigh(lagged + lagged.T)[1].T.astype(series.dtype) @ series
+    axes = eigh(lagged + lagged.T)[1].T.astype(series.dtype)
+    if most is not None and len(axes) > most:
+        axes = axes[((np.arange(most) + 0.5) * len(axes) / most).astype(int)]
+    return axes @ series
 
 
 def autocorrelations(series: np.ndarray) -> np.ndarray:
@@ -19,7 +27,8 @@ def autocorrelations(series: np.ndarray) -> np.ndarray:
     n_rows = series.shape[1]
     n_lags = min(n_rows // 5, _MOST_LAGS)
     size = fft.next_fast_len(n_rows + n_lags, real=True)
-    sums = fft.irfft(np.abs(fft.rfft(series, size)) ** 2, size)
+    spectrum = fft.rfft(series, size)
+    sums = fft.irfft(spectrum.real**2 + spectrum.imag**2, size)
     unbiased = n_rows / (n_rows - np.arange(1, n_lags + 1, dtype=series.dtype))
     return sums[:, 1 : n_lags + 1] / sums[:, :1] * unbiased
 

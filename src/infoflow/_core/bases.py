@@ -12,10 +12,11 @@ from scipy.special import ndtri
 from infoflow._core.autocorrelation import autocorrelations, by_slowness
 from infoflow._inputs import Column, Kind, joint_states
 from infoflow._inputs.column import once_per_column
-from infoflow._inputs.scaling import ranks, uniform_ranks
+from infoflow._inputs.scaling import normal_scores, ranks, uniform_ranks
 from infoflow._models.adjustment import Adjusted
 from infoflow._models.least_squares import Span, eigh, whitening
 from infoflow._models.variables import column_features
+from infoflow._runtime import stream
 
 # Cosines of one column's ranks in each set. Each step up about doubles the detail that is seen.
 _N_SMOOTH, _N_CURVE, _N_FINE, _N_WAVE, _N_MODIFYING = 4, 6, 10, 24, 3
@@ -23,6 +24,8 @@ _N_SMOOTH, _N_CURVE, _N_FINE, _N_WAVE, _N_MODIFYING = 4, 6, 10, 24, 3
 _MOST_CURVES = 24
 # Beyond this, a covariance matrix of the products would cost more than the fits.
 _MOST_COMPONENTS, _MOST_STATE_CELLS = 256, 2e7
+# So many of a set's functions show well enough how memory is spread over all.
+_N_TIMED = 4
 # The share of its variance under which a function is rounding error, in float32.
 _NEGLIGIBLE = 1e-4
 
@@ -52,8 +55,8 @@ class FeatureSet:
 
     @cached_property
     def autocorrelations(self) -> np.ndarray:
-        """Of the functions once they are turned to be uncorrelated one row apart too."""
-        return autocorrelations(by_slowness(self.values))
+        """Of a few combinations that are uncorrelated one row apart too, from slowest to quickest."""
+        return autocorrelations(by_slowness(self.values, _N_TIMED))
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class Basis:
     owners: np.ndarray
 
     @classmethod
-    def of(cls, side: Sequence[Adjusted], rng: np.random.Generator) -> Self:
+    def of(cls, side: Sequence[Adjusted], seed: int) -> Self:
         blocks = [side[0].values[:0]]
         owners: list[int] = []
         sets: dict[str, list[int]] = {
@@ -118,13 +121,13 @@ class Basis:
             # What a regression leaves of an atom is a sharp function of Z, so it keeps its ranks.
             is_residual = part.is_continuous and part.location.any()
             shares = uniform_ranks(part.residuals)[0] if is_residual else ranks(column)
-            scores.append(ndtri(shares) if is_residual else _normal_quantiles(column))
+            scores.append(ndtri(shares) if is_residual else normal_scores(column))
             add(scores[-1][None] if part.is_continuous else part.values, place, linear=1, smooth=1)
             if len(scores) > _MOST_CURVES:
                 continue
             add(np.sqrt(1 + scores[-1] ** 2)[None], place, even=1, smooth=1)
             most = min(max(_MOST_CURVES // n_ordered, 1), column.n_levels - 1)
-            own = _cosines(ranks(column), min(_N_WAVE, most))
+            own = _cosines(ranks(column) if is_residual else shares, min(_N_WAVE, most))
             waves = _cosines(shares, min(_N_FINE, most)) if is_residual else own
             # The first two cosines are nearly the score and its size.
             sets["smooth"] += range(len(owners) + 2, len(owners) + min(_N_SMOOTH, len(waves)))
@@ -136,7 +139,7 @@ class Basis:
             everything = dict.fromkeys(("even", "smooth"), _MOST_CURVES)
             add(_pair_products(side), -1, **everything)
             add(_damped_monomials(scores, blocks[0]), -1, joint=_MOST_CURVES)
-            add(_ripples(np.vstack(blocks)[sets["linear"]], rng), -1, fine=_MOST_CURVES)
+            add(_ripples(np.vstack(blocks)[sets["linear"]], seed), -1, fine=_MOST_CURVES)
         columns = tuple(part.column for part in side)
         add(_state_flags(columns), -1, joint=_MOST_COMPONENTS)
         return cls(columns, np.vstack(blocks, dtype=np.float32), sets, np.array(owners))
@@ -174,10 +177,6 @@ def modifiers(column: Column) -> np.ndarray:
     return waves / (waves.std(axis=2, keepdims=True) + 1e-6)
 
 
-def _normal_quantiles(column: Column) -> np.ndarray:
-    return ndtri((np.cumsum(column.counts) - column.counts / 2) / len(column.values))[column.codes]
-
-
 def _cosines(shares: np.ndarray, count: int) -> np.ndarray:
     """Uncorrelated, with unit variances, where there are no ties."""
     orders = np.arange(1, count + 1, dtype=np.float32)[:, None]
@@ -208,10 +207,11 @@ def _damped_monomials(scores: list[np.ndarray], like: np.ndarray) -> np.ndarray:
     return np.array([damping, *(damping * np.prod(own, axis=0) for own in factors)])
 
 
-def _ripples(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _ripples(points: np.ndarray, seed: int) -> np.ndarray:
     """Random Fourier features (Rahimi and Recht 2007), which are too diffuse in many dimensions."""
     if not 2 <= len(points) <= 8:
         return points[:0]
+    rng = stream(seed, "ripples")
     phases = rng.normal(scale=2 / np.sqrt(len(points)), size=(8, len(points))) @ points
     return np.vstack([np.cos(phases), np.sin(phases)])
 

@@ -73,8 +73,8 @@ class Evidence:
     def log_pvalue(self) -> float:
         if not self.families:
             return 0.0
-        log_pvalues = np.array([own.log_pvalue for own in self.families.values()])
-        return combine(log_pvalues, np.array([_WEIGHTS[name] for name in self.families]))
+        log_pvalues = [own.log_pvalue for own in self.families.values()]
+        return combine(log_pvalues, [_WEIGHTS[name] for name in self.families])
 
     @property
     def statistic(self) -> float:
@@ -140,6 +140,9 @@ class Residuals:
         if span.design.is_series and span.rank > 1:
             dof = _effective_rows(span, *(memory or (x, y)))
         return cls(x, y, conditions, Null(span.design, max(dof, 1), not conditions), memory)
+
+    def allowing(self, bias: float, probe: np.ndarray | None = None) -> Self:
+        return replace(self, null=replace(self.null, bias=bias, probe=probe))
 
     def turned(self) -> Self:
         return replace(self, x=self.y, y=self.x, memory=self.memory and self.memory[::-1])
@@ -258,7 +261,7 @@ class Residuals:
         order = np.argsort(strata, kind="stable") if self.conditions else np.arange(design.n_rows)
         stops, inflation = np.cumsum(np.bincount(strata)), 1.0
         if design.is_series:
-            inflation = float(self._inflation("linear", "linear")().max())
+            inflation = max(self._inflation("linear", "linear")())
 
         tests, weights, most, grid = [], [], -math.inf, None
         for (i, x), (j, y) in product(*(enumerate(_grids(side)) for side in sides)):
@@ -276,7 +279,7 @@ class Residuals:
         found = replace(found, grid=grid)
         if not tests or inflation > _MOST_INFLATION_FOR_COUNTS:
             return found
-        counts = Covariance(combine(np.array(tests), np.array(weights)), most)
+        counts = Covariance(combine(tests, weights), most)
         return replace(found, families=found.families | {_COUNTS: counts})
 
 

@@ -125,7 +125,9 @@ class Direction:
             for shift in (variance**0.5, -(variance**0.5)):  # which cancels the slope
                 features, response = self._perturbed(rows, np.roll(rows, len(rows) // 2), shift)
                 scores = informed.models[place].log_prob(features, response)
-                moved.append(scores - without.models[place].log_prob(self.context.take(rows), response))
+                moved.append(
+                    scores - without.models[place].log_prob(self.context.take(rows), response)
+                )
             losses.append(informed.design.take(rows).mean(gains - np.mean(moved, axis=0)))
         # Residuals, values and locations are collinear, and one fold's model may lean on that.
         return max(float(np.median(losses)), 0.0)

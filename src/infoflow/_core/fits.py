@@ -91,7 +91,7 @@ class SideFit:
 
     @cached_property
     def basis(self) -> Basis:
-        return Basis.of(self.parts, stream(self.seed, "basis"))
+        return Basis.of(self.parts, self.seed)
 
     @cached_property
     def clean_basis(self) -> CleanBasis:
@@ -130,7 +130,7 @@ class SideFit:
         is_chosen = not (fit.features.forced[hidden].all() and fit.span.is_linear)
         if is_chosen and not fit.used_features.isdisjoint(hidden):
             # A source can win the place of a parent that resembles it, so the search goes on.
-            search = Stepwise(features, _POOLED_LEVEL, rng, span)
+            search = Stepwise(features, _UNDERSMOOTHING_LEVEL, rng, span)
             search.step(search_targets(self.parts))
             search.refine()
         scale_rng = rng if fit.reads(hidden, in_scale=True) else None
@@ -164,7 +164,7 @@ class Fits:
 
         def clean(rng_seed: int) -> CleanBasis:
             parts = list(map(_unwarped, side))
-            return Basis.of(parts, stream(rng_seed, "basis")).cleaned(Span(design))
+            return Basis.of(parts, rng_seed).cleaned(Span(design))
 
         return self._recall("marginal", side, (), design, seed, clean)
 
@@ -286,7 +286,7 @@ def refit_together(
     search.grow(outputs)
     fit = Fit.on(search.span.extended([], outputs), features, outputs, has_scale, rng=rng)
     parts, n_x = adjusted(parts, fit.location, fit.scale), len(sample.x)
-    x, y = Basis.of(parts[:n_x], rng), Basis.of(parts[n_x:], rng)
+    x, y = (Basis.of(side, int(rng.integers(2**32))) for side in (parts[:n_x], parts[n_x:]))
     if len(features):
         search.refine()
         search.span = _with_location_curves(search.span, fit)

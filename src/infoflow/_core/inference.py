@@ -13,6 +13,12 @@ from infoflow._results.methods.steps import Step
 
 # n times the information that a search for terms can overlook between one pair of columns.
 _DETECTION_LIMIT = 8.0
+# The squared bias of a smoother, as a multiple of its variance, where the function has kinks.
+import os
+
+_MOST_SQUARED_BIAS = float(os.environ.get("K2", 1.0))
+# The search fits the difference of a tighter pair closely, so misfit costs it no more.
+_STRONG = 0.3
 # The share of the information that a code or a bound's critic may lose.
 CODING_LOSS = 0.2
 
@@ -74,6 +80,29 @@ def with_allowances(
         interval=(value - Z_95 * stderr - below, value + Z_95 * stderr + above),
         pointwise=scores + (value - sample.design.mean(scores)),
         diagnostics={"allowances": allowances},
+    )
+
+
+def with_misfit(found: RawEstimate, seen: float, error_variance: float) -> RawEstimate:
+    """Widens the interval by what both regressions on the conditions may have missed.
+
+    That moves the correlation of a normal pair either way. `seen` is the share of it that a probe
+    has shown to be misfit.
+    """
+    if found.interval is None or not (seen or error_variance) or not math.isfinite(found.value):
+        return found
+    value, shift = max(found.value, 0.0), _MOST_SQUARED_BIAS * error_variance
+    correlation = math.sqrt(-math.expm1(-2 * min(value, _STRONG)))
+
+    def information(rho: float) -> float:
+        return -math.log1p(-(min(max(rho, 0.0), 0.99) ** 2)) / 2
+
+    below = information(correlation) - information(correlation * (1 - seen) - shift)
+    above = information(correlation + shift) - information(correlation)
+    allowances = found.diagnostics.get("allowances", {}) | {"misfit": (below, above)}
+    interval = found.interval[0] - below, found.interval[1] + above
+    return replace(
+        found, interval=interval, diagnostics=found.diagnostics | {"allowances": allowances}
     )
 
 

@@ -11,7 +11,7 @@ from infoflow._core import diagnosis, pairs
 from infoflow._core.comparison import density_estimate
 from infoflow._core.covariance_test import Conditions, Evidence, Residuals
 from infoflow._core.fits import Fits, SideFit, Sources, in_order
-from infoflow._core.inference import Candidate, best_candidate, from_evidence
+from infoflow._core.inference import Candidate, best_candidate, from_evidence, with_misfit
 from infoflow._core.regression import can_regress, nested_fits
 from infoflow._core.tails import equivalent_information
 from infoflow._core.testing import Tested, test_given
@@ -133,12 +133,9 @@ class Question:
         if (is_significant and not is_faint) or (sample.serial and best.estimate.value > _SIZEABLE):
             best = best_candidate(self._candidates())
             best = best._replace(estimate=_at_least(best.estimate, min(implied, _WEAK)))
-        found = best.estimate
-        if found.interval is not None:
-            # Weak information goes as the square of a covariance.
-            unexplained = max(1 - evidence.strongest.misfit, 0) ** 2
-            low = found.interval[0] - (1 - unexplained) * found.value if is_significant else 0.0
-            found = replace(found, interval=(low, found.interval[1]))
+        found = with_misfit(best.estimate, evidence.strongest.misfit, self._tested.error_variance)
+        if found.interval is not None and not is_significant:
+            found = replace(found, interval=(0.0, found.interval[1]))
         if sample.z:
             x, y = self._sides
             is_linear = self._is_pooled or (x.fit.span.is_linear and y.fit.span.is_linear)

@@ -25,7 +25,7 @@ _CLEAR_MISFIT = 2.5
 _UNSEEN_MISFIT = 4.0
 
 # Worked out only when needed: the factors by which memory raises the variance of each product.
-Inflation = Callable[[], np.ndarray]
+Inflation = Callable[[], list[float]]
 
 
 class Covariance(NamedTuple):
@@ -50,12 +50,14 @@ class Null:
     Attributes:
         dof: The number of rows less the number of regressors.
         is_marginal: There are no conditions, so the sides are independent outright.
+        bias: The correlation that the errors of the two regressions may be expected to share.
         probe: Orthonormal functions of the conditions that the regression does not hold.
     """
 
     design: Design
     dof: float
     is_marginal: bool = False
+    bias: float = 0.0
     probe: np.ndarray | None = None
 
     def test(
@@ -87,13 +89,10 @@ class Null:
             return Covariance(log_pvalue, information - mean / (2 * self.dof), mean / n_products)
 
         misfit, memory = self._misfit(x.values, y.values, covariances), [1.0, 1.0, 1.0]
-        statistic *= max(1 - misfit, 0) ** 2
+        statistic = self.dof * max(math.sqrt(squared) * (1 - misfit) - self.bias, 0) ** 2
         if design.is_series:
             factors = bartlett_factors(x, y) if inflation is None else inflation()
-            memory = [
-                float(own.mean())
-                for own in (factors, factors * factors, factors * factors * factors)
-            ]
+            memory = [sum(own**power for own in factors) / len(factors) for power in (1, 2, 3)]
         traces = (0.0, 0.0)
         if design.groups is not None:
             sums = np.vstack([design.group_sums(row * y.values) for row in x.values]).astype(float)
@@ -107,7 +106,9 @@ class Null:
         else:
             second = max(traces[0], mean**2 / n_products)
             third = max(traces[1], second**2 / mean)
-            log_pvalue = _gamma_tail(statistic, *np.multiply(memory, (mean, second, third)))
+            log_pvalue = _gamma_tail(
+                statistic, mean * memory[0], second * memory[1], third * memory[2]
+            )
         chance = mean * memory[0]
         return Covariance(
             log_pvalue, information - chance / (2 * self.dof), chance / n_products, misfit
@@ -129,9 +130,11 @@ class Null:
         return _UNSEEN_MISFIT * excess / size if excess > _CLEAR_MISFIT * noise else 0.0
 
 
-def bartlett_factors(x: FeatureSet, y: FeatureSet) -> np.ndarray:
+def bartlett_factors(x: FeatureSet, y: FeatureSet) -> list[float]:
     """Bartlett (1935), for each pair of functions."""
-    return np.maximum(1 + 2 * x.autocorrelations @ y.autocorrelations.T, 1, dtype=float)
+    return [
+        max(1 + 2 * own, 1) for own in (x.autocorrelations @ y.autocorrelations.T).ravel().tolist()
+    ]
 
 
 def _gamma_tail(statistic: float, mean: float, second: float, third: float) -> float:

@@ -157,7 +157,7 @@ class NestedFits:
 
     def _left_in(self, noise: np.ndarray, residuals: Residuals, rng: np.random.Generator) -> float:
         """About what the source still tells about the full fit's residuals."""
-        basis = Basis.of([Adjusted.of(Column("noise", noise), noise[None])], rng)
+        basis = Basis.of([Adjusted.of(Column("noise", noise), noise[None])], seed=0)
         left = replace(
             residuals,
             y=(y := basis.cleaned(self.null.span)),

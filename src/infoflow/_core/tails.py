@@ -1,9 +1,9 @@
 """P-values as logarithms, so that strong evidence keeps its order."""
 
 import math
+from collections.abc import Sequence
 
-import numpy as np
-from scipy.special import gammaincc, gammaln, logsumexp, ndtri_exp
+from scipy.special import gammaincc, gammaln, ndtri_exp
 
 # A p-value near 1 would otherwise cancel the evidence of all the others.
 _LOG_LARGEST_COMBINED = math.log(0.9)
@@ -20,15 +20,19 @@ def log_tail(excess: float, variance: float, skewness: float) -> float:
     return float(shape * math.log(point) - point - gammaln(shape) - math.log(point - shape + 1))
 
 
-def combine(log_pvalues: np.ndarray, weights: np.ndarray) -> float:
+def combine(log_pvalues: Sequence[float], weights: Sequence[float]) -> float:
     """The Cauchy rule of Liu and Xie (2020), which allows the tests to depend on each other."""
-    weights = weights / weights.sum()
-    if len(weights) == 1:
-        return float(log_pvalues[0])
-    if log_pvalues.min() < _LOG_SMALL:
-        return min(-float(logsumexp(-log_pvalues, b=weights)), 0.0)
-    pvalues = np.exp(np.minimum(log_pvalues, _LOG_LARGEST_COMBINED))
-    return math.log(math.atan2(1, weights @ (1 / np.tan(np.pi * pvalues))) / math.pi)
+    least, tests = min(log_pvalues), list(zip(log_pvalues, weights, strict=True))
+    if len(tests) == 1:
+        return least
+    if least < _LOG_SMALL:  # where the rule is a harmonic mean
+        mean = sum(weight * math.exp(least - own) for own, weight in tests) / sum(weights)
+        return min(least - math.log(mean), 0.0)
+    angles = (
+        (math.pi * math.exp(min(own, _LOG_LARGEST_COMBINED)), weight) for own, weight in tests
+    )
+    mean = sum(weight / math.tan(angle) for angle, weight in angles) / sum(weights)
+    return math.log(math.atan2(1, mean) / math.pi)
 
 
 def equivalent_information(log_pvalue: float, n_rows: int) -> float:

@@ -14,6 +14,11 @@ from infoflow._runtime import Run
 
 # Only below this p-value could a better fit change the conclusion, so only there is one sought.
 _LOG_IN_DOUBT = math.log(0.2)
+# The squared bias of a smoother, as a share of its variance. It is 1/4 at the best bandwidth for a
+# smooth function, and the covariance of two residuals is off by the product of their biases.
+import os
+
+_SQUARED_BIAS = float(os.environ.get("K", 0.25))
 # Fresh functions that reveal misfit join the fit this many times. Then the test allows for the rest.
 _MOST_PROBES = 2
 
@@ -24,6 +29,7 @@ class Tested:
 
     Attributes:
         span: The functions of the conditions that both sides were cleaned of.
+        error_variance: Of the curves fitted to the two sides, as a share of their noise.
         adjustment: The fit of both sides together, where there was one.
         n_selected: The functions in that fit which a search chose.
         ran_out: Whether the search wanted more of them than the rows allow.
@@ -32,6 +38,7 @@ class Tested:
     residuals: Residuals
     evidence: Evidence
     span: Span
+    error_variance: float = 0.0
     adjustment: Adjustment | None = None
     n_selected: int = 0
     ran_out: bool = False
@@ -39,6 +46,10 @@ class Tested:
 
 def test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Run) -> Tested:
     """Without `may_refit`, the union of the two fits is the last step."""
+    # A source on lines alone has no measure of its own, and may be as rough as the target.
+    n_curved = y.fit.span.n_curved * (x if may_refit else y).fit.span.n_curved
+    variance = math.sqrt(n_curved) / sample.n_rows
+    bias = _SQUARED_BIAS * variance
     if y.before is None:  # or the fit has already found that it needs the source
         own = Residuals.of(x.clean_basis, y.clean_basis, x.conditions, y.test_span)
         if (evidence := own.evidence()).log_pvalue > _LOG_IN_DOUBT:
@@ -52,7 +63,7 @@ def test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Run
         )
         selected = [span.residuals(own).astype(np.float32) for own in y.terms_of_source]
         both = replace(both, selected=selected)
-        return Tested(both, both.evidence(), span)
+        return Tested(both, both.allowing(bias).evidence(), span, variance)
 
     adjustment, x_basis, y_basis, search = refit_together(
         sample, x.parts + y.parts, run.generator("refit")
@@ -61,8 +72,8 @@ def test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Run
         span, probe = search.span, search.probe()
         both = Residuals.of(x_basis.cleaned(span), y_basis.cleaned(span), x.conditions, span)
         axes = None if probe is None else span.new_axes(probe).astype(np.float32)
-        evidence = replace(both, null=replace(both.null, probe=axes)).evidence()
+        evidence = both.allowing(bias, axes).evidence()
         if probe is None or n_probes == _MOST_PROBES or not evidence.strongest.misfit:
             break
         span.add(probe)
-    return Tested(both, evidence, span, adjustment, search.n_selected, search.ran_out)
+    return Tested(both, evidence, span, variance, adjustment, search.n_selected, search.ran_out)

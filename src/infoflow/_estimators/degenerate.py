@@ -15,7 +15,7 @@ _EPSILON = float(np.finfo(float).eps)
 _COLLINEAR = 1e-6
 # With fewer rows, exact relations arise by chance.
 _FEWEST_ROWS = 20
-_QUICK_LOOK_ROWS, _FEW_COLUMNS = 5000, 50
+_QUICK_LOOK_ROWS = 5000
 
 EXACTLY_NOTHING = RawEstimate(value=0.0, stderr=0.0, interval=(0.0, 0.0))
 
@@ -148,7 +148,7 @@ def _linear_copies(columns: Sequence[Column]) -> list[Column]:
     if len(numeric) < 2 or len(numeric[0].values) < max(len(numeric) + 5, _FEWEST_ROWS / 2):
         return []
     stride = max(1, len(numeric[0].values) // max(_QUICK_LOOK_ROWS, 4 * len(numeric)))
-    if len(numeric) > _FEW_COLUMNS and _has_full_rank(numeric, stride):
+    if _has_full_rank(numeric, stride):
         return []
     suspects = _find_copies(numeric, stride)
     return _find_copies(numeric, 1) if suspects and stride > 1 else suspects
@@ -199,7 +199,9 @@ def _is_unbounded(sample: Sample) -> bool:
     # A relation that passes through discrete columns alone carries at most their entropy.
     graded = {*x, *y}
     rest = [column for column in sample.columns if column not in graded]
-    shared, in_x, in_y, in_both = (len(_linear_copies(rest + own)) for own in ([], x, y, x + y))
+    if not (in_both := len(_linear_copies(rest + x + y))):
+        return False
+    shared, in_x, in_y = (len(_linear_copies(rest + own)) for own in ([], x, y))
     return in_both + shared > in_x + in_y
 
 

@@ -131,7 +131,11 @@ def joint_states(columns: Sequence[Column], n_rows: int) -> np.ndarray:
     """Number the combinations of values that occur; no table of possible ones is ever made."""
     states = columns[0].codes.astype(np.int64) if columns else np.zeros(n_rows, dtype=np.int64)
     for column in columns[1:]:
-        states = np.unique(states * column.n_levels + column.codes, return_inverse=True)[1]
+        states = states * column.n_levels + column.codes
+        if states.max() < 4 * n_rows:  # where counting is quicker than sorting
+            states = (np.cumsum(np.bincount(states) > 0) - 1)[states]
+        else:
+            states = np.unique(states, return_inverse=True)[1]
     return states
 
 

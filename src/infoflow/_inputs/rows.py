@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -143,10 +144,13 @@ def _has_memory(column: Column) -> bool:
     series = np.array([shares, np.abs(shares - 0.5)])
     if not _any_memory(series):
         return False
-    trends = legendre.legvander(np.linspace(-1, 1, len(shares)), _SORTING_DEGREE)
-    return _any_memory(
-        series - np.linalg.solve(trends.T @ trends, trends.T @ series.T).T @ trends.T
-    )
+    trends = _trends(len(shares))
+    return _any_memory(series - series @ trends @ trends.T)
+
+
+@lru_cache(maxsize=1)
+def _trends(n_rows: int) -> np.ndarray:
+    return np.linalg.qr(legendre.legvander(np.linspace(-1, 1, n_rows), _SORTING_DEGREE)).Q
 
 
 def needs_shifts(design: Design, x: np.ndarray, y: np.ndarray) -> bool:
@@ -160,11 +164,9 @@ def _any_memory(series: np.ndarray) -> bool:
     reach = max(math.isqrt(n_rows), 8)
     if n_rows < _FEWEST_SERIAL_ROWS:
         return False
-    variogram = [
-        np.square(series[:, lag:] - series[:, :-lag]).mean(axis=1)
-        for lag in (1, 2, *range(reach - 3, reach + 1))
-    ]
-    far = np.mean(variogram[2:], axis=0)
+    steps = (series[:, lag:] - series[:, :-lag] for lag in (1, 2, reach - 1, reach))
+    variogram = [np.einsum("ki,ki->k", own, own) / own.shape[1] for own in steps]
+    far = np.minimum((variogram[2] + variogram[3]) / 2, 2 * series.var(axis=1))
     correlations = (far - np.minimum(*variogram[:2])) / (far + 1e-12)
     return bool(correlations.max(initial=0) * math.sqrt(n_rows) > _CLEAR_MEMORY)
 

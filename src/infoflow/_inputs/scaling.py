@@ -7,16 +7,20 @@ from infoflow._inputs.column import Column, once_per_column
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
-    centred = values - np.median(values)
+    some = np.sort(values.ravel()[:: 1 + values.size // 64])
+    centred = values - some[len(some) // 2]  # a mean would lose its digits to a huge outlier
     centred /= np.abs(centred).max()  # so that squares neither overflow nor vanish
-    return (centred - centred.mean()) / centred.std()
+    centred -= centred.mean()
+    return centred / np.sqrt(np.vdot(centred, centred) / centred.size)
 
 
 @once_per_column
 def normal_scores(column: Column) -> np.ndarray:
-    """The normal quantile of each row's rank. Equal values share their middle rank."""
-    counts = column.counts
-    return standardise(ndtri((np.cumsum(counts) - counts / 2) / counts.sum())[column.codes])
+    """The normal quantile of each row's rank, standardised. Equal values share their middle rank."""
+    counts, n_rows = column.counts, len(column.values)
+    scores = ndtri((np.cumsum(counts) - counts / 2) / n_rows)
+    scores -= scores @ counts / n_rows
+    return (scores / np.sqrt(scores**2 @ counts / n_rows))[column.codes]
 
 
 def ranks(column: Column) -> np.ndarray:
@@ -38,7 +42,7 @@ def looks_normal(column: Column) -> bool:
 @once_per_column
 def is_heavy_tailed(column: Column) -> bool:
     """Whether skew, tails or outliers would let a few rows rule a fit on the raw values."""
-    return bool(np.mean(standardise(column.values) * normal_scores(column)) < 0.95)
+    return bool(standardise(column.values) @ normal_scores(column) < 0.95 * len(column.values))
 
 
 def dummies(column: Column) -> list[np.ndarray]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 from scipy.special import chdtri
 
 from infoflow._models.least_squares import Span
@@ -19,6 +20,7 @@ from infoflow._models.terms import (
     Sinusoid,
     Step,
     Term,
+    row_products,
     squared_distances,
 )
 
@@ -28,6 +30,8 @@ _SHORTLIST = 3
 _BINNED_CELLS, _PAIR_PRODUCTS, _MOST_PAIRED, _MOST_WAVES = 2**19, 4e8, 128, 48
 _KNOTS, _RIDGE_KNOTS, _GRID, _MOST_RADIAL_FEATURES = (0, 5, 9, 15, 30, 64), 8, 20, 12
 _GAUSS_NEWTON_STEPS, _MOST_OUTPUTS = 8, 16
+# Among more optional features than this most are idle, and a ridge must not name them all.
+_MOST_FREE_IN_A_RIDGE = 12
 _FAINT_AXIS, _FEWEST_AXES = 0.1, 8
 
 
@@ -49,6 +53,7 @@ class Screens:
         """`n_free` features are not lines of the regression from its start."""
         self.values, self.level, self.n_free = values, level, n_free
         self.n_features, self.n_rows = values.shape
+        self.may_be_dense = n_free <= _MOST_FREE_IN_A_RIDGE
         some = np.sort(values[:, :: 1 + self.n_rows // 2000], axis=1)
         self.is_graded = np.count_nonzero(np.diff(some, axis=1), axis=1) > 1
         # Knots span all but the few outermost rows, which would leave most of them without data.
@@ -168,7 +173,8 @@ class Screens:
             kept = tuple(np.flatnonzero(is_clear).tolist())
             sparse = self._pursue(span, values, self._ridge(kept, dense.weights[is_clear]), left)[0]
             yield Candidate(sparse, math.comb(self.n_features, len(kept)), len(kept))
-        yield Candidate(dense, 1, self.n_features)
+        if self.may_be_dense:
+            yield Candidate(dense, 1, self.n_features)
 
     def radial(self, importance: np.ndarray, size: int, rng: np.random.Generator) -> Candidate:
         """A kernel regression in the features that matter most, on `size` rows (Nyström)."""
@@ -228,12 +234,21 @@ class Screens:
         for feature in set(terms[0].features):
             centres[feature] = np.bincount(cells, self.values[feature])[filled] / counts
 
+        factors: dict[Term, np.ndarray] = {}
+        roots, means = np.sqrt(counts), sums / counts
+
+        def functions(term: Term) -> np.ndarray:
+            if isinstance(term, Interaction):  # whose factors recur from term to term
+                first, second = functions(term.first), functions(term.second)
+                return np.concatenate([first, second, row_products(first, second)])
+            return factors[term] if term in factors else factors.setdefault(term, term(centres))
+
         def bic(term: Term) -> float:
-            design = term(centres)
-            design = design - design @ counts[:, None] / self.n_rows
-            gram, moments = (design * counts) @ design.T, design @ sums
-            gain = moments @ np.linalg.solve(gram + 1e-7 * self.n_rows * np.eye(len(gram)), moments)
-            unexplained = max(1 - gain / self.n_rows, 1e-12)
+            design = functions(term)
+            design = (design - design @ counts[:, None] / self.n_rows) * roots
+            gram, moments = design @ design.T, design @ (means * roots)
+            gram.flat[:: len(gram) + 1] += 1e-7 * self.n_rows
+            unexplained = max(1 - moments @ dposv(gram, moments)[1] / self.n_rows, 1e-12)
             return self.n_rows * math.log(unexplained) + len(gram) * math.log(self.n_rows) / 2
 
         return min(terms, key=bic)

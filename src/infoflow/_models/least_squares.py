@@ -71,6 +71,7 @@ class Span:
         self.roots = None if design.weights is None else np.sqrt(design.weights)
         self.counts = np.array([self.n_rows]) if levels is None else np.bincount(levels)
         self._n_levels = int(np.count_nonzero(self.counts))
+        self.n_curved = 0  # the axes that came from other terms than lines
         self.terms: list[Term] = []
         self.axes = np.empty((0, self.n_rows))
         # The axes as coefficients of the terms' functions, and those functions' means by level.
@@ -86,9 +87,7 @@ class Span:
 
     @property
     def is_linear(self) -> bool:
-        return all(
-            t.is_linear if isinstance(t, Fixed) else isinstance(t, Lines) for t in self.terms
-        )
+        return not self.n_curved
 
     @property
     def basis(self) -> np.ndarray:
@@ -146,12 +145,10 @@ class Span:
         functions, means = self._centre(term(values), self.design.weights)
         functions = self.weighted(functions)
         gram, overlaps = functions @ functions.T, functions @ self.axes.T
-        sizes, directions = eigh(gram - overlaps @ overlaps.T)
+        outside = gram - overlaps @ overlaps.T
         least = _COLLINEAR if isinstance(term, Lines | Fixed) else _LEAST_SUPPORT
-        new = sizes > max(_COLLINEAR * gram.max(initial=0), least)
-        return Extension(
-            term, functions, means, overlaps, (directions[:, new] / np.sqrt(sizes[new])).T
-        )
+        floor = max(_COLLINEAR * gram.max(initial=0), least)
+        return Extension(term, functions, means, overlaps, whitening(outside, floor))
 
     def new_axes(self, extension: Extension) -> np.ndarray:
         turn = extension.whitening
@@ -171,7 +168,9 @@ class Span:
         self._coefficients = coefficients
         self._means = np.concatenate([self._means, extension.means])
         self.axes = np.concatenate([self.axes, mend @ axes])
-        self.terms = [*self.terms, extension.term]
+        self.terms = [*self.terms, term := extension.term]
+        if not (term.is_linear if isinstance(term, Fixed) else isinstance(term, Lines)):
+            self.n_curved += len(mend)
 
     def extended(self, terms: Iterable[Term], values: np.ndarray) -> Self:
         """A copy with the terms, or with as many of them as leave half of the degrees of freedom."""

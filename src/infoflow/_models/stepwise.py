@@ -139,7 +139,8 @@ class Stepwise:
         left = residuals[np.square(best.extension.coordinates(residuals)).sum(axis=1).argmax()]
         assert isinstance(best.candidate.term, Ridge)
         tuned = self._try(screens.pursuit(self.span, best.candidate.term, left), residuals)
-        return [max([best, *tuned], key=lambda trial: (trial.margin > 0, trial.bic))]
+        options = [best] * screens.may_be_dense + tuned
+        return sorted(options, key=lambda trial: (trial.margin > 0, trial.bic))[-1:]
 
     def _admit(self, trials: list[_Trial], residuals: np.ndarray) -> bool:
         """Best first, by BIC. One that overlaps a better one waits a round."""

@@ -36,7 +36,7 @@ variable_options = together(
 
 
 def assign(table: Table, options: dict[str, Any], *flags: str) -> list[str]:
-    """Turns these flags' patterns, and those of the rows, into names in `options`. Returns them all."""
+    """Resolves these flags' patterns, and those of the rows, in `options`. Returns the names."""
     flags = (*flags, "groups", "weights")
     options.update(zip(flags, table.assign(**{flag: options[flag] for flag in flags}), strict=True))
     return [name for flag in flags for name in options[flag]]

@@ -55,7 +55,7 @@ class FeatureSet:
 
     @cached_property
     def autocorrelations(self) -> np.ndarray:
-        """Of a few combinations that are uncorrelated one row apart too, from slowest to quickest."""
+        """Of a few combinations that are uncorrelated one row apart too, slowest first."""
         return autocorrelations(by_slowness(self.values, _N_TIMED))
 
 

@@ -118,7 +118,7 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Residuals:
-    """Both sides, cleaned of the conditions. `memory` has other bases to take autocorrelations from."""
+    """Both sides, cleaned of the conditions. Autocorrelations come from `memory`, if given."""
 
     x: CleanBasis
     y: CleanBasis
@@ -148,7 +148,7 @@ class Residuals:
         return replace(self, x=self.y, y=self.x, memory=self.memory and self.memory[::-1])
 
     def evidence(self, count: bool = True) -> Evidence:
-        """With `count`, tables of the columns' own values are a family too, where they are valid."""
+        """With `count`, tables of the columns' own values are a family too, where valid."""
         x, y, null = self.x.sets, self.y.sets, self.null
         if "linear" not in x or "linear" not in y:
             return Evidence({}, null, 1)
@@ -209,7 +209,7 @@ class Residuals:
         )
 
     def _modified(self) -> dict[str, Covariance]:
-        """A covariance whose sign changes with the conditions averages to nothing unless weighted."""
+        """A covariance whose sign follows the conditions averages to nothing unless weighted."""
         x, y, waves = self.x.sets["linear"].values, self.y.sets["linear"], self.conditions.modifiers
         if not len(waves):
             return {}
@@ -244,7 +244,7 @@ class Residuals:
         return found._replace(log_pvalue=math.log(-math.expm1(none_as_small)))
 
     def _with_counts(self, found: Evidence) -> Evidence:
-        """G tests keep their power for rare values, whose products' own variance is mostly noise."""
+        """G tests keep their power for rare values, whose products have a noisy variance."""
         from infoflow._kernels.contingency import g_statistic
 
         design, sides = self.null.design, (self.x.basis.columns, self.y.basis.columns)

@@ -43,8 +43,8 @@ def misfit_conditions(sample: Sample) -> str:
 
 def no_power(n_rows: int, width: int) -> str:
     return (
-        f"There are only {n_rows:,} rows for {width:,} columns and categories, so the test can miss "
-        "all but the plainest dependence. A large p-value says little here."
+        f"There are only {n_rows:,} rows for {width:,} columns and categories, so the test can "
+        "miss all but the plainest dependence. A large p-value says little here."
     )
 
 

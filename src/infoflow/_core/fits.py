@@ -38,7 +38,7 @@ from infoflow._models.variables import (
 from infoflow._runtime import stream
 
 # A search's chance of taking a needless term. That costs a test a degree of freedom, and a missed
-# term biases it. So the level is higher among many candidates, and highest where a link is in doubt.
+# term biases it. So the level is higher among many candidates, and highest for a doubtful link.
 _POOLED_LEVEL, _SOURCE_LEVEL, _UNDERSMOOTHING_LEVEL = 0.05, 0.1, 0.3
 # Noise of this share of what its own past leaves is added to a series. Without noise, the errors
 # of fitting a deterministic map would pass for information.
@@ -150,7 +150,7 @@ class SideFit:
 
 
 class Fits:
-    """Remembers by content. Random numbers follow content too, so memory never changes an answer."""
+    """Remembers by content. Seeds follow content too, so memory never changes an answer."""
 
     def __init__(self) -> None:
         self._remembered: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()

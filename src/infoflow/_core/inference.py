@@ -14,9 +14,7 @@ from infoflow._results.methods.steps import Step
 # n times the information that a search for terms can overlook between one pair of columns.
 _DETECTION_LIMIT = 8.0
 # The squared bias of a smoother, as a multiple of its variance, where the function has kinks.
-import os
-
-_MOST_SQUARED_BIAS = float(os.environ.get("K2", 1.0))
+_MOST_SQUARED_BIAS = 1.0
 # The search fits the difference of a tighter pair closely, so misfit costs it no more.
 _STRONG = 0.3
 # The share of the information that a code or a bound's critic may lose.

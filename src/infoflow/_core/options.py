@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from infoflow._core.model import FEWEST_HELD_OUT_ROWS, Model
+from infoflow._core.model import Model
+from infoflow._core.value import FEWEST_HELD_OUT_ROWS
 from infoflow._errors import require_choice, require_count
 from infoflow._estimators import KSG, Classifier, Discrete, Estimator, Gaussian, MIDiff
 from infoflow._estimators.protocol import RawEstimate

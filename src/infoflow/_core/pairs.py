@@ -132,7 +132,7 @@ def neighbours(
 
 
 def given_conditions(nearest: Candidate) -> Candidate:
-    """For neighbours among residuals, which can also read what the conditions do to their shapes."""
+    """Neighbours among residuals can also read what the conditions do to their shapes."""
     found = nearest.estimate
     assert found.stderr is not None
     margin = 3 * found.stderr + _SHARED_SHAPE

@@ -115,7 +115,7 @@ class Null:
         )
 
     def _misfit(self, x: np.ndarray, y: np.ndarray, covariances: np.ndarray) -> float:
-        """The share of the covariances that misfit may account for: 0 unless clear, and maybe over 1.
+        """The share of the covariances that misfit may explain: 0 unless clear, and maybe over 1.
 
         Noise spreads its covariance evenly over all directions of the rows' space. A missed effect
         of the conditions gathers in smooth functions of them, so fresh ones reveal it.

@@ -110,7 +110,7 @@ class NestedFits:
         gains = informed.log_likelihoods - without.log_likelihoods
         n_added = _n_coefficients(self.full) - _n_coefficients(self.null)
         n_added *= len(self.null.outputs)
-        # Dependent or weighted rows are fitted by chance more than independent ones (Takeuchi 1976).
+        # Chance fits dependent or weighted rows better than plain ones (Takeuchi 1976).
         effect = design.weighting_effect * design.design_effect(
             self.full.span.axes[len(self.null.span.axes) :], informed.residuals
         )
@@ -187,7 +187,7 @@ class NestedFits:
         return max(float(np.mean(sharp - blunt)), 0.0)
 
     def _summaries(self) -> np.ndarray:
-        """The functions of the conditions along which the shape of the noise is likeliest to vary."""
+        """The functions of the conditions along which the noise is likeliest to change shape."""
         source = np.vstack([part.location for part in self.source])
         fitted = np.vstack([self.target.location[:2], np.log(self.target.scale[:1]), source[:2]])
         return fitted[fitted.std(axis=1) > 0.05]
@@ -207,7 +207,7 @@ def nested_fits(
     known: Fit | None,
     rng: np.random.Generator,
 ) -> Iterator[NestedFits]:
-    """With the target as the conditions have it, and then on a scale that may suit the source better.
+    """With the target as the conditions have it, then on a scale that may suit the source better.
 
     That is the normal scores of both sides' residuals, as in a partial copula (Bergsma 2004), or
     with no conditions the target's own units.

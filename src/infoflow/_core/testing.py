@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from infoflow._core.covariance_test import Evidence, Residuals
-from infoflow._core.fits import SideFit, refit_together
-from infoflow._inputs import Sample
+from infoflow._core.covariance_test import Conditions, Evidence, Residuals
+from infoflow._core.fits import Fits, SideFit, Sources, refit_together
+from infoflow._inputs import Column, Sample
 from infoflow._models.adjustment import Adjustment
 from infoflow._models.least_squares import Span
 from infoflow._runtime import Run
@@ -16,10 +17,8 @@ from infoflow._runtime import Run
 _LOG_IN_DOUBT = math.log(0.2)
 # The squared bias of a smoother, as a share of its variance. It is 1/4 at the best bandwidth for a
 # smooth function, and the covariance of two residuals is off by the product of their biases.
-import os
-
-_SQUARED_BIAS = float(os.environ.get("K", 0.25))
-# Fresh functions that reveal misfit join the fit this many times. Then the test allows for the rest.
+_SQUARED_BIAS = 0.25
+# Fresh functions that reveal misfit join the fit this many times. The test allows for the rest.
 _MOST_PROBES = 2
 
 
@@ -44,7 +43,62 @@ class Tested:
     ran_out: bool = False
 
 
-def test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Run) -> Tested:
+@dataclass(frozen=True)
+class Fitted:
+    """A sample with the fits of its two sides. Each part is worked out when first needed, and once.
+
+    Attributes:
+        is_swapped: Whether X and Y of the sample are Y and X of the question.
+    """
+
+    fits: Fits
+    sample: Sample
+    run: Run
+    sources: Sources
+    is_swapped: bool = False
+
+    @cached_property
+    def strongest_column(self) -> Column:
+        """Of the source, which is X where the sides are not swapped."""
+        if len(x := self.as_asked.x) == 1:
+            return x[0]
+        residuals = self.tested.residuals
+        return (residuals.turned() if self.is_swapped else residuals).strongest_column()
+
+    @cached_property
+    def conditions_used(self) -> tuple[Column, ...]:
+        """Those that predict either side, and those that are not optional."""
+        if not any(column.optional for column in self.sample.z):
+            return self.sample.z
+        x, y = self.sides
+        return tuple(
+            c for c in self.sample.z if not c.optional or c.key in x.used or c.key in y.used
+        )
+
+    @property
+    def as_asked(self) -> Sample:
+        return self.sample.swapped() if self.is_swapped else self.sample
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.sources in (Sources.EACH, Sources.ALL)
+
+    @cached_property
+    def sides(self) -> tuple[SideFit, SideFit]:
+        return self.fits.sides(self.sample, self.sources, self.run.seed)
+
+    @cached_property
+    def tested(self) -> Tested:
+        """First from each side's own fit, and where that leaves doubt from a better one of both."""
+        sample, design = self.sample, self.sample.design
+        if not sample.z and not self.is_pooled:
+            x, y = (self.fits.marginal(s, design, self.run.seed) for s in (sample.x, sample.y))
+            residuals = Residuals.of(x, y, Conditions(()), Span(design))
+            return Tested(residuals, residuals.evidence(), Span(design))
+        return _test_given(sample, *self.sides, not self.is_pooled, self.run)
+
+
+def _test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Run) -> Tested:
     """Without `may_refit`, the union of the two fits is the last step."""
     # A source on lines alone has no measure of its own, and may be as rough as the target.
     n_curved = y.fit.span.n_curved * (x if may_refit else y).fit.span.n_curved

@@ -45,7 +45,7 @@ class Discrete(Estimator):
         if lone <= MOST_LONE_ROWS:
             return found
         sparse = (
-            f"There are too few rows per state: {sample.n_rows:,} rows fall in {n_states:,} states, "
+            f"Too few rows per state: {sample.n_rows:,} rows fall in {n_states:,} states, "
             f"and {lone:.0%} are alone in theirs. The value may be far off, most often too high. "
             "Merge categories, or drop columns."
         )

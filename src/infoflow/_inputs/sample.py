@@ -19,7 +19,7 @@ DiscreteSpec = bool | str | int | Iterable[Any] | Mapping[Any, bool] | None
 
 @dataclass(frozen=True)
 class Sample:
-    """One question: the columns of X, of Y and of the conditions Z, and the design of their rows."""
+    """One question: the columns of X, Y and the conditions Z, and the design of their rows."""
 
     x: Variable
     y: Variable

@@ -16,7 +16,7 @@ def standardise(values: np.ndarray) -> np.ndarray:
 
 @once_per_column
 def normal_scores(column: Column) -> np.ndarray:
-    """The normal quantile of each row's rank, standardised. Equal values share their middle rank."""
+    """The normal quantile of each row's rank, standardised. Ties share their middle rank."""
     counts, n_rows = column.counts, len(column.values)
     scores = ndtri((np.cumsum(counts) - counts / 2) / n_rows)
     scores -= scores @ counts / n_rows
@@ -24,7 +24,7 @@ def normal_scores(column: Column) -> np.ndarray:
 
 
 def ranks(column: Column) -> np.ndarray:
-    """Between 0 and 1. Equal values share their middle rank."""
+    """Between 0 and 1. Ties share their middle rank."""
     return ((np.cumsum(column.counts) - column.counts / 2) / len(column.values))[column.codes]
 
 

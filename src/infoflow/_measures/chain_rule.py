@@ -8,7 +8,7 @@ from typing import Any
 
 from infoflow._core import Model, resolve_estimator
 from infoflow._core.fits import in_order
-from infoflow._core.model import is_countable
+from infoflow._core.value import is_countable
 from infoflow._errors import InputError
 from infoflow._estimators import Discrete, Estimator
 from infoflow._estimators.protocol import RawEstimate

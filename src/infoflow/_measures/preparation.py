@@ -42,7 +42,7 @@ class Prepared:
 def prepare(
     sample: Sample, estimator: Estimator | None, subject: str = "estimator {!r}"
 ) -> Prepared:
-    """`estimator=None` is the default. `subject` words it for messages, with a place for its name."""
+    """`estimator=None` is the default. `subject` words it for messages, given its name."""
     notes = omission_notes(sample.n_omitted, sample.n_rows)
     sample, more = settled_rows(sample, estimator)
     require_rows(sample, estimator, subject)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import digamma, log_expit, logit
 
 from infoflow._core import Density, resolve_estimator
-from infoflow._core.model import FEWEST_HELD_OUT_ROWS, is_countable
+from infoflow._core.value import FEWEST_HELD_OUT_ROWS, is_countable
 from infoflow._errors import InputError
 from infoflow._estimators import Discrete, Estimator, Gaussian
 from infoflow._estimators.degenerate import EXACTLY_NOTHING, without_degenerate

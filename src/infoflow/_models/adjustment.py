@@ -61,7 +61,7 @@ class Adjusted:
 def encode_outputs(
     columns: Sequence[Column], features: Features | None, rng: np.random.Generator
 ) -> list[Adjusted]:
-    """Numbers to regress. Given `features`, each continuous column gets the scale that suits them."""
+    """Numbers to regress. Given `features`, a continuous column gets the scale that suits them."""
     parts = [Adjusted.of(column, _as_numbers(column, rng)) for column in columns]
     graded = [place for place, part in enumerate(parts) if part.is_continuous]
     if graded and features is not None:

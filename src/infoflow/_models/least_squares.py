@@ -173,7 +173,7 @@ class Span:
             self.n_curved += len(mend)
 
     def extended(self, terms: Iterable[Term], values: np.ndarray) -> Self:
-        """A copy with the terms, or with as many of them as leave half of the degrees of freedom."""
+        """A copy with the terms, or with as many as leave half of the degrees of freedom."""
         span, terms = copy.copy(self), list(terms)
         lines: list[Term] = [term for term in terms if isinstance(term, Lines) and term.features]
         curves = [term for term in terms if not isinstance(term, Lines)]

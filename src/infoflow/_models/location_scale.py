@@ -222,7 +222,7 @@ def choose_warps(features: Features, values: np.ndarray, rng: np.random.Generato
 def _row_scores(
     features: Features, warps: list[Warp], values: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, bool]:
-    """Each column's log likelihoods less Akaike's penalty, and whether its noise is plainly normal."""
+    """Each column's log likelihoods less Akaike's penalty, and whether its noise is normal."""
     warped, log_slopes = apply_warps(warps, values)
     fit = Fit.search(features, warped, None, rng)
     noise_warps = [Warp.fit(row) for row in fit.noise]

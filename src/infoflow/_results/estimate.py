@@ -163,8 +163,8 @@ class Estimate(Result):
             )
         if measured:
             sentences.append(
-                f"The differential entropy of {join_names(measured)} was estimated column by column "
-                "from the spacings of sorted values (Vasicek 1976)."
+                f"The differential entropy of {join_names(measured)} was estimated column by "
+                "column from the spacings of sorted values (Vasicek 1976)."
             )
         if self.estimator in ("spacings", "discrete"):
             return sentences
@@ -211,7 +211,8 @@ def _divergence_sentences(estimator: str) -> list[str]:
         return ["Log probabilities were estimated by the digamma function of each state's counts."]
     rival = " or, if held-out rows preferred it, from a classifier of the two samples"
     return [
-        f"The log density ratio came from a normal law for each sample{rival * (estimator == 'density')}"
+        f"The log density ratio came from a normal law for each sample"
+        f"{rival * (estimator == 'density')}"
         ", and was cross-fitted (Chernozhukov et al. 2018).",
         "The value is the variational estimate of Nguyen et al. (2010) with truncated ratios, "
         "corrected for the fit's excess risk (Akaike 1973).",

@@ -78,7 +78,7 @@ def _pvalue(link: Mapping[str, Any], threshold: float, n_rows: int) -> float:
         return float(link["pvalue"])
     if math.isnan(link["stderr"]):
         raise InputError(
-            f"threshold= needs a standard error, and estimator {link['estimator']!r} gives none here"
+            f"threshold= needs a standard error, and estimator {link['estimator']!r} has none"
         )
     error = max(link.get("error", 0), link["stderr"], 1 / n_rows)
     return threshold_pvalue(link["value"], error, threshold, link["pvalue"])

@@ -82,8 +82,9 @@ def directed_information_graph(
             conditions on all.
         checkpoint: A file that keeps finished work. The same call then carries on from it.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
-        estimator: "auto" reads all links into a target from one fit of it, and gives each the value of
-            `directed_information`. Any other of `mutual_information` tests and measures each link apart.
+        estimator: "auto" reads all links into a target from one fit of it, and gives each the
+            value of `directed_information`. Any other of `mutual_information` tests and measures
+            each link apart.
         discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:

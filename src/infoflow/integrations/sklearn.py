@@ -136,7 +136,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The chosen features. Those of a frame are picked first, as dates and numbers share no type."""
+        """The chosen features. A frame's are picked first, as dates and numbers share no type."""
         if not is_into_dataframe(X):
             return super().transform(X)
         validate_data(self, X, reset=False, skip_check_array=True)

@@ -26,8 +26,6 @@ REFERENCES = {
     "for treatment and structural parameters. The Econometrics Journal 21(1), C1–C68.",
     "Frenzel and Pompe 2007": "Frenzel, S. and Pompe, B. (2007). Partial mutual information for "
     "coupling analysis of multivariate time series. Physical Review Letters 99, 204101.",
-    "Geurts et al. 2006": "Geurts, P., Ernst, D. and Wehenkel, L. (2006). Extremely randomized "
-    "trees. Machine Learning 63(1), 3–42.",
     "Goldfeld et al. 2019": "Goldfeld, Z. et al. (2019). Estimating information flow in deep "
     "neural networks. International Conference on Machine Learning, PMLR 97, 2299–2308.",
     "Grassberger 1988": "Grassberger, P. (1988). Finite sample corrections to entropy and "

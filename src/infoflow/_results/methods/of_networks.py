@@ -69,7 +69,7 @@ def profile_sentences(profile: "LayerProfile") -> list[str]:
     return [
         *sentences,
         *estimator_sentences(profile.estimator, {}, {"steps": steps} if steps else {}, False),
-        "The 95% intervals rest on standard errors, and are widened by heuristic allowances for bias.",
+        "The 95% intervals rest on standard errors, widened by heuristic allowances for bias.",
     ]
 
 

@@ -18,7 +18,6 @@ class Step(Enum):
         "Belloni et al. 2014)."
     )
     REFITTED = "Where a link seemed likely, both sides were fitted again together, undersmoothed."
-    FOREST = "Extremely randomised trees (Geurts et al. 2006) were fitted to the residuals."
     COVARIANCE_TEST = (
         "Independence was tested by the generalised covariance measure (Shah and Peters 2020), "
         "over families of features joined by the Cauchy combination (Liu and Xie 2020)."

@@ -87,7 +87,7 @@ def test_a_category_against_a_measurement():
 
 def test_a_category_as_the_condition():
     x, y = pair(4000)
-    classes = np.arange(4000) % 5
+    classes = np.random.default_rng(1).permutation(4000) % 5
     found = ksg(x + classes, y + 2 * classes, classes.astype(str))
     assert found.value == pytest.approx(TRUTH, abs=0.04)
 

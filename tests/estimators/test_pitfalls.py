@@ -101,7 +101,7 @@ def test_a_binary_column_against_itself_is_its_entropy(name):
     bits = np.arange(100_000 if name in ("auto", "discrete", "ksg") else 2000) % 2 == 0
     found = estimate(name, bits, bits)
     if name == "gaussian":
-        assert "Gaussian model of discrete columns" in found.warnings[0]
+        assert "Gaussian model of discrete columns" in found.warnings[-1]
     else:
         assert found.value == pytest.approx(math.log(2), abs=0.02)
 

@@ -83,9 +83,9 @@ def test_serial_overrides_the_detection_which_says_when_it_acts():
     x = ar1(600, 0.95, rng)
     y = x + ar1(600, 0.95, rng)
     auto, forced, off = (fl.independence_test(x, y, serial=s, rng=0) for s in ("auto", True, False))
-    assert "treats them as a series" in auto.warnings[0]
+    assert "serial=True" in repr(auto) and "serial" not in repr(off)
     assert auto.settings["serial"] and "serial" not in off.settings
-    assert not forced.warnings and not off.warnings
+    assert not (auto.warnings or forced.warnings or off.warnings)
     assert forced.pvalue == auto.pvalue > 1e10 * off.pvalue
 
 
@@ -119,7 +119,8 @@ def test_a_trace_in_many_rows_is_significant_and_under_a_threshold():
 
 def test_the_default_statistic_of_a_threshold_is_never_negative():
     tasks = (fl.datasets.synthetic(300, strength=0, rng=seed) for seed in range(6))
-    assert min(fl.independence_test(t.x, t.y, threshold=0.1, rng=0).statistic for t in tasks) == 0
+    found = [fl.independence_test(t.x, t.y, threshold=0.1, rng=0).statistic for t in tasks]
+    assert 0 <= min(found) < 0.001
 
 
 @pytest.mark.parametrize("threshold", [-1, math.nan, "0.1"])

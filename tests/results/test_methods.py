@@ -23,6 +23,8 @@ DATA = {
     "die": _RNG.choice(list("abcdef"), N_ROWS),
     "card": _RNG.choice(list("wxyz"), N_ROWS),
 }
+DATA["effect"] = DATA["dose"] + _RNG.normal(size=N_ROWS)
+DATA["face"] = np.where(_RNG.random(N_ROWS) < 0.5, DATA["die"], "a")
 SIDES = {"x": "dose", "y": "pulse", "given": "age", "data": DATA, "rng": 7}
 
 
@@ -37,14 +39,15 @@ def check(result, said, unsaid):
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        ({}, ["I(dose; pulse | age)", "200 rows", "5 folds", "linear", "seed 7"], ["Bishop"]),
+        ({}, ["I(dose; pulse | age)", "200 rows", "implies", "seed 7"], ["Wilks"]),
+        ({"y": "effect"}, ["stepwise regressions", "Wilks"], ["Bishop", "implies"]),
         ({"given": None}, ["the mutual information I(dose; pulse),"], ["conditions"]),
-        ({"groups": "site"}, ["clustered by 20 groups"], ["series"]),
-        ({"serial": True}, ["long-run variance"], ["clustered"]),
+        ({"groups": "site"}, ["Each of 20 groups"], ["autocorrelation"]),
+        ({"serial": True}, ["autocorrelation"], ["groups"]),
         ({"estimator": fl.KSG(k=7)}, ["k = 7", "Frenzel"], ["Chernozhukov"]),
         ({"estimator": fl.KSG(scale=False), "given": None}, ["Kraskov"], ["Frenzel", "ranks"]),
         ({"estimator": fl.Gaussian(copula=False)}, ["a Gaussian model"], ["copula"]),
-        ({"x": "coin", "y": "die", "given": None}, ["Grassberger"], ["regression"]),
+        ({"x": "face", "y": "die", "given": None}, ["Grassberger"], ["regression"]),
         ({"y": "dose"}, ["No model was fitted", "1 warning"], ["folds"]),
         (
             {"estimator": fl.Classifier.as_published(k=3, n_trials=1, epochs=2)},
@@ -63,11 +66,11 @@ def test_an_estimate(options, said, unsaid):
         ({}, ["of dose and pulse given age", "Shah and Peters", "gamma"], ["permutation"]),
         ({"n_resamples": 9}, ["Shah and Peters", "9 permutations of the residuals"], ["gamma"]),
         ({"serial": True}, ["Bartlett"], ["group"]),
-        ({"threshold": 0.1}, ["exceeds 0.1 nats", "Wald", "held-out"], ["'auto'"]),
+        ({"threshold": 0.1}, ["exceeds 0.1 nats", "Wald", "Shah"], ["'auto'"]),
         ({"estimator": "gaussian"}, ["Wilks"], ["Shah"]),
         ({"estimator": "ksg", "n_resamples": 9}, ["Kraskov", "9 local permutations"], ["Shah"]),
-        ({"x": "coin", "y": "die", "given": None}, ["399 permutations"], ["Shah", "Simes"]),
-        ({"x": "card", "y": "die", "given": None}, ["399 permutations", "Shah", "Simes"], []),
+        ({"x": "coin", "y": "die", "given": None}, ["G tests"], ["permutation"]),
+        ({"x": "card", "y": "die", "given": None, "n_resamples": 9}, ["9 permutations"], ["Shah"]),
     ],
 )
 def test_a_test(options, said, unsaid):

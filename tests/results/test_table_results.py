@@ -48,11 +48,11 @@ def test_methods_tell_what_was_run(results):
     table, gaps = {"x": x, "z": z, "y": x + z + noise}, np.where(noise > 2, np.nan, x)
     named = fl.rank(table | {"x": gaps}, target="y", estimator="gaussian", correction="holm")
     cases = [
-        (results["ranking"], ["about high", "Ross, B.", "Hochberg, Y.", "skipped 1"], "Shah"),
-        (results["matrix"], ["each two of 4 columns", "Vinh, N."], "Shah"),
+        (results["ranking"], ["about high", "Shah, R.", "Hochberg, Y.", "skipped 1"], "Holm"),
+        (results["matrix"], ["each two of 4 columns", "Shah, R."], "stepwise"),
         (results["parts"], ["about u2", "Barrett, A.", "Ince, R."], "Hochberg"),
         (fl.pairwise(table, given="rest", rng=0), ["given all the others", "Shah, R."], "Ross"),
-        (fl.rank(table, target="y", method="forward", rng=0), ["2 of 2", "Rao, C."], "Hochberg"),
+        (fl.rank(table, target="y", method="forward", rng=0), ["2 of 2", "Shah, R."], "Hochberg"),
         (named, ["Ince, R.", "Holm, S.", f"at least {np.sum(noise <= 2)}"], "Ross"),
     ]
     for result, said, unsaid in cases:

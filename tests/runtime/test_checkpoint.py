@@ -19,8 +19,8 @@ import numpy as np
 import infoflow as fl
 from infoflow._series.links import Links
 
-measure, calls = Links.measure, itertools.count()
-Links.measure = lambda *a: measure(*a) if next(calls) < 3 else os.kill(os.getpid(), signal.SIGKILL)
+measure, calls = Links._measure, itertools.count()
+Links._measure = lambda *a: measure(*a) if next(calls) < 3 else os.kill(os.getpid(), signal.SIGKILL)
 fl.directed_information_graph(np.load(sys.argv[1]), checkpoint=sys.argv[2], **{OPTIONS})
 """
 

@@ -129,7 +129,7 @@ def test_resampling_is_fine_enough_for_the_correction_by_default():
 
 
 def test_too_few_resamples_are_warned_of_before_any_work(monkeypatch):
-    monkeypatch.setattr(links, "decide_sample", None)
+    monkeypatch.setattr(links.Links, "one", None)
     noise = np.random.default_rng(0).normal(size=(100, 10))
     with (
         warnings.catch_warnings(action="error"),

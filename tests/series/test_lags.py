@@ -96,8 +96,7 @@ def test_a_response_does_not_lead_a_stimulus_with_a_long_memory():
     assert fl.lag_scan(spikes, sound, max_lag=20, **RUN).pvalue > 0.001
 
 
-def test_a_lag_gets_no_credit_for_terms_that_the_first_search_missed(monkeypatch):
-    monkeypatch.setattr("infoflow._series.target_model._ROUNDS", 0)
+def test_a_lag_gets_no_credit_for_a_curve_in_the_targets_own_past():
     source, target = echo(3000, 1)
     for now in range(1, len(target)):
         target[now] += 3 * np.cos(target[now - 1])

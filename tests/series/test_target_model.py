@@ -125,8 +125,12 @@ def test_a_checkpoint_of_release_0_1_resumes_and_its_links_keep_their_values(tmp
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        ({}, ["6 links among 3 series", "Rao 1948", "Belloni", "Hochberg"], ["Wald", "Ince"]),
-        ({"prune": False, "threshold": 0.01}, ["exceed 0.01 nats"], ["Belloni"]),
+        (
+            {},
+            ["6 links among 3 series", "Shah and Peters", "Belloni", "Hochberg"],
+            ["Wald", "Ince"],
+        ),
+        ({"prune": False, "threshold": 0.01}, ["exceed 0.01 nats"], ["Ince"]),
         ({"estimator": "gaussian", "correction": "holm"}, ["Ince", "Holm"], ["Rao", "Belloni"]),
         ({"lags": [1, 3], "targets": "c"}, ["2 links", "lags 1 and 3", "link's lag"], ["Massey"]),
     ],

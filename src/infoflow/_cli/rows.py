@@ -43,14 +43,14 @@ def assign(table: Table, options: dict[str, Any], *flags: str) -> list[str]:
 
 
 def read_variables(table: Table, options: dict[str, Any], *flags: str) -> dict[str, Any]:
-    """The library's keywords, with the data. Left empty, the first flag takes all other columns."""
+    """The library's keywords, with the data. Left out, the first flag takes all other columns."""
+    is_left_out = not options[flags[0]]
     options = dict(options)
     named = assign(table, options, *flags)
-    options[flags[0]] = options[flags[0]] or [name for name in table.names if name not in named]
-    variables, discrete = (
-        [n for flag in flags for n in options[flag]],
-        table.select(options["discrete"]),
-    )
+    if is_left_out:
+        options[flags[0]] = [name for name in table.names if name not in named]
+    variables = [name for flag in flags for name in options[flag]]
+    discrete = table.select(options["discrete"])
     data = table.read(variables + options["groups"] + options["weights"], discrete)
     # A column of groups may be read as text, and is still no variable.
     discrete = [name for name in discrete if name in variables or name not in named]

@@ -36,13 +36,18 @@ _RESOLUTION = 12
 _DISCOUNTS, _CONCENTRATIONS = (0.0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.99), 4.0 ** np.arange(-2, 9)
 
 
-def copula_bound(x: Column, y: Column, design: Design, design_effect: float) -> Candidate:
-    """From the share of the variance of y's normal scores that x's scores or categories explain."""
-    scores, n_rows = normal_scores(y), design.n_rows
+def copula_fit(x: Column, y: Column) -> np.ndarray:
+    """Of y's normal scores, from x's scores or categories."""
+    scores = normal_scores(y)
     if x.nominal:
-        fitted, dof = (np.bincount(x.codes, scores) / x.counts)[x.codes], x.n_levels - 1
-    else:
-        fitted, dof = normal_scores(x) * (normal_scores(x) @ scores / n_rows), 1
+        return (np.bincount(x.codes, scores) / x.counts)[x.codes]
+    return normal_scores(x) * (normal_scores(x) @ scores / len(scores))
+
+
+def copula_bound(x: Column, y: Column, design: Design, design_effect: float) -> Candidate:
+    """From the share of the variance of y's normal scores that x explains."""
+    scores, fitted, n_rows = normal_scores(y), copula_fit(x, y), design.n_rows
+    dof = x.n_levels - 1 if x.nominal else 1
     left = max(1 - float(fitted @ scores) / n_rows, 1e-12)
     # The log of a sum of squares is that of a chi-square, whose mean is known.
     chance = float(digamma((n_rows - 1) / 2) - digamma(max(n_rows - 1 - dof, 1) / 2)) / 2

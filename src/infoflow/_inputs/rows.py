@@ -24,12 +24,6 @@ _CLEAR_MEMORY = 3.0
 # A polynomial of this degree follows what sorting a table does to its other columns.
 _SORTING_DEGREE = 7
 
-SERIES = (
-    "Neighbouring rows are alike, so they were treated as a series, which widens the interval and "
-    "raises the p-value. For repeated measures give groups=, for what drives what use "
-    "directed_information, and if the rows are only sorted pass serial=False."
-)
-
 
 def settle_rows(sample: Sample, may_drop: bool = True) -> tuple[Sample, tuple[str, ...]]:
     """The sample with its design complete, and a line for each thing that was found."""
@@ -40,7 +34,6 @@ def settle_rows(sample: Sample, may_drop: bool = True) -> tuple[Sample, tuple[st
     if sample.design.serial == "auto":
         serial = sample.design.groups is None and _looks_serial(sample)
         sample = replace(sample, design=replace(sample.design, serial=serial))
-        notes += (SERIES,) * serial
     return sample, notes
 
 

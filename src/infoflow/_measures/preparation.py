@@ -21,6 +21,12 @@ FEWEST_ROWS = 10
 _FEWEST_EFFECTIVE_ROWS = 5
 # Near the leanest peaks, so that work which would fit is not refused.
 _CHECKING_BYTES_PER_CELL, _FITTING_BYTES_PER_CELL = 16, 30
+# The default's value allows for series. That of a named estimator does not.
+_SERIES = (
+    "Neighbouring rows are alike, so they were treated as a series, which widens the interval and "
+    "raises the p-value. For repeated measures give groups=, for what drives what use "
+    "directed_information, and if the rows are only sorted pass serial=False."
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,10 @@ def prepare(
 def settled_rows(sample: Sample, estimator: Estimator | None) -> tuple[Sample, tuple[str, ...]]:
     require_weights_honoured(sample.design, estimator)
     # Whoever names the counting estimator has said that every value is a category.
+    is_undecided = sample.design.serial == "auto"
     sample, notes = settle_rows(sample, may_drop=not isinstance(estimator, Discrete))
+    if is_undecided and sample.serial and not is_default(estimator):
+        notes += (_SERIES,)
     if estimator is not None and not estimator._honours_weights:  # each copy then counts once
         sample = replace(sample, design=replace(sample.design, weights=None))
     return sample, notes

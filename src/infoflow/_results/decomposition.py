@@ -107,4 +107,6 @@ class Decomposition(Result):
         fields = vars(part) if isinstance(part, Estimate) else part
         kept = {name: value for name, value in fields.items() if name not in _HEADER}
         kept["unit"] = self.unit
-        return Estimate(**kept)
+        rebuilt = Estimate(**kept)
+        rebuilt._coerce(_version=str(fields.get("infoflow_version", rebuilt._version)))
+        return rebuilt

@@ -92,6 +92,7 @@ class Estimate(Result):
         if self.bounds is not None:
             parts.append(f"bounds {format_range(self.bounds)}")
         parts += [f"estimator={self.estimator!r}", f"n_samples={self.n_samples}"]
+        parts += ["serial=True"] * (self.settings.get("serial") is True)
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
         return f"Estimate({', '.join(parts)}){notes}"
 

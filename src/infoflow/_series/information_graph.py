@@ -176,7 +176,7 @@ def _identity(
 def _measure_all(
     links: Links, pairs: Sequence[Key], store: Checkpoint
 ) -> tuple[dict[Key, Any], tuple[str, ...]]:
-    notes = constant_warnings(links.history) if links.meter.is_modelled else ()
+    notes = constant_warnings(links.history)
     found = _finished_links(links, pairs, store)
     left = [pair for pair in pairs if pair not in found]
     if left and links.meter.is_modelled:

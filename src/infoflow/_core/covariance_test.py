@@ -196,6 +196,17 @@ class Residuals:
         scores[basis.sets["linear"]] += math.log(n_rows) / 2  # each column has many other functions
         return basis.columns[basis.owners[np.where(basis.owners < 0, -1, scores).argmax()]]
 
+    def strongest_products(self, evidence: Evidence) -> np.ndarray:
+        """Row by row, of the two functions that covary most in the most significant family."""
+        name = min(
+            _FAMILIES.keys() & evidence.families.keys(), key=lambda n: (evidence.families[n], n)
+        )
+        x, y = (
+            s.sets[own].values for s, own in zip((self.x, self.y), _FAMILIES[name][1:], strict=True)
+        )
+        first, _, second = np.linalg.svd(x @ y.T, full_matrices=False)
+        return ((first[:, 0] @ x) * (second[0] @ y)).astype(float)
+
     def _strongest_pair(self) -> Covariance:
         x, y = self.x.rows("linear"), self.y.rows("linear")
         scores = _squared_scores(x, y)

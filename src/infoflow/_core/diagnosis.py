@@ -6,7 +6,6 @@ import numpy as np
 
 from infoflow._estimators.discrete import MOST_LONE_ROWS, lone_share
 from infoflow._inputs import Sample
-from infoflow._inputs.column import listed
 from infoflow._models.adjustment import Adjusted
 
 FAILED = (
@@ -30,14 +29,6 @@ def still_improving(sample: Sample) -> str:
     return (
         f"The fit is still improving at {sample.n_rows:,} rows, so the value is probably low and "
         "would rise with more. The interval allows for that only roughly."
-    )
-
-
-def misfit_conditions(sample: Sample) -> str:
-    return (
-        f"The conditions ({listed(sample.z)}) act on {listed(sample.x)} and {listed(sample.y)} in "
-        f"more detail than {sample.n_rows:,} rows can fit. What is missed looks like a link, "
-        "so the value may be too high and the p-value too small."
     )
 
 

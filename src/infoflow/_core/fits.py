@@ -296,8 +296,6 @@ def refit_together(
         offered = features.offering(np.vstack([features.values, fitted]))
         wider = Stepwise(offered, _UNDERSMOOTHING_LEVEL, rng, search.span)
         wider.grow(np.vstack([x.leading, y.leading], dtype=float))
-        search.ran_out |= wider.ran_out
-        search.n_selected += wider.n_selected
     return Adjustment(parts[:n_x], parts[n_x:], features, fit), x, y, search
 
 

@@ -13,8 +13,6 @@ from infoflow._results.methods.steps import Step
 
 # n times the information that a search for terms can overlook between one pair of columns.
 _DETECTION_LIMIT = 8.0
-# The squared bias of a smoother, as a multiple of its variance, where the function has kinks.
-_MOST_SQUARED_BIAS = 1.0
 # The search fits the difference of a tighter pair closely, so misfit costs it no more.
 _STRONG = 0.3
 # The share of the information that a code or a bound's critic may lose.
@@ -81,15 +79,15 @@ def with_allowances(
     )
 
 
-def with_misfit(found: RawEstimate, seen: float, error_variance: float) -> RawEstimate:
+def with_misfit(found: RawEstimate, seen: float, shift: float) -> RawEstimate:
     """Widens the interval by what both regressions on the conditions may have missed.
 
-    That moves the correlation of a normal pair either way. `seen` is the share of it that a probe
-    has shown to be misfit.
+    That moves the correlation of a normal pair either way by `shift`. `seen` is the share of it
+    that a probe has shown to be misfit.
     """
-    if found.interval is None or not (seen or error_variance) or not math.isfinite(found.value):
+    if found.interval is None or not (seen or shift) or not math.isfinite(found.value):
         return found
-    value, shift = max(found.value, 0.0), _MOST_SQUARED_BIAS * error_variance
+    value = max(found.value, 0.0)
     correlation = math.sqrt(-math.expm1(-2 * min(value, _STRONG)))
 
     def information(rho: float) -> float:

@@ -18,6 +18,7 @@ from infoflow._core.wide import held_out_log_pvalue
 from infoflow._estimators.ceiling import within_range
 from infoflow._estimators.protocol import RawEstimate, RawTestResult
 from infoflow._inputs import Column, Sample
+from infoflow._inputs.codes import with_codes
 from infoflow._models.adjustment import outputs_of
 from infoflow._models.regressor import cross_predictions
 from infoflow._models.variables import absorbed_factor, encode_features
@@ -33,10 +34,6 @@ _SIZEABLE = 0.1
 _HELD_OUT_SHARE = 0.1
 # Fits on their own rows take memory for each row. Of more rows, a part settles a plain link.
 _MOST_FITTED_ROWS, _PILOT_ROWS, _LOG_PLAIN = 200_000, 50_000, math.log(1e-6)
-# A smoother's squared bias may be this multiple of its variance, even where no probe shows it.
-_UNSEEN_BIAS = 4
-# Evidence of which misfit may explain a smaller share than this stands without a warning.
-_NOTABLE_MISFIT = 0.3
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,7 @@ class Model:
 
     def ask(self, sample: Sample, run: Run, sources: Sources = Sources.ONE) -> "Question":
         """The rows are settled. No answer depends on names, on order, or on which side is X."""
+        sample = with_codes(sample)
         x, y, z = map(in_order, (sample.x, sample.y, sample.z))
         if (not z and len(x) == 1) or absorbed_factor(x + y + z) in x + y:
             sources = Sources.ONE  # there is nothing to share, or a source that cannot be hidden
@@ -99,7 +97,7 @@ class Question:
             name[:-2] + sides.get(name[-2:], name[-2:]): math.exp(own.log_pvalue)
             for name, own in evidence.families.items()
         }
-        notes = [diagnosis.misfit_conditions(self.fitted.as_asked)] * self._may_be_misfit
+        notes = []
         width = sum(len(s.basis.sets["linear"]) for s in (self.residuals.x, self.residuals.y))
         width += sum(not column.optional for column in sample.z)
         if pvalue > 0.05 and width > sample.n_rows / 2:
@@ -130,17 +128,15 @@ class Question:
         if (is_significant and not is_faint) or (sample.serial and best.estimate.value > _SIZEABLE):
             best = best_candidate(self._value.candidates())
             best = best._replace(estimate=_at_least(best.estimate, min(implied, _WEAK)))
-        found = with_misfit(
-            best.estimate, evidence.strongest.misfit, self.fitted.tested.error_variance
-        )
+        # Where a function has kinks, a smoother's squared bias is as large as its variance.
+        shift = self.fitted.tested.error_variance + self.fitted.tested.hidden
+        found = with_misfit(best.estimate, evidence.strongest.misfit, shift)
         if found.interval is not None and not is_significant:
             found = replace(found, interval=(0.0, found.interval[1]))
         if sample.z:
             x, y = self.fitted.sides
             is_linear = self.fitted.is_pooled or (x.fit.span.is_linear and y.fit.span.is_linear)
             notes += diagnosis.determined_columns(x.parts + y.parts, is_linear)
-        if evidence.strongest.misfit > _NOTABLE_MISFIT:
-            notes.append(diagnosis.misfit_conditions(self.fitted.as_asked))
         return self._finished(best._replace(estimate=found), notes, *self._steps())
 
     @property
@@ -164,15 +160,6 @@ class Question:
     def _value(self) -> ValueSteps:
         return ValueSteps(self.fitted, self.model.n_folds, self.model.n_components)
 
-    @property
-    def _may_be_misfit(self) -> bool:
-        tested, evidence = self.fitted.tested, self.fitted.tested.evidence
-        reach = _UNSEEN_BIAS * tested.n_selected / math.sqrt(evidence.null.dof + 1)
-        is_within_reach = tested.ran_out or 2 * self.sample.n_rows * evidence.statistic < reach**2
-        return evidence.strongest.misfit > _NOTABLE_MISFIT or (
-            is_within_reach and evidence.log_pvalue <= _LOG_SIGNIFICANT
-        )
-
     @cached_property
     def _log_pvalue(self) -> float:
         log_pvalue = self.fitted.tested.evidence.log_pvalue
@@ -190,6 +177,7 @@ class Question:
         tested, steps = self.fitted.tested, [Step.COVARIANCE_TEST]
         steps += [Step.POOLED if self.fitted.is_pooled else Step.ADJUSTED] * bool(self.sample.z)
         steps += [Step.REFITTED] * (tested.adjustment is not None)
+        steps += [Step.MISFIT] * bool(tested.hidden or tested.evidence.strongest.misfit)
         steps += [Step.G_TEST] * ("counts" in tested.evidence.families)
         steps += [Step.HELD_OUT_TEST] * ("_held_out" in vars(self))
         steps += [Step.REGRESSOR] * (self.model.regressor is not None and bool(self.sample.z))

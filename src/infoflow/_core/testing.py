@@ -8,8 +8,9 @@ import numpy as np
 
 from infoflow._core.covariance_test import Conditions, Evidence, Residuals
 from infoflow._core.fits import Fits, SideFit, Sources, refit_together
-from infoflow._inputs import Column, Sample
-from infoflow._models.adjustment import Adjustment
+from infoflow._core.misfit import hidden_correlation
+from infoflow._inputs import Column, Sample, Variable
+from infoflow._models.adjustment import Adjusted, Adjustment
 from infoflow._models.least_squares import Span
 from infoflow._runtime import Run
 
@@ -29,9 +30,8 @@ class Tested:
     Attributes:
         span: The functions of the conditions that both sides were cleaned of.
         error_variance: Of the curves fitted to the two sides, as a share of their noise.
+        hidden: The correlation that a missed effect of the conditions may explain.
         adjustment: The fit of both sides together, where there was one.
-        n_selected: The functions in that fit which a search chose.
-        ran_out: Whether the search wanted more of them than the rows allow.
     """
 
     residuals: Residuals
@@ -39,8 +39,18 @@ class Tested:
     span: Span
     error_variance: float = 0.0
     adjustment: Adjustment | None = None
-    n_selected: int = 0
-    ran_out: bool = False
+    hidden: float = 0.0
+
+    def doubted(self, x: list[Adjusted], y: list[Adjusted], conditions: Variable) -> "Tested":
+        """Less the evidence that a missed effect may explain, if there is any to lose."""
+        if self.evidence.log_pvalue > _LOG_IN_DOUBT:
+            return self
+        products = self.residuals.strongest_products(self.evidence)
+        if not (hidden := hidden_correlation(products, x, y, conditions, self.span.design)):
+            return self
+        null = self.evidence.null
+        evidence = self.residuals.allowing(null.bias + hidden, null.probe).evidence()
+        return replace(self, evidence=evidence, hidden=hidden)
 
 
 @dataclass(frozen=True)
@@ -117,7 +127,9 @@ def _test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Ru
         )
         selected = [span.residuals(own).astype(np.float32) for own in y.terms_of_source]
         both = replace(both, selected=selected)
-        return Tested(both, both.allowing(bias).evidence(), span, variance)
+        tested = Tested(both, both.allowing(bias).evidence(), span, variance)
+        used = tuple(c for c in sample.z if c.key in x.used or c.key in y.used)
+        return tested.doubted(x.parts, y.parts, used)
 
     adjustment, x_basis, y_basis, search = refit_together(
         sample, x.parts + y.parts, run.generator("refit")
@@ -130,4 +142,5 @@ def _test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Ru
         if probe is None or n_probes == _MOST_PROBES or not evidence.strongest.misfit:
             break
         span.add(probe)
-    return Tested(both, evidence, span, variance, adjustment, search.n_selected, search.ran_out)
+    tested = Tested(both, evidence, span, variance, adjustment)
+    return tested.doubted(adjustment.x, adjustment.y, sample.z)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import chdtri
 
 from infoflow._models.candidates import Candidate, Screens
 from infoflow._models.least_squares import Extension, Span, eigh
+from infoflow._models.product_screen import ProductScreen
 from infoflow._models.terms import Curve, Lines, Ridge, feature_shares
 from infoflow._models.variables import Features
 
@@ -50,8 +52,7 @@ class Stepwise:
     ) -> None:
         self.values, self.level, self.rng = features.values, level, rng
         self.span = span or Span(features.design, features.levels)
-        self.ran_out, self._n_inherited = False, len(self.span.terms)
-        self.n_selected = 0  # basis functions that a test has admitted
+        self._n_inherited = len(self.span.terms)
         self._may_curve = features.may_curve and features.n_rows >= _FEWEST_ROWS_FOR_CURVES
         forced = () if span else tuple(np.flatnonzero(features.forced).tolist())
         if 0 < len(forced) <= self.span.degrees_of_freedom / 3:
@@ -86,6 +87,7 @@ class Stepwise:
             return self._admit(trials, residuals)
         trials += self._try(screens.curves(pulls), residuals)
         trials += self._try(screens.interactions(pulls), residuals)
+        trials += self._try(self._products(pulls, self.span.terms), residuals)
         starts = self._try(screens.ridges(outputs, pulls), residuals)
         trials += self._tuned_ridge(screens, starts, residuals, trials)
         return self._admit(trials, residuals) or self._admit_radial(screens, residuals)
@@ -110,6 +112,11 @@ class Stepwise:
             return None
         importance = self._importance + 0.1 * self._importance.mean() + 1e-9
         return span.extension(self._screens.radial(importance, size, self.rng).term, self.values)
+
+    @cached_property
+    def _products(self) -> ProductScreen:
+        assert self._screens is not None
+        return ProductScreen(self._screens)
 
     def _residuals(self, outputs: np.ndarray) -> np.ndarray:
         """Each output's, and their principal components.
@@ -159,10 +166,8 @@ class Stepwise:
             ):
                 continue
             if self.span.rank + len(axes) > self._most_rank:
-                self.ran_out |= first_score.bic > 0
                 continue
             self.span.add(extension, axes)
-            self.n_selected += len(axes)
             self._importance[list(candidate.term.features)] += first_score.margin * feature_shares(
                 candidate.term
             )

@@ -36,6 +36,18 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Levels:
+    """An indicator for each value of a number, or for each stretch between the cuts."""
+
+    features: tuple[int]
+    cuts: tuple[float, ...]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        codes = np.searchsorted(self.cuts, values[self.features[0]])
+        return (codes == np.arange(1, len(self.cuts) + 1)[:, None]).astype(float)
+
+
+@dataclass(frozen=True)
 class Curve:
     """A line, a parabola, and Gaussian radial functions evenly spaced from `low` to `high`."""
 
@@ -85,6 +97,32 @@ class Interaction:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         first, second = self.first(values), self.second(values)
         return np.concatenate([first, second, row_products(first, second)])
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """A product of fitted factors, as its derivatives in their weights, with their main effects.
+
+    A factor is a weighted sum of its term's functions, and the last weight is its intercept.
+    """
+
+    terms: tuple[Term, ...]
+    weights: tuple[np.ndarray, ...]
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        return Terms(self.terms).features
+
+    def factors(self, values: np.ndarray) -> list[np.ndarray]:
+        pairs = zip(self.terms, self.weights, strict=True)
+        return [weights[:-1] @ term(values) + weights[-1] for term, weights in pairs]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        factors, functions = self.factors(values), []
+        for place, term in enumerate(self.terms):
+            own, others = term(values), np.prod(factors[:place] + factors[place + 1 :], axis=0)
+            functions += [own, own * others, others[None]]
+        return np.concatenate(functions)
 
 
 @dataclass(frozen=True, eq=False)

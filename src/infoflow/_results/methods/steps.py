@@ -23,6 +23,10 @@ class Step(Enum):
         "over families of features joined by the Cauchy combination (Liu and Xie 2020)."
     )
     G_TEST = "G tests on grids of the values were among those families."
+    MISFIT = (
+        "The residuals showed signs of an effect of the conditions that the regressions had "
+        "missed, and the p-value and the interval allowed for it."
+    )
     TABLE = "The statistic was the information in the table of counts."
     HELD_OUT_TEST = "The gain in held-out log likelihood was tested too."
     IMPLIED = "Where the test saw nothing, the value was the information that its evidence implies."

@@ -1,0 +1,71 @@
+"""Whole numbers may be amounts or codes. Which they are shows in what they do to other columns."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from infoflow._inputs.column import Column, Kind, once_per_column
+from infoflow._inputs.sample import Sample, Variable
+from infoflow._inputs.scaling import normal_scores
+
+# In standard errors, as a table may put hundreds of columns to this test.
+_CLEAR = 4.0
+# Codes in no order leave all of their effect unpredicted by their neighbours, and amounts none.
+_LEAST_ROUGH_SHARE = 0.4
+_FEWEST_ROWS_PER_CODE, _MOST_WITNESSES = 2, 32
+
+
+def with_codes(sample: Sample) -> Sample:
+    """With each column of whole numbers that acts as a set of labels read as one."""
+    if not sample.design.is_independent:  # rows that share a value may then share their noise
+        return sample
+
+    def read(side: Variable, witnesses: Variable) -> Variable:
+        return tuple(
+            _as_labels(c) if _may_be_code(c) and _is_rough(c, witnesses) else c for c in side
+        )
+
+    x, y, z = sample.x, sample.y, sample.z
+    return replace(sample, x=read(x, y), y=read(y, x), z=read(z, x + y))
+
+
+@once_per_column
+def _may_be_code(column: Column) -> bool:
+    """A few values need no decision, as they are fitted both in their order and one by one."""
+    if column.kind in (Kind.NOMINAL, Kind.ORDINAL) or column.lag:
+        return False
+    is_recurring = _FEWEST_ROWS_PER_CODE * column.n_levels <= len(column.values)
+    return is_recurring and bool(np.all(column.values % 1 == 0))
+
+
+@once_per_column
+def _as_labels(column: Column) -> Column:
+    return replace(column, values=column.codes.astype(float), nominal=True)
+
+
+def _is_rough(column: Column, witnesses: Variable) -> bool:
+    """Whether the witnesses' mean at each value is far from what the values beside it predict."""
+    functions = [f for c in witnesses[:_MOST_WITNESSES] for f in _functions(c)][:_MOST_WITNESSES]
+    counts, n_rows, n_levels = column.counts, len(column.values), column.n_levels
+    chance = 1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4
+    for values in functions:
+        means = np.bincount(column.codes, values) / counts
+        noise = float(np.square(values - means[column.codes]).sum()) / (n_rows - n_levels) + 1e-12
+        bends = means[1:-1] - (means[:-2] + means[2:]) / 2
+        ratios = bends**2 / (noise * chance)
+        # Neighbouring bends share two of their three means, which doubles the variance of their sum.
+        error = math.sqrt(2 * max(ratios.var(), 2) / len(ratios) + 2 / (n_rows - n_levels))
+        rough = (ratios.mean() - 1) * noise / np.mean(1.5 / chance)
+        if ratios.mean() - 1 > _CLEAR * error and rough > _LEAST_ROUGH_SHARE * (
+            values.var() - noise
+        ):
+            return True
+    return False
+
+
+def _functions(column: Column) -> np.ndarray:
+    if not column.nominal:
+        return normal_scores(column)[None]
+    commonest = np.argsort(-column.counts, kind="stable")[: min(column.n_levels - 1, 4)]
+    return (column.codes == commonest[:, None]).astype(float)

@@ -126,7 +126,8 @@ run_options = together(
         "executor",
         metavar="ADDRESS",
         callback=_connected,
-        help="Run on the Dask cluster at tcp://HOST:PORT, or in this scheduler file.",
+        help="Run on the Dask cluster at tcp://HOST:PORT or tls://HOST:PORT, or in this scheduler "
+        "file. The key for TLS comes from Dask's settings.",
     ),
     click.option(
         "--progress/--no-progress",

@@ -107,10 +107,12 @@ def plot(
         raise InputError(f"{next(iter(options))}= applies only to the network of a graph")
 
     from infoflow._plot.fonts import make_legible
+    from infoflow._plot.names import shorten_ticks
     from infoflow._plot.style import canvas
 
     with canvas(ax, _figure_size(result, kind)) as axes:
         draw(result, axes, **options)
+        shorten_ticks(axes)
         make_legible(axes)
     return axes
 

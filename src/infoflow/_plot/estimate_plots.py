@@ -8,12 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from infoflow._errors import InputError
+from infoflow._plot.names import LONGEST_NAME
 from infoflow._plot.style import add_legend, add_title, colours, wrapped
 from infoflow._results import Estimate
 from infoflow._results.wording import format_amount
 
 Estimates = Sequence[Estimate] | Mapping[Any, Estimate]
-_LABEL_WIDTH = 30
 
 
 def draw_interval(estimate: Estimate, ax: Axes) -> None:
@@ -43,13 +43,13 @@ def interval_height(estimates: Estimate | Estimates) -> float:
 def _row_labels(estimates: Estimates) -> list[str]:
     """Their keys, or else whatever tells them apart: names, the estimator, or their places."""
     if isinstance(estimates, Mapping):
-        return [wrapped(str(key), _LABEL_WIDTH) for key in estimates]
+        return [wrapped(str(key), LONGEST_NAME) for key in estimates]
     traits = [(estimate._formula(), estimate.estimator) for estimate in estimates]
     varying = [column for column in zip(*traits, strict=True) if len(set(column)) > 1]
     labels = [", ".join(column[row] for column in varying) for row in range(len(traits))]
     if len(set(labels)) < len(labels) or not varying:
         labels = [f"#{place} {label}".strip() for place, label in enumerate(labels, 1)]
-    return [wrapped(label, _LABEL_WIDTH) for label in labels]
+    return [wrapped(label, LONGEST_NAME) for label in labels]
 
 
 def _draw_rows(estimates: Sequence[Estimate], ax: Axes) -> None:

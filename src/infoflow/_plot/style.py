@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
 from infoflow._errors import InputError
+from infoflow._plot.names import LONGEST_NAME, short_names
 
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_IN_A_COLUMN = 16
-_LONGEST_NAME = 24
+_LETTERS_ACROSS = 70
 
 
 @contextmanager
@@ -42,11 +43,6 @@ def colours(count: int) -> list[Any]:
     return [matplotlib.colormaps["turbo"](place / (count - 1)) for place in range(count)]
 
 
-def shortened(name: str) -> str:
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
-
-
 def add_title(ax: Axes, text: str) -> None:
     ax.set_title(wrapped(text, 52), parse_math=False, usetex=False)
 
@@ -64,15 +60,16 @@ def add_legend(
     ax: Axes, entries: Sequence[tuple[Artist, str]], title: str | None = None, below: bool = True
 ) -> None:
     """Outside the data. Names are shown as typed, with any "$" or leading underscore."""
+    names = short_names([name for _, name in entries], LONGEST_NAME * (2 if below else 1))
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
     n_columns = 1 + (len(entries) - 1) // _MOST_IN_A_COLUMN
     if below:
         under = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)  # in inches
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
-        n_columns = min(len(entries), max(1, 70 // (8 + max(len(name) for _, name in entries))))
+        n_columns = min(len(entries), max(1, _LETTERS_ACROSS // (8 + max(map(len, names)))))
     handles = [handle for handle, _ in entries]
     legend = ax.legend(
         handles, ["-"] * len(entries), title=title, ncols=n_columns, frameon=False, **place
     )
-    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
+    for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, parse_math=False, usetex=False)

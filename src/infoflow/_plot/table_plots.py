@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from infoflow._plot.style import AS_TYPED, add_title, shortened
+from infoflow._plot.style import AS_TYPED, add_title
 from infoflow._results import Decomposition, InformationMatrix, Ranking
 
 _MOST_BARS = 25
@@ -25,7 +25,7 @@ def draw_ranking(ranking: Ranking, ax: Axes) -> None:
     is_forward = ranking.settings.get("method") == "forward"
     what = "Information added, in the order chosen" if is_forward else "Information"
     ax.set_xlabel(f"{what} ({ranking.unit}), with 95% intervals")
-    target = shortened(", ".join(ranking.variables.get("target", ())))
+    target = ranking._names("target")
     count = len(ranking.features)
     some = f": the first {_MOST_BARS} of {count:,}" if count > _MOST_BARS else ""
     grey = " (grey is not significant)" if "0.75" in colours else ""
@@ -38,7 +38,7 @@ def draw_parts(decomposition: Decomposition, ax: Axes) -> None:
     values, lows, highs = np.transpose(figures)
     _draw_bars(ax, list(parts), values, lows, highs, ["C0"] * 4 + ["0.5"])
     ax.set_xlabel(f"Information ({decomposition.unit}), with 95% intervals")
-    target = shortened(", ".join(decomposition.variables.get("target", ())))
+    target = decomposition._names("target")
     add_title(ax, f"What two sources tell about {target}")
 
 
@@ -56,7 +56,7 @@ def _draw_bars(
     ax.barh(places, np.minimum(values, edge), color=colours or None)
     ax.hlines(places, np.minimum(lows, edge), np.minimum(highs, edge), color="0.1", linewidth=1)
     size = min(10, 190 / max(len(names), 1))
-    ax.set_yticks(places, list(map(shortened, names)), size=size, **AS_TYPED)
+    ax.set_yticks(places, names, size=size, **AS_TYPED)
     ax.set(xlim=(None, edge), ylim=(max(len(names), 1) - 0.4, -0.6))
     ax.spines[["right", "top"]].set_visible(False)
 
@@ -73,7 +73,7 @@ def draw_heat_map(matrix: InformationMatrix, ax: Axes) -> None:
     for i, j in np.argwhere(matrix.significant[cells]) if count <= _MOST_WITH_FIGURES else ():
         ink, size = "white" if shown[i, j] > 0.55 else "0.1", min(10, 70 / count)
         ax.text(j, i, f"{shown[i, j]:.2f}", ha="center", va="center", color=ink, size=size)
-    names = [shortened(matrix.nodes[place]) for place in order] * (count <= _MOST_NAMED)
+    names = [matrix.nodes[place] for place in order] * (count <= _MOST_NAMED)
     size = min(10, 55 * ax.bbox.height / ax.figure.dpi / count)
     ax.set_xticks(range(len(names)), names, rotation=90, size=size, **AS_TYPED)
     ax.set_yticks(range(len(names)), names, size=size, **AS_TYPED)

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from infoflow._errors import InputError
+from infoflow._plot.names import short_names
 from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
@@ -45,6 +46,8 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     LayerProfile: profile_section,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "matplotlib")
+# Longer than any figure or interval.
+_LONGEST_WORD, _LONGEST_CELL = 12, 28
 
 
 def render_page(title: str, named: Sequence[tuple[str | None, Result]]) -> str:
@@ -57,6 +60,8 @@ def render_page(title: str, named: Sequence[tuple[str | None, Result]]) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["short_names"] = short_names
+    environment.tests["long"] = _is_long
     template = environment.get_template("page.html")
     return template.render(title=title, parts=parts, versions=_versions())
 
@@ -78,6 +83,11 @@ def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
         "variables": _variables(result),
         "settings": _settings(result),
     }
+
+
+def _is_long(cell: str) -> bool:
+    """Such a cell may break within a word, which a figure must never do."""
+    return len(cell) > _LONGEST_CELL or any(len(word) > _LONGEST_WORD for word in cell.split())
 
 
 def _variables(result: Result) -> ReportTable:

@@ -48,7 +48,9 @@ def draw_picture(
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         figure = Figure(figsize=(width, height), layout="constrained")
         draw(figure.subplots())
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+        # The layout makes no room for the ends of a long title, so the image is fitted to its ink.
+        metadata = {"Date": None, "Creator": None}
+        figure.savefig(image, format="svg", bbox_inches="tight", metadata=metadata)
     encoded = base64.b64encode(image.getvalue().encode()).decode()
     return Picture(description, encoded, is_wide=width > 1.2 * _WIDTH)
 

@@ -16,4 +16,15 @@ function addCue(box) {
   addEventListener("load", update);
 }
 
+// On a phone, each row of a wide table is a card, in which a figure stands under its own heading.
+function labelCells(table) {
+  const headings = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
+  if (headings.length <= 3) return;
+  table.classList.add("cards");
+  for (const row of table.tBodies[0].rows) {
+    for (const cell of row.cells) cell.dataset.heading = headings[cell.cellIndex];
+  }
+}
+
+document.querySelectorAll("table").forEach(labelCells);
 document.querySelectorAll(".table, .warnings").forEach(addCue);

@@ -84,6 +84,7 @@ function fillTable(table, frame) {
     const row = addElement(body, "tr");
     for (const cell of record.cells) addElement(row, "td", cell);
   }
+  labelCells(table);
   table.querySelector(".step")?.replaceChildren(frame.step);
   table.querySelector(".losses").textContent = frame.losses;
 }

@@ -10,15 +10,15 @@ function browseLinks(root) {
   const number = (text) => Number(text.replace("< ", "").replace("inf", "Infinity"));
   let limit = PAGE;
 
-  function show() {
+  function show(most = limit) {
     const least = field("least").valueAsNumber;
     const matching = links.filter(({ cells }) =>
       (!field("source").selectedIndex || cells[SOURCE] === field("source").value) &&
       (!field("target").selectedIndex || cells[TARGET] === field("target").value) &&
       !(number(cells[VALUE]) < least) &&
       (!field("significant").checked || cells.at(-1) === "yes"));
-    body.replaceChildren(...matching.slice(0, limit).map(({ row }) => row));
-    const first = matching.length > limit ? `The first ${limit} of ` : "";
+    body.replaceChildren(...matching.slice(0, most).map(({ row }) => row));
+    const first = matching.length > most ? `The first ${most} of ` : "";
     root.querySelector("output").textContent = `${first}${matching.length} link${matching.length === 1 ? "" : "s"}`;
     field("all").hidden = !first;
   }
@@ -38,12 +38,15 @@ function browseLinks(root) {
   }
 
   headings.forEach((heading, column) => {
-    const button = Object.assign(document.createElement("button"), { textContent: heading.textContent });
-    button.addEventListener("click", () => sortBy(column));
-    heading.replaceChildren(button);
+    // The words stay outside the button: Chromium repeats a heading on later pages without its text.
+    const button = heading.appendChild(document.createElement("button"));
+    button.setAttribute("aria-label", `Sort by ${heading.textContent}`);
+    heading.addEventListener("click", () => sortBy(column));
   });
   root.addEventListener("input", () => { limit = PAGE; show(); });
   field("all").addEventListener("click", () => { limit = Infinity; show(); });
+  addEventListener("beforeprint", () => show(Infinity));
+  addEventListener("afterprint", () => show());
   field("significant").checked = links.some(({ cells }) => cells.at(-1) === "yes");
   root.querySelector(".filters").hidden = false;
   show();

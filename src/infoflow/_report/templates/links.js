@@ -45,6 +45,8 @@ function browseLinks(root) {
   });
   root.addEventListener("input", () => { limit = PAGE; show(); });
   field("all").addEventListener("click", () => { limit = Infinity; show(); });
+  // After Back, the browser puts the fields back as they were, and sends no input event.
+  addEventListener("pageshow", () => show());
   addEventListener("beforeprint", () => show(Infinity));
   addEventListener("afterprint", () => show());
   field("significant").checked = links.some(({ cells }) => cells.at(-1) === "yes");

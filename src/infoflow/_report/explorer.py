@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from infoflow._plot.names import short_names
 from infoflow._report.section import amount, span
 from infoflow._results import InformationFlow
 from infoflow._results.information_flow import LayerRecord
 
 _GRID = 2000  # points are sent as whole numbers on a grid finer than the picture's pixels
+_LONGEST_TICK = 12  # letters, beside a panel half as wide as a phone
 _NAMES = {"i_x": "I(X;T)", "i_y": "I(Y;T)", "binned_entropy": "H(Bin(T))"}
 
 
@@ -35,13 +37,15 @@ def explorer_data(flow: InformationFlow) -> dict[str, Any]:
             marks = {"x": x, "y": _with_bounds(record, up), "cells": _cells(record)}
             frames[place]["layers"][column] = marks | seen
             frames[place]["losses"] = _losses(record)
-    drawn = {int(code) for record in flow.records for code in record.clusters.classes}
+    drawn = sorted({int(code) for record in flow.records for code in record.clusters.classes})
+    names = [flow._class_name(code) for code in drawn]
     return {
         "xLabel": "Checkpoint" if across is None else f"{_NAMES[across]} ({flow.unit})",
         "yLabel": f"{_NAMES[up]} ({flow.unit})",
         "planeTitle": f"{_NAMES[up]} by checkpoint" if across is None else "Information plane",
         "grid": _GRID,
-        "classNames": {str(code): flow._class_name(code) for code in sorted(drawn)},
+        "classNames": dict(zip(map(str, drawn), names, strict=True)),
+        "classTicks": list(zip(drawn, short_names(names, _LONGEST_TICK), strict=True)),
         "layers": layers,
         "frames": frames,
     }

@@ -50,6 +50,23 @@ function ticksOf({ range: [low, high], whole }, length, roomFor) {
   return { ticks, origin, unit };
 }
 
+// The [value, name] pairs that lie in the range, or as many of them as have room.
+function namedTicksOf({ range: [low, high], names }, length) {
+  const ticks = [];
+  for (const [value, text] of names.filter(([place]) => low <= place && place <= high)) {
+    const gap = ticks.length ? (length * (value - ticks.at(-1).value)) / (high - low) : Infinity;
+    if (gap >= 15) ticks.push({ value, text });
+  }
+  return { ticks, origin: 0, unit: 1 };
+}
+
+function widthOf(svg, text) {
+  const mark = addMark(svg, "text", {}, text);
+  const width = mark.getComputedTextLength();
+  mark.remove();
+  return width;
+}
+
 function scaleNote({ label }, { origin, unit }) {
   const parts = [];
   if (unit !== 1) parts.push(`× ${unit.toExponential().replace("+", "").replace("-", "−")}`);
@@ -67,8 +84,8 @@ function startChart(figure, across, up) {
   const svg = figure.querySelector("svg");
   const [width, height] = [svg.clientWidth || 340, svg.clientHeight || 300];
   const [top, bottom, right] = [8, height - 36, width - 8];
-  const rows = ticksOf(up, bottom - top, () => 22);
-  const left = 20 + LETTER * Math.max(4, ...rows.ticks.map(({ text }) => text.length));
+  const rows = up.names ? namedTicksOf(up, bottom - top) : ticksOf(up, bottom - top, () => 22);
+  const left = 20 + Math.max(4 * LETTER, ...rows.ticks.map(({ text }) => widthOf(svg, text)));
   const columns = ticksOf(across, right - left, (letters) => LETTER * letters + 12);
   const [x, y] = [scaleOf(across.range, left, right), scaleOf(up.range, bottom, top)];
   const [centred, stroke] = [{ "text-anchor": "middle" }, "#e8ebef"];

@@ -38,9 +38,9 @@ function drawPlane(figure, data, place, chosen) {
   showLegend(figure, legend);
 }
 
-function drawClusters(figure, layer, record, { grid, classNames }) {
+function drawClusters(figure, layer, record, { grid, classNames, classTicks }) {
   const [across, up] = layer.axes.map((label, axis) => (
-    { label, range: layer.ranges[axis], ...(label === "Class" && { whole: true, names: classNames }) }
+    { label, range: layer.ranges[axis], ...(label === "Class" && { names: classTicks }) }
   ));
   const { svg, area } = startChart(figure, across, up);
   const x = scaleOf([0, grid], area.left, area.right);

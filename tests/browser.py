@@ -11,6 +11,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = (
     *("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update"),
+    "--disable-back-forward-cache",  # so Back loads the page again, as it may for any reader
     "--host-resolver-rules=MAP * ~NOTFOUND",
 )
 _PATIENCE = 180
@@ -43,8 +44,16 @@ class Browser:
         screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500}
         self.call("Emulation.setDeviceMetricsOverride", **screen)
         self.call("Emulation.setEmulatedMedia", media=media)
+        self._load("Page.navigate", url=path.as_uri())
+
+    def go_back(self):
+        history = self.call("Page.getNavigationHistory")
+        before = history["entries"][history["currentIndex"] - 1]
+        self._load("Page.navigateToHistoryEntry", entryId=before["id"])
+
+    def _load(self, method, **parameters):
         self._events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **parameters)
         while "Page.loadEventFired" not in self._events:
             self._receive()
         self.evaluate(_TWO_FRAMES)

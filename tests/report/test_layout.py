@@ -4,25 +4,33 @@ import base64
 import io
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from browser import CHROMIUM, Browser
 from flow_examples import make_flow
 from matplotlib.image import imread
+from pypdf import PdfReader
 from report_examples import make_estimate, make_graph, make_history, make_test, with_records
 
 import infoflow as fl
-from infoflow._report import flow_section
+from infoflow._report import flow_section, graph_section
 from infoflow._results.information_flow import Clusters
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium: apt-get install chromium")
 
 PHONE = {"width": 390, "height": 664}
 LONG = "a_name_that_goes_on_" * 4
+ALIKE = [f"satisfaction_with_{part}_overall_score" for part in ("price", "staff", "delivery")]
+STORED = Path(__file__).parents[1] / "results" / "format_2"
 HELPERS = """
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const box = (element) => element.getBoundingClientRect();
+const parse = (image) => {
+  const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (one) => one.charCodeAt(0));
+  return new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml");
+};
 const slideTo = (place) => {
   const slider = document.querySelector(".explorer input");
   slider.value = place;
@@ -37,6 +45,17 @@ def browser(tmp_path_factory):
         yield browser
 
 
+def with_names_alike(kind):
+    result = fl.load(STORED / f"{kind}.json")
+    roles = [role for role, names in result.variables.items() if names]
+    changes = {"variables": {role: [ALIKE[place % 3]] for place, role in enumerate(roles)}}
+    for field in {"features", "nodes"} & set(vars(result)):
+        changes[field] = [*ALIKE, *getattr(result, field)][: len(getattr(result, field))]
+    if kind == "layer_profile":
+        changes["records"] = [replace(result.records[0], layer=name) for name in ALIKE]
+    return replace(result, **changes)
+
+
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     names = {"x": (LONG,), "y": ("降雨量",), "given": tuple(f"z{i}" for i in range(300))}
@@ -46,6 +65,8 @@ def mixed(tmp_path_factory):
         "test": make_test(variables=names),
         "graph": make_graph(nodes=[f"{LONG}{i}" for i in range(12)]),
     }
+    kinds = "ranking", "matrix", "decomposition", "lag_scan", "layer_profile"
+    results |= {kind: with_names_alike(kind) for kind in kinds}
     path = tmp_path_factory.mktemp("mixed") / "report.html"
     fl.report(results, path)
     return path
@@ -53,9 +74,9 @@ def mixed(tmp_path_factory):
 
 @pytest.fixture
 def show(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(flow_section, "plot_pictures", lambda *arguments, **sizes: [])
-
-    def show(results, **screen):
+    def show(results, bare=(flow_section, graph_section), **screen):
+        for module in bare:
+            monkeypatch.setattr(module, "plot_pictures", lambda *arguments, **sizes: [])
         fl.report(results, tmp_path / "report.html")
         browser.open(tmp_path / "report.html", **screen)
 
@@ -66,7 +87,7 @@ def ask(browser, script):
     return browser.evaluate(f"(() => {{ {HELPERS} {script} }})()")
 
 
-def test_on_a_phone_whatever_is_cut_off_says_so(browser, mixed):
+def test_on_a_phone_nothing_lies_to_the_side_and_what_lies_below_says_so(browser, mixed):
     browser.open(mixed, **PHONE)
     assert ask(browser, "return [innerWidth, document.documentElement.scrollWidth]") == [390, 390]
     boxes = ask(
@@ -76,10 +97,94 @@ def test_on_a_phone_whatever_is_cut_off_says_so(browser, mixed):
             one.scrollHeight > one.clientHeight + 1,
             one.nextElementSibling?.checkVisibility() ? one.nextElementSibling.innerText : ""]);""",
     )
-    assert {(wide, tall) for wide, tall, _ in boxes} == {
-        (a, b) for a in (True, False) for b in (True, False)
-    }
+    assert {(wide, tall) for wide, tall, _ in boxes} == {(False, False), (False, True)}
     assert all(("sideways" in cue, "down" in cue) == (wide, tall) for wide, tall, cue in boxes)
+
+
+@pytest.mark.parametrize(
+    "screen", [PHONE, {"width": 680, "media": "print"}], ids=["phone", "paper"]
+)
+def test_every_cell_holds_its_text_and_shows_its_heading(browser, mixed, screen):
+    browser.open(mixed, **screen)
+    count, faults = ask(
+        browser,
+        """const cells = all("td");
+        return [cells.length, cells.filter((cell) => {
+          const text = document.createRange();
+          text.selectNodeContents(cell);
+          const heading = cell.closest("table").rows[0].cells[cell.cellIndex];
+          const label = getComputedStyle(cell, "::before").content;
+          const isAbove = heading.checkVisibility() && box(heading).left === box(cell).left;
+          const isBroken = /^[-.\\de]+$/.test(cell.textContent) && text.getClientRects().length > 1;
+          return box(text).right > Math.min(box(cell).right, innerWidth) + 1 || isBroken ||
+            !(isAbove || label === JSON.stringify(heading.textContent));
+        }).map((cell) => cell.textContent)];""",
+    )
+    assert count > 200 and faults == []
+
+
+def test_pictures_hold_all_their_text_and_keep_names_apart(browser, mixed):
+    browser.open(mixed)
+    pictures = ask(
+        browser,
+        """return all("img").map((image) => {
+          const svg = document.body.appendChild(parse(image).documentElement);
+          const [frame, texts] = [box(svg), all("text", svg)];
+          const isOut = (a) => a.left < frame.left - 1 || a.right > frame.right + 1 ||
+            a.top < frame.top - 1 || a.bottom > frame.bottom + 1;
+          return [image.closest("section").firstElementChild.textContent,
+            texts.map((one) => one.textContent), texts.map(box).some(isOut)];
+        });""",
+    )
+    assert [(name, texts) for name, texts, is_cut in pictures if is_cut] == []
+    labels = {name: [text for text in texts if "…" in text] for name, texts, _ in pictures}
+    for kind in ("ranking", "matrix", "decomposition", "lag_scan", "layer_profile"):
+        assert all(any(part in text for text in labels[kind]) for part in ("price", "staff")), kind
+
+
+def test_on_paper_every_link_is_printed_and_every_page_has_the_headings(browser, show):
+    show(make_graph(nodes=[f"s{i}" for i in range(15)], links=()))
+    printed = PdfReader(io.BytesIO(base64.b64decode(browser.call("Page.printToPDF")["data"])))
+    pages = [" ".join(page.extract_text().split()) for page in printed.pages]
+    counts = [len(re.findall(r"s\d+ s\d+ 0", page)) for page in pages]
+    assert sum(counts) == 15 * 14 and sum(map(bool, counts)) > 2
+    assert all("Source Target Value" in page for page, n in zip(pages, counts, strict=True) if n)
+
+
+def test_after_back_the_table_of_links_follows_its_filter(browser, show, tmp_path):
+    show(make_graph())
+    ask(browser, 'all("[name=significant]")[0].click()')
+    (tmp_path / "other.html").write_text("<p>Elsewhere")
+    browser.open(tmp_path / "other.html")
+    browser.go_back()
+    script = 'return [all("[name=significant]")[0].checked, all(".links tbody tr").length]'
+    assert ask(browser, script) == [False, 6]
+
+
+@pytest.mark.parametrize("names", [("cat", "dog"), ALIKE[:2], ("雨" * 20, "晴" * 20)])
+def test_a_layer_of_one_unit_has_the_names_of_its_classes_on_the_axis(browser, show, names):
+    show(replace(make_history(n_units=1), class_names=names), **PHONE)
+    ticks, dots = ask(
+        browser,
+        """const left = box(all(".clusters svg")[0]).left;
+        return [all(".clusters text[text-anchor=end]").map((text) =>
+          [text.textContent, text.y.baseVal[0].value, box(text).left - left]),
+          all(".clusters circle").map((dot) => dot.cy.baseVal.value)];""",
+    )
+    texts, heights, margins = zip(*ticks, strict=True)
+    assert len(set(texts)) == 2 and [text[:3] for text in texts] == [name[:3] for name in names]
+    assert heights == pytest.approx(dots[::2], abs=4) and min(margins) >= 14
+
+
+def test_the_unit_is_explained_once_and_each_amount_has_a_familiar_scale(browser, mixed):
+    browser.open(mixed)
+    text, answers = ask(
+        browser, 'return [document.body.innerText, all(".answer").map((one) => one.innerText)]'
+    )
+    assert text.count("the toss of a fair coin") == 1
+    amounts = [answer for answer in answers if "nats" in answer]
+    assert len(amounts) == len(answers) - 1  # a test's answer is a p-value
+    assert all(re.search("a correlation of|% of the uncertainty", answer) for answer in amounts)
 
 
 def test_on_a_phone_the_slider_and_its_panels_share_a_screen_with_legible_text(browser, show):
@@ -216,15 +321,11 @@ def test_a_repeated_step_is_shown_each_time_and_is_not_its_own_peak(browser, sho
 def test_a_picture_leaves_any_name_to_the_browser_as_text(browser, show):
     name = "降雨<b>$x$\x01\udce9"
     estimate = make_estimate(value=1.5e-5, variables={"x": (name,), "y": ("y",)})
-    show([estimate, replace(make_graph(), nodes=(name, "b", "c"))])
+    show([estimate, replace(make_graph(), nodes=(name, "b", "c"))], bare=())
     pictures = ask(
         browser,
-        """return all("img").map((image) => {
-          const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (one) => one.charCodeAt(0));
-          const text = new TextDecoder().decode(bytes);
-          const svg = new DOMParser().parseFromString(text, "image/svg+xml");
-          return [image.naturalWidth, all("text", svg).map((one) => one.textContent).join(" ")];
-        });""",
+        """return all("img").map((image) => [image.naturalWidth,
+          all("text", parse(image)).map((one) => one.textContent).join(" ")]);""",
     )
     assert len(pictures) == 3 and "= 1.5e-05 nats" in pictures[0][1]
     assert all(width and "降雨<b>$x$\\x01\\udce9" in text for width, text in pictures)

@@ -10,11 +10,17 @@ import numpy as np
 import pytest
 from flow_examples import make_flow
 from report_examples import Page, make_estimate, make_graph, make_history, make_test, with_records
+from scipy.stats import norm
 
 import infoflow as fl
-from infoflow._report import flow_section, graph_section
+from infoflow._report import estimate_section, flow_section, graph_section
 
 NO_BOUNDS = dict.fromkeys(("i_x_low", "i_x_high", "i_y_low", "i_y_high"), math.nan)
+
+
+def entropy_of(value, measured):
+    settings = {"quantity": "entropy", "differential": measured}
+    return make_estimate(value=value, settings=settings, variables={"x": ("a", "b")})
 
 
 @pytest.fixture
@@ -29,8 +35,8 @@ def write(tmp_path):
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing takes most of the time, and tests of wording do not need it."""
-    for module in (flow_section, graph_section):
-        monkeypatch.setattr(module, "plot_pictures", lambda *arguments: [])
+    for module in (estimate_section, flow_section, graph_section):
+        monkeypatch.setattr(module, "plot_pictures", lambda *arguments, **sizes: [])
 
 
 def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_path):
@@ -70,6 +76,17 @@ def test_a_mix_of_results_is_one_page_that_asks_for_nothing_outside(write, tmp_p
         (make_estimate(settings={"lags": 2}), "The directed information is"),
         (make_estimate(settings={"lags": 1, "instantaneous": True}), "present and last 1 step "),
         (make_estimate(estimator="mixture", settings={"sigma": 0.5}), "The smoothed entropy is"),
+        (make_estimate(value=-math.log(1 - 0.6**2) / 2).to("bits"), "a correlation of 0.60 "),
+        (make_estimate(value=-0.01), "a correlation of 0.00 "),
+        (make_estimate(value=math.inf), "a correlation of over 0.99 "),
+        (make_estimate().to("bits"), "in bits: zero is none, and one bit is enough"),
+        (entropy_of(math.log(6), []).to("bits"), "among 6 equally likely values"),
+        (entropy_of(2 * norm(scale=3).entropy(), ["a", "b"]), "a standard deviation of 3."),
+        (make_estimate(value=2, settings={"quantity": "divergence"}), "2.00 standard deviations"),
+        (with_records(make_flow(0), i_x=math.log(10)).to("bits"), "is 50% of the uncertainty"),
+        (make_graph(), "a correlation of 0.74 "),
+        (make_test(settings={"n_groups": 40}), "The rows come in 40 groups"),
+        (make_estimate(settings={"effective_rows": 811.2}), "worth 811 equal ones"),
         (make_test(pvalue=0.05), "is rejected at the 5% level (p-value 0.05)"),
         (make_test(pvalue=0.051), "is not rejected"),
         (make_test(pvalue=0), "p-value < 1e-300"),

@@ -1,6 +1,5 @@
 """The information plane, and information over training."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,7 @@ def draw_plane(flow: InformationFlow, ax: Axes) -> None:
     if is_history:
         ax.figure.colorbar(dots, ax=ax, label="Step", format=StrMethodFormatter(WHOLE))
     entries += _shuffled_key(flow, linestyle="", marker="o", markerfacecolor="none")
-    entries.append((ax.axvline(_ceiling(flow), color="0.4", linestyle=":", linewidth=1), "ln n"))
+    entries.append((ax.axvline(flow._ceiling, color="0.4", linestyle=":", linewidth=1), "ln n"))
     ax.set(xlabel=f"I(X;T) ({flow.unit})", ylabel=f"I(Y;T) ({flow.unit})")
     ax.set_xlim(left=0)
     ax.set_ylim(0, 1.06 * max(ax.dataLim.y1, 0.01))
@@ -94,7 +93,7 @@ def _draw_history(flow: InformationFlow, ax: Axes, name: str, label: str, title:
     if name == "i_y":
         entries += _shuffled_key(flow, **_SHUFFLED)
     else:
-        ceiling = ax.axhline(_ceiling(flow), color="0.4", linestyle=":", linewidth=1)
+        ceiling = ax.axhline(flow._ceiling, color="0.4", linestyle=":", linewidth=1)
         entries.append((ceiling, "ln n"))
     scale_steps(ax, flow.steps)
     ax.set(xlabel="Step", ylabel=f"{label} ({flow.unit})")
@@ -117,7 +116,3 @@ def _layers_with(flow: InformationFlow, name: str) -> list[InformationFlow]:
             f"try kind={default_kind(flow)!r}"
         )
     return layers
-
-
-def _ceiling(flow: InformationFlow) -> float:
-    return math.log(flow.n_samples, 2 if flow.unit == "bits" else math.e)

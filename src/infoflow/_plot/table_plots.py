@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from infoflow._plot.names import LONGEST_NAME, short_names
 from infoflow._plot.style import AS_TYPED, add_title
 from infoflow._results import Decomposition, InformationMatrix, Ranking
 
@@ -25,7 +26,7 @@ def draw_ranking(ranking: Ranking, ax: Axes) -> None:
     is_forward = ranking.settings.get("method") == "forward"
     what = "Information added, in the order chosen" if is_forward else "Information"
     ax.set_xlabel(f"{what} ({ranking.unit}), with 95% intervals")
-    target = ranking._names("target")
+    target = _target(ranking)
     count = len(ranking.features)
     some = f": the first {_MOST_BARS} of {count:,}" if count > _MOST_BARS else ""
     grey = " (grey is not significant)" if "0.75" in colours else ""
@@ -38,8 +39,12 @@ def draw_parts(decomposition: Decomposition, ax: Axes) -> None:
     values, lows, highs = np.transpose(figures)
     _draw_bars(ax, list(parts), values, lows, highs, ["C0"] * 4 + ["0.5"])
     ax.set_xlabel(f"Information ({decomposition.unit}), with 95% intervals")
-    target = decomposition._names("target")
+    target = _target(decomposition)
     add_title(ax, f"What two sources tell about {target}")
+
+
+def _target(result: Ranking | Decomposition) -> str:
+    return short_names([result._names("target")], 2 * LONGEST_NAME)[0]
 
 
 def _draw_bars(

@@ -1,7 +1,10 @@
 """An `Estimate` in words."""
 
+import math
+
 from infoflow._plot.estimate_plots import interval_height
 from infoflow._report.pictures import plot_pictures
+from infoflow._report.scales import as_choice, as_correlation, as_shift, as_spread
 from infoflow._report.section import ReportTable, Section, amount, counted, span
 from infoflow._results import Estimate
 
@@ -32,12 +35,25 @@ def estimate_section(estimate: Estimate) -> Section:
     return Section(
         subject=subject,
         answer=f"The {named} is {amount(estimate.value)} {estimate.unit}{interval}.",
+        scale=_scale(estimate),
         notes=[meaning, _reading(estimate)],
         tables=[
             ReportTable(f"Figures, in {estimate.unit}", ("Figure", "Value"), _figures(estimate))
         ],
         pictures=value + trace,
     )
+
+
+def _scale(estimate: Estimate) -> str:
+    value, unit, columns = estimate.value, estimate.unit, estimate.variables.get("x", ())
+    if estimate._quantity == "divergence":
+        return as_shift(value, unit)
+    if not estimate._is_entropy:
+        return as_correlation(value, unit)
+    measured = columns if _is_entropy(estimate) else estimate.settings.get("differential", ())
+    if not columns or 0 < len(measured) < len(columns) or not math.isfinite(value):
+        return ""  # a sum of counted and differential entropies has no familiar scale
+    return as_spread(value, unit, len(columns)) if measured else as_choice(value, unit, "values")
 
 
 def _is_entropy(estimate: Estimate) -> bool:

@@ -4,6 +4,7 @@ import math
 
 from infoflow._report.explorer import explorer_data
 from infoflow._report.pictures import plot_pictures
+from infoflow._report.scales import as_choice, as_share
 from infoflow._report.section import ReportTable, Section, amount, counted, span
 from infoflow._results import InformationFlow
 from infoflow._results.by_layer import Record
@@ -23,6 +24,7 @@ def flow_section(flow: InformationFlow) -> Section:
     return Section(
         subject="Information flow",
         answer=_answer(noisy[-1], flow.unit) if noisy else _answer_without_noise(flow),
+        scale=_scale(flow, noisy),
         notes=[*(_change(noisy, flow.unit) if noisy else ()), *_how_to_read(flow, bool(noisy))],
         tables=_seed_tables(flow),
         pictures=plot_pictures(flow, _PICTURES) if is_history else [],
@@ -38,6 +40,13 @@ def _answer(last: LayerRecord, unit: str) -> str:
     if math.isfinite(last.i_y_shuffled):
         held[-1] += f": with shuffled labels it would read {amount(last.i_y_shuffled, 3)}"
     return f"{place_of(last)} holds {' and '.join(held)}."
+
+
+def _scale(flow: InformationFlow, noisy: list[LayerRecord]) -> str:
+    if not noisy:
+        return as_choice(flow.records[-1].binned_entropy, flow.unit, "bins")
+    about = f"which of {counted(flow.n_samples, 'input')} was given"
+    return as_share(noisy[-1].i_x, flow.unit, flow._ceiling, about, "What it holds of the input")
 
 
 def _bounds(low: float, high: float) -> str:
@@ -89,8 +98,7 @@ def _how_to_read(flow: InformationFlow, has_noise: bool) -> list[str]:
     binned = "Binned entropy measures clustering, not information, and depends on the bin width."
     if not has_noise:
         return ["No layer has noise, so I(X;T) and I(Y;T) were not measured.", binned]
-    ceiling = math.log(flow.n_samples, 2 if flow.unit == "bits" else math.e)
-    inputs = counted(flow.n_samples, "input")
+    inputs, ceiling = counted(flow.n_samples, "input"), flow._ceiling
     notes = [f"X is uniform over {inputs}, so I(X;T) is at most {ceiling:.3f} {flow.unit}."]
     if any(math.isfinite(record.i_y) for record in flow.records):
         notes.append(

@@ -4,6 +4,7 @@ import numpy as np
 
 from infoflow._plot.graph_plots import figure_size
 from infoflow._report.pictures import plot_pictures
+from infoflow._report.scales import as_correlation
 from infoflow._report.section import MISSING, ReportTable, Section, amount, chance
 from infoflow._results import InformationGraph
 
@@ -32,9 +33,11 @@ _HEADER = (
 def graph_section(graph: InformationGraph) -> Section:
     present = "present and " if graph.settings.get("instantaneous") else ""
     width, height = figure_size(graph)
+    links = graph._significant_links()
     return Section(
         subject="Directed-information graph",
         answer=_answer(graph),
+        scale=as_correlation(links[0]["value"], graph.unit) if links else "",
         notes=[
             f"A link means that the source's {present}past helps to predict the target, beyond "
             "the other series and the target's own past.",

@@ -15,6 +15,7 @@ from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
 from infoflow._report.independence_section import independence_section
 from infoflow._report.profile_section import profile_section
+from infoflow._report.scales import unit_meaning
 from infoflow._report.scan_section import scan_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._report.table_sections import decomposition_section, matrix_section, ranking_section
@@ -31,7 +32,7 @@ from infoflow._results import (
     Result,
 )
 from infoflow._results.methods.citations import cited_in
-from infoflow._results.wording import join_names
+from infoflow._results.wording import counted, join_names
 from infoflow._version import __version__
 
 _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
@@ -63,13 +64,14 @@ def render_page(title: str, named: Sequence[tuple[str | None, Result]]) -> str:
     environment.filters["short_names"] = short_names
     environment.tests["long"] = _is_long
     template = environment.get_template("page.html")
-    return template.render(title=title, parts=parts, versions=_versions())
+    meaning = unit_meaning({result.unit for _, result in named})
+    return template.render(title=title, parts=parts, unit_meaning=meaning, versions=_versions())
 
 
 def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
     describe = next(section for cls, section in _SECTIONS.items() if isinstance(result, cls))
     try:
-        section, methods = describe(result), result._methods_paragraph()
+        section, methods, rows = describe(result), result._methods_paragraph(), _rows(result)
     except (LookupError, TypeError, ValueError) as error:  # `load` cannot check inside settings
         name = place if heading is None else repr(heading)
         raise InputError(f"result {name} is damaged and cannot be shown: {error!r}") from error
@@ -77,12 +79,29 @@ def _part(place: int, heading: str | None, result: Result) -> dict[str, Any]:
         "heading": heading or section.subject,
         "section": section,
         "unit": result.unit,
+        "rows": rows,
         "warnings": result.warnings,
         "methods": methods,
         "references": cited_in(methods),
         "variables": _variables(result),
         "settings": _settings(result),
     }
+
+
+def _rows(result: Result) -> str:
+    """What was done to the rows, in plainer words than those of the methods."""
+    settings, sentences = result.settings, []
+    if "n_groups" in settings:
+        sentences.append(
+            f"The rows come in {counted(settings['n_groups'], 'group')}, and only the groups were "
+            "taken to be independent."
+        )
+    if "effective_rows" in settings:
+        sentences.append(
+            f"The rows were weighted, which leaves them worth {settings['effective_rows']:,.0f} "
+            "equal ones."
+        )
+    return " ".join(sentences)
 
 
 def _is_long(cell: str) -> bool:

@@ -4,6 +4,7 @@ import math
 
 from infoflow._report.flow_section import place_of
 from infoflow._report.pictures import plot_pictures
+from infoflow._report.scales import as_share
 from infoflow._report.section import ReportTable, Section, amount, span
 from infoflow._results import LayerProfile
 
@@ -30,6 +31,7 @@ def profile_section(profile: LayerProfile) -> Section:
             f"{place_of(best)} tells the most about the label of a new input{beyond}: "
             f"{amount(best.value, 3)} {profile.unit} (95% interval {span(best.low, best.high, 3)})."
         ),
+        scale=as_share(best.value, profile.unit, profile.label_entropy, f"the label{beyond}"),
         notes=notes,
         tables=[ReportTable(f"Layers in {profile.unit}", header, rows)],
         pictures=plot_pictures(profile, pictures),

@@ -1,6 +1,7 @@
 """A `LagScan` in words."""
 
 from infoflow._report.pictures import plot_pictures
+from infoflow._report.scales import as_correlation
 from infoflow._report.section import ReportTable, Section, amount, chance
 from infoflow._results import LagScan
 
@@ -25,6 +26,7 @@ def scan_section(scan: LagScan) -> Section:
     return Section(
         subject="Lag scan",
         answer=answer,
+        scale=as_correlation(scan.values.max(), scan.unit) if scan.pvalue <= 0.05 else "",
         notes=[
             "Each value is what that one step of the source tells about the target, beyond the "
             "target's own past and any conditions.",

@@ -30,10 +30,11 @@ class Picture:
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
-    """`answer` is one sentence; `notes` say how to read it."""
+    """`answer` is one sentence, `scale` restates its value by `scales`, and `notes` explain it."""
 
     subject: str
     answer: str
+    scale: str = ""
     notes: Sequence[str]
     tables: Sequence[ReportTable] = ()
     pictures: Sequence[Picture] = ()

@@ -1,6 +1,9 @@
 """A `Ranking`, an `InformationMatrix` and a `Decomposition` in words."""
 
+import math
+
 from infoflow._report.pictures import plot_pictures
+from infoflow._report.scales import as_correlation, as_share
 from infoflow._report.section import ReportTable, Section, amount, chance, counted, span
 from infoflow._results import Decomposition, InformationMatrix, Ranking, Result
 from infoflow._results.screened import Screened
@@ -26,6 +29,7 @@ def ranking_section(ranking: Ranking) -> Section:
     return Section(
         subject="Ranking of columns",
         answer=found + _strongest(ranking, "first"),
+        scale=_scale(ranking, ranking.target_entropy),
         notes=[reading, _COEFFICIENT],
         tables=_tables(ranking, "Column"),
         pictures=plot_pictures(ranking, {"bars": "The first columns, with their intervals"}),
@@ -41,6 +45,7 @@ def matrix_section(matrix: InformationMatrix) -> Section:
     return Section(
         subject="Information between columns",
         answer=found + _strongest(matrix, "strongest"),
+        scale=_scale(matrix),
         notes=[_COEFFICIENT, "Dependence alone does not show cause."],
         tables=_tables(matrix, "Pair"),
         pictures=plot_pictures(matrix, {"matrix": "The significant pairs, in clusters"}, 5.8),
@@ -59,6 +64,7 @@ def decomposition_section(parts: Decomposition) -> Section:
             f"Together, {first} and {second} tell {amount(parts.total.value)} {parts.unit} about "
             f"{target}{_conditions(parts)}, of which {amount(parts.synergy.value)} is synergy."
         ),
+        scale=as_correlation(parts.total.value, parts.unit, "Their total"),
         notes=[
             "Synergy is what both tell beyond the better one. The redundant part is the lesser of "
             "what each tells alone, so the weaker source has no unique part."
@@ -82,6 +88,14 @@ def _strongest(result: Screened, rank: str) -> str:
     row = table["significant"].index(True)
     value = f"{amount(table['value'][row])} {result.unit}"
     return f"; the {rank} is {result._labels()[row]}, with {value}."
+
+
+def _scale(result: Screened, entropy: float = math.nan) -> str:
+    table = result._table()
+    if not any(table["significant"]):
+        return ""
+    value = table["value"][table["significant"].index(True)]
+    return as_share(value, result.unit, entropy, "the target")
 
 
 def _tables(result: Screened, subject: str) -> list[ReportTable]:

@@ -21,7 +21,7 @@ from infoflow._version import __version__
 # Version 2 only adds kinds, and fields that have defaults, so version 1 needs no migration.
 FORMAT_VERSION = 2
 Unit = Literal["nats", "bits"]
-_NATS_PER = {"nats": 1.0, "bits": math.log(2)}
+NATS_PER = {"nats": 1.0, "bits": math.log(2)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -41,7 +41,7 @@ class Result(ABC):
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require_choice("unit", self.unit, _NATS_PER)
+        require_choice("unit", self.unit, NATS_PER)
         if isinstance(self.warnings, str) or not all(
             isinstance(text, str) for text in (self.estimator, *self.warnings)
         ):
@@ -57,8 +57,8 @@ class Result(ABC):
 
     def to(self, unit: Unit) -> Self:
         """The same result in "nats" or "bits". Diagnostics stay in nats."""
-        require_choice("unit", unit, _NATS_PER)
-        scaled = replace(self, unit=unit, **self._scaled(_NATS_PER[self.unit] / _NATS_PER[unit]))
+        require_choice("unit", unit, NATS_PER)
+        scaled = replace(self, unit=unit, **self._scaled(NATS_PER[self.unit] / NATS_PER[unit]))
         scaled._coerce(_version=self._version)
         return scaled
 

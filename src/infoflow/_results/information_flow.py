@@ -99,6 +99,11 @@ class InformationFlow(ResultByLayer):
     def _methods(self) -> list[str]:
         return flow_sentences(self)
 
+    @property
+    def _ceiling(self) -> float:
+        """The entropy of the input, which is uniform over the rows."""
+        return math.log(self.n_samples, 2 if self.unit == "bits" else math.e)
+
     def _class_name(self, code: int) -> str:
         return self.class_names[code] if code < len(self.class_names) else str(code)
 

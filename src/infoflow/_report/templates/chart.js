@@ -85,7 +85,8 @@ function startChart(figure, across, up) {
   const [width, height] = [svg.clientWidth || 340, svg.clientHeight || 300];
   const [top, bottom, right] = [8, height - 36, width - 8];
   const rows = up.names ? namedTicksOf(up, bottom - top) : ticksOf(up, bottom - top, () => 22);
-  const left = 20 + Math.max(4 * LETTER, ...rows.ticks.map(({ text }) => widthOf(svg, text)));
+  const room = (text) => Math.min(widthOf(svg, text), width / 2); // wide letters are squeezed
+  const left = 20 + Math.max(4 * LETTER, ...rows.ticks.map(({ text }) => room(text)));
   const columns = ticksOf(across, right - left, (letters) => LETTER * letters + 12);
   const [x, y] = [scaleOf(across.range, left, right), scaleOf(up.range, bottom, top)];
   const [centred, stroke] = [{ "text-anchor": "middle" }, "#e8ebef"];
@@ -98,7 +99,8 @@ function startChart(figure, across, up) {
   }
   for (const { value, text } of rows.ticks) {
     addMark(svg, "line", { x1: left, x2: right, y1: y(value), y2: y(value), stroke });
-    addMark(svg, "text", { x: left - 4, y: y(value) + 3, "text-anchor": "end" }, text);
+    const fit = { textLength: room(text), lengthAdjust: "spacingAndGlyphs" };
+    addMark(svg, "text", { x: left - 4, y: y(value) + 3, "text-anchor": "end", ...(up.names && fit) }, text);
   }
   addMark(svg, "path", { d: `M${left} ${top}V${bottom}H${right}`, fill: "none", stroke: "#8c959f" });
   addMark(svg, "text", { x: inside((left + right) / 2, across.label), y: height - 3, ...centred }, across.label);

@@ -12,10 +12,11 @@ import numpy as np
 from infoflow._kernels.jit import kernel
 from infoflow._kernels.mixture import memory_layout
 from infoflow._kernels.mixture.lanes import (
+    PART,
     WIDTH,
     add,
     half_to_the,
-    load,
+    load_part,
     multiply_add,
     spread,
     store,
@@ -26,6 +27,7 @@ _LARGEST_SQUARED_RADIUS = 32.0
 _LARGEST_EXPONENT = 100.0
 _ROWS_PER_SWEEP = 64 * LEAF
 _OPERATIONS_PER_TERM = 4
+_N_PARTS = WIDTH // PART
 
 
 class CompactTable:
@@ -61,7 +63,7 @@ def _four_terms(table: Any, row: int, blocks: Any, first: int, like: Any) -> Any
     a, b = table_field(table, row, 0, like), table_field(table, row + 1, 0, like)
     c, d = table_field(table, row + 2, 0, like), table_field(table, row + 3, 0, like)
     for place in range(1, table.shape[1]):
-        values = load(blocks, first + place - 1)
+        values = load_part(blocks, first + (place - 1) * _N_PARTS)
         a = multiply_add(values, table_field(table, row, place, like), a)
         b = multiply_add(values, table_field(table, row + 1, place, like), b)
         c = multiply_add(values, table_field(table, row + 2, place, like), c)
@@ -72,9 +74,10 @@ def _four_terms(table: Any, row: int, blocks: Any, first: int, like: Any) -> Any
 @kernel()
 def _add_all_terms(table: np.ndarray, blocks: np.ndarray, sums: np.ndarray) -> None:
     for sweep in range(0, len(table), _ROWS_PER_SWEEP):
-        for block in range(len(blocks)):
-            before = load(sums, block)
+        for part in range(len(blocks) * _N_PARTS):
+            first = part // _N_PARTS * blocks.shape[1] * _N_PARTS + part % _N_PARTS
+            before = load_part(sums, part)
             swept = spread(0.0, before)
             for row in range(sweep, min(sweep + _ROWS_PER_SWEEP, len(table)), 4):
-                swept = add(swept, _four_terms(table, row, blocks, block * blocks.shape[1], swept))
-            store(sums, block, add(before, swept))
+                swept = add(swept, _four_terms(table, row, blocks, first, swept))
+            store(sums, part, add(before, swept))

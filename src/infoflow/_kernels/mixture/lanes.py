@@ -10,9 +10,14 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
 WIDTH = 64
+# So many lanes that four vectors fill half of the registers: 32 of 16 floats with AVX-512, and
+# otherwise 16 of 8 or 32 of 4. A loop over more than that spends its time spilling to memory.
+_, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()  # as Numba will compile
+PART = WIDTH if "+avx512f" in _FEATURES else 16
 
 # Numba's annotations keep the typing context, which callers do not pass.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
@@ -20,28 +25,31 @@ intrinsic: Callable[[Any], Any] = extending.intrinsic
 # 2^f for |f| ≤ ½, by a minimax fit that is exact at 0. Its relative error is under 3e-6.
 _EXP2_TERMS = (0.009582853453, 0.055906427603, 0.240240986221, 0.693124193067, 1.0)
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest whole number in a float32's low bits
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = WIDTH) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(name=f"Lanes({dtype}, {count})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def _filled(like: Any, value: float) -> ir.Constant:
     return ir.Constant(like.type, [value] * like.type.count)
 
 
+def _integers(like: Any) -> ir.VectorType:
+    return ir.VectorType(ir.IntType(32), like.type.count)
+
+
 def _fused(builder: ir.IRBuilder, a: Any, b: Any, c: Any) -> Any:
-    name = f"llvm.fmuladd.v{WIDTH}{a.type.element.intrinsic_name}"
+    name = f"llvm.fmuladd.v{a.type.count}{a.type.element.intrinsic_name}"
     signature = ir.FunctionType(a.type, [a.type] * 3)
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c])
 
@@ -58,29 +66,41 @@ def _emit(operation: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, signature, arguments: operation(builder, *arguments)
 
 
-def _row_pointer(context: Any, builder: Any, array: types.Array, arguments: Any) -> Any:
+def _pointer(context: Any, builder: Any, array: types.Array, lanes: Lanes, arguments: Any) -> Any:
     data = context.make_array(array)(context, builder, arguments[0]).data
-    vectors = builder.bitcast(data, context.get_value_type(Lanes(array.dtype)).as_pointer())
+    vectors = builder.bitcast(data, context.get_value_type(lanes).as_pointer())
     return builder.gep(vectors, [arguments[1]])
+
+
+def _loading(array: types.Array, lanes: Lanes) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, lanes, arguments), align=4)
+
+    return lanes(array, types.intp), generate
 
 
 @intrinsic
 def load(typing: Any, array: Any, row: Any) -> Any:
     """Row `row` of a contiguous array whose last axis is 64 long, counting over the other axes."""
+    return _loading(array, Lanes(array.dtype))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, array, arguments), align=4)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+@intrinsic
+def load_part(typing: Any, array: Any, part: Any) -> Any:
+    """Like `load`, with each row counted as `WIDTH // PART` shorter ones."""
+    return _loading(array, Lanes(array.dtype, PART))
 
 
 @intrinsic
 def store(typing: Any, array: Any, row: Any, values: Any) -> Any:
+    """The inverse of `load` or of `load_part`, whichever gives vectors as long as `values`."""
+    lanes = Lanes(array.dtype, values.count)
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _row_pointer(context, builder, array, arguments), align=4)
+        builder.store(arguments[2], _pointer(context, builder, array, lanes, arguments), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, Lanes(array.dtype)), generate
+    return types.none(array, types.intp, lanes), generate
 
 
 @intrinsic
@@ -89,7 +109,7 @@ def spread(typing: Any, value: Any, like: Any) -> Any:
 
     def generate(builder: ir.IRBuilder, scalar: Any, vector: Any) -> Any:
         first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, None))
+        return builder.shuffle_vector(first, first, ir.Constant(_integers(vector), None))
 
     return like(like.dtype, like), _emit(generate)
 
@@ -122,7 +142,7 @@ def minimum(typing: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def any_below(typing: Any, a: Any, b: Any) -> Any:
     def generate(builder: ir.IRBuilder, left: Any, right: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(WIDTH))
+        bits = builder.bitcast(builder.fcmp_ordered("<", left, right), ir.IntType(a.count))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(a, a), _emit(generate)
@@ -145,15 +165,15 @@ def half_to_the(typing: Any, a: Any) -> Any:
     def generate(builder: ir.IRBuilder, given: Any) -> Any:
         power = given
         if a.dtype != types.float32:
-            power = builder.fptrunc(power, ir.VectorType(ir.FloatType(), WIDTH))
+            power = builder.fptrunc(power, ir.VectorType(ir.FloatType(), a.count))
         rounded = builder.fsub(_filled(power, _ROUNDER), power)
         fraction = builder.fsub(builder.fsub(_filled(power, _ROUNDER), rounded), power)
         mantissa = _filled(power, _EXP2_TERMS[0])
         for term in _EXP2_TERMS[1:]:
             mantissa = _fused(builder, mantissa, fraction, _filled(power, term))
-        whole = builder.bitcast(rounded, _INTEGERS)
-        exponent = builder.shl(whole, ir.Constant(_INTEGERS, [23] * WIDTH))
-        bits = builder.add(builder.bitcast(mantissa, _INTEGERS), exponent)
+        whole = builder.bitcast(rounded, _integers(power))
+        exponent = builder.shl(whole, _filled(whole, 23))
+        bits = builder.add(builder.bitcast(mantissa, whole.type), exponent)
         result = builder.bitcast(bits, power.type)
         return result if a.dtype == types.float32 else builder.fpext(result, given.type)
 

@@ -107,6 +107,7 @@ class Decomposition(Result):
         fields = vars(part) if isinstance(part, Estimate) else part
         kept = {name: value for name, value in fields.items() if name not in _HEADER}
         kept["unit"] = self.unit
+        version = kept.pop("_version", fields.get("infoflow_version", Estimate._version))
         rebuilt = Estimate(**kept)
-        rebuilt._coerce(_version=str(fields.get("infoflow_version", rebuilt._version)))
+        rebuilt._coerce(_version=str(version))
         return rebuilt

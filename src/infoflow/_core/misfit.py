@@ -1,7 +1,7 @@
 """Signs of an effect of the conditions that both regressions have missed.
 
 A missed effect m(Z) adds m² to the covariance of the residuals, and as much to each one's variance.
-It is seldom even, so all three then rise and fall together with Z, which shows where m itself is too
+It is seldom even, so all three rise and fall together with Z, which shows where m itself is too
 rough to learn. A real link does not do that: one whose slope varies moves one variance alone, and a
 spread that both sides share leaves the correlation as it is.
 """

@@ -54,7 +54,7 @@ def _is_rough(column: Column, witnesses: Variable) -> bool:
         noise = float(np.square(values - means[column.codes]).sum()) / (n_rows - n_levels) + 1e-12
         bends = means[1:-1] - (means[:-2] + means[2:]) / 2
         ratios = bends**2 / (noise * chance)
-        # Neighbouring bends share two of their three means, which doubles the variance of their sum.
+        # Neighbouring bends share two of their means, which doubles the variance of their sum.
         error = math.sqrt(2 * max(ratios.var(), 2) / len(ratios) + 2 / (n_rows - n_levels))
         rough = (ratios.mean() - 1) * noise / np.mean(1.5 / chance)
         if ratios.mean() - 1 > _CLEAR * error and rough > _LEAST_ROUGH_SHARE * (

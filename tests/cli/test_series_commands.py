@@ -61,8 +61,9 @@ def test_an_unnamed_index_of_dates_is_watched_and_can_be_the_time(run):
 
 
 def test_a_gap_code_is_named_once_and_kept_in_the_result(run):
-    printed = run(*PAIR, "--json", frame=FRAME.assign(a=FRAME.a.mask(FRAME.c > 1, -999)))
-    assert printed.stderr.count("--missing -999") == 1 and "--missing -999" in printed.stdout
+    frame = FRAME.assign(a=FRAME.a.mask(FRAME.c > 1, -999))
+    printed = run(*PAIR, "--json", "--nan-policy", "omit", frame=frame)
+    assert printed.stderr.count("-999 in 'a'") == 1 and "-999 in 'a'" in printed.stdout
 
 
 def test_graph_prints_and_exports_the_librarys_result(run, tmp_path):

@@ -66,7 +66,7 @@ def test_each_gives_the_librarys_result(run, line, call):
 def test_rank_skips_what_it_cannot_measure_and_writes_every_line(run):
     table = TABLE.assign(row=range(300), mixed=[*A[1:], "oops"], a=TABLE.a.mask(B > 1))
     lines = run("rank --target y --top 1 --csv all.csv", table).stdout.splitlines()
-    assert lines[2].startswith("* a ") and lines[2].endswith(f" {np.sum(B <= 1)}")
+    assert lines[2].startswith("* a ") and lines[2].endswith(f" {len(B)}")
     assert "and 2 more" in lines[3]
     assert sorted(line.split(":")[0] for line in lines[4:6]) == ["Skipped mixed", "Skipped row"]
     assert len(pd.read_csv("all.csv")) == 3
@@ -101,3 +101,26 @@ def test_a_pattern_leaves_the_target_out(run, name):
 def test_bad_input_exits_2(run, line, cause):
     result = run(line)
     assert (result.exit_code, result.stdout) == (2, "") and cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["mi --x a --y y", "divergence --p a --q y", "entropy --x a --sigma 1"]
+)
+def test_a_gap_code_is_refused_until_a_flag_settles_it(run, line):
+    table = TABLE.assign(a=TABLE.a.mask(TABLE.index % 9 == 0, -9999))
+    refused = run(line, table)
+    assert refused.exit_code == 2 and "--not-missing -9999" in refused.stderr
+    if "sigma" not in line:
+        assert run(f"{line} --not-missing -9999 --estimator gaussian", table).exit_code == 0
+
+
+def test_rank_keeps_gaps_whether_empty_found_or_declared(run):
+    printed = [
+        run(f"rank --target y {flag}", TABLE.assign(a=TABLE.a.mask(TABLE.y > 1, mark))).stdout
+        for mark, flag in ((np.nan, "--nan-policy keep"), (-9999, ""), (7, "--missing 7"))
+    ]
+    assert printed[0] and printed[0] == printed[1] == printed[2]
+
+
+def test_columns_of_q_that_were_chosen_go_by_position(run):
+    assert run("divergence --p a,b --q b,y --estimator gaussian").exit_code == 0

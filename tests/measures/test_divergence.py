@@ -64,3 +64,67 @@ def test_rows_that_q_cannot_give_leave_no_upper_end(kind):
 def test_bad_input_is_named(q, options, cause):
     with pytest.raises(fl.InputError, match=cause):
         fl.divergence(np.random.default_rng(0).normal(size=50), q, **options)
+
+
+def to_figures(values, digits):
+    return np.array([float(f"{value:.{digits}g}") for value in values])
+
+
+SAVED = {
+    "whole numbers": (np.round, np.asarray),
+    "decimals": (lambda x: x.round(2), lambda x: x.round(1).astype(np.float32)),
+    "fives": (lambda x: 5 * (3 * x).round(), lambda x: (15 * x).round()),
+    "figures": (lambda x: to_figures(x, 3), lambda x: to_figures(x, 2)),
+    "float16": (np.float16, np.float32),
+}
+
+
+@pytest.mark.parametrize("forms", SAVED.values(), ids=SAVED)
+def test_another_precision_is_no_drift(forms):
+    p, q = np.random.default_rng(0).normal(scale=2, size=(2, 1500))
+    with pytest.warns(fl.EstimationWarning, match="coarsely rounded") as said:
+        found = fl.divergence(forms[0](p), forms[1](q), estimator=fl.Density(networks=False), rng=0)
+    assert len(said) == 1 and found.interval[0] == 0 and found.interval[1] < 0.03
+    assert found.settings["rounded"] == ["p"]
+
+
+@pytest.mark.parametrize("save", [np.float32, lambda x: x.round(2)])
+def test_few_values_are_one_state_at_any_precision(save):
+    p, q = np.random.default_rng(0).integers(4, size=(2, 1000)) / 3
+    assert fl.divergence(save(p), q).interval[1] < 0.03
+
+
+def test_ratings_that_skip_values_have_drifted():
+    rng = np.random.default_rng(0)
+    found = fl.divergence(rng.choice([1, 3, 5], 2000), rng.integers(1, 6, 2000))
+    assert found.value == pytest.approx(math.log(5 / 3), abs=0.05)
+
+
+def test_frames_that_share_only_some_names_are_refused_with_the_others():
+    a, b, c, d = np.random.default_rng(0).normal([[0], [9], [0], [9]], size=(4, 300))
+    found = fl.divergence({"age": a, "kg": b}, {"kg": d, "Age": c}, estimator="gaussian", rng=0)
+    assert found.value < 0.05
+    with pytest.raises(fl.InputError, match="only p has 'age', and only q has 'years'"):
+        fl.divergence({"age": a, "kg": b}, {"kg": d, "years": c})
+
+
+@pytest.mark.parametrize("drift", ["spread", "correlation", "given the neighbours"])
+def test_drift_in_few_of_many_columns_is_measured_in_full(drift):
+    p, q = np.random.default_rng(0).normal(size=(2, 1000, 40))
+    if drift == "spread":
+        p[:, 0], truth = p[:, 0] / 2, math.log(2) - 3 / 8
+    elif drift == "correlation":
+        p[:, 0], truth = 0.8 * p[:, 1] + 0.6 * p[:, 0], -math.log(0.6)
+    else:
+        p[:, 1], q[:, 1] = (0.8 * own[:, 0] + 0.6 * own[:, 1] for own in (p, q))
+        p[:, 0], truth = p[:, 0] + 0.6, 0.5
+    found = fl.divergence(p, q, estimator=fl.Density(networks=False), rng=0)
+    assert found.interval[0] < truth < found.interval[1] < truth + 0.25
+    assert set(found.settings["drifted"]) == {"p[0]", "p[0]" if drift == "spread" else "p[1]"}
+
+
+def test_kept_gaps_can_drift():
+    rng = np.random.default_rng(0)
+    p, q = np.where(rng.random((2, 3000)) < [[0.3], [0.1]], np.nan, rng.normal(size=(2, 3000)))
+    found = fl.divergence(p, q, nan_policy="keep", estimator=fl.Density(networks=False), rng=0)
+    assert found.value == pytest.approx(stats.entropy([0.3, 0.7], [0.1, 0.9]), abs=0.04)

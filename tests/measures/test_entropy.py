@@ -99,3 +99,30 @@ def test_bad_input_is_named():
         fl.total_correlation(np.arange(50.0))
     with pytest.raises(fl.InputError, match="nan_policy"):
         fl.entropy([1.0, math.nan] * 20)
+
+
+@pytest.mark.parametrize(("power", "n_symbols"), [(1, 10_000), (0.6, 3000), (0, 600), (1.6, 10**5)])
+def test_symbols_that_were_never_seen_are_allowed_for(power, n_symbols):
+    rng, law = np.random.default_rng(0), np.arange(1.0, n_symbols + 1) ** -power
+    law /= law.sum()
+    runs = [fl.entropy(rng.choice(n_symbols, 1000, p=law).astype(str), rng=0) for _ in range(20)]
+    truth = stats.entropy(law)
+    assert np.mean([run.value for run in runs]) == pytest.approx(truth, abs=0.15)
+    assert sum(run.interval[0] <= truth <= run.interval[1] for run in runs) >= 17
+    assert np.median([np.ptp(run.interval) for run in runs]) < 2 and "Chao" in runs[0].methods()
+
+
+def test_unseen_symbols_under_weights():
+    rng = np.random.default_rng(0)
+    symbols = rng.choice(2000, 2000, p=np.repeat([0.75, 0.25], 1000) / 1000)
+    found = fl.entropy(symbols.astype(str), weights=np.where(symbols < 1000, 1, 3), rng=0)
+    assert found.value == pytest.approx(math.log(2000), abs=0.12)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.4])
+def test_a_kept_gap_counts_by_its_probability(share):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(4000) < share, np.nan, rng.normal(scale=100, size=4000))
+    truth = stats.bernoulli(share).entropy() + (1 - share) * (NORMAL + math.log(100))
+    found = fl.entropy(x, nan_policy="keep", rng=0)
+    assert found.interval[0] < truth < found.interval[1] < truth + 0.2

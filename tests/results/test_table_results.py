@@ -46,7 +46,9 @@ def test_bits_change_amounts_and_not_shares(results):
 def test_methods_tell_what_was_run(results):
     x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
     table, gaps = {"x": x, "z": z, "y": x + z + noise}, np.where(noise > 2, np.nan, x)
-    named = fl.rank(table | {"x": gaps}, target="y", estimator="gaussian", correction="holm")
+    named = fl.rank(
+        table | {"x": gaps}, target="y", estimator="gaussian", correction="holm", nan_policy="omit"
+    )
     cases = [
         (results["ranking"], ["about high", "Shah, R.", "Hochberg, Y.", "skipped 1"], "Holm"),
         (results["matrix"], ["each two of 4 columns", "Shah, R."], "stepwise"),

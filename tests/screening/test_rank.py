@@ -41,7 +41,7 @@ def test_a_table_is_taken_as_it_comes(houses):
         "address": "looks like an ID",
         "country": "constant",
     }
-    assert found.row_counts.tolist() == [600, 480, 600, 600, 600]
+    assert found.row_counts.tolist() == [600] * 5 and found.settings["gaps_kept"] == ["rooms"]
     assert found.adjusted_pvalues == pytest.approx(stats.false_discovery_control(found.pvalues))
     assert found.to_frame().columns[:7].tolist() == [
         *("feature", "value", "low", "high", "pvalue", "adjusted_pvalue", "n_samples")

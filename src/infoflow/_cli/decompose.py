@@ -15,7 +15,7 @@ from infoflow._cli.options import (
 from infoflow._cli.output import deliver, describe_run, formula
 from infoflow._cli.rows import read_variables, row_options
 from infoflow._cli.table import Table, table_file
-from infoflow._measures.partial_information import decompose
+from infoflow._measures.partial_information import RULES, decompose
 from infoflow._results import Decomposition, Unit
 
 
@@ -24,6 +24,13 @@ from infoflow._results import Decomposition, Unit
 @click.option("--second", type=ColumnList(), required=True, help="Columns of the second source.")
 @click.option("--target", type=ColumnList(), required=True, help="Columns of the target.")
 @given_option
+@click.option(
+    "--redundancy",
+    type=click.Choice(RULES),
+    default="auto",
+    show_default=True,
+    help="The rule. auto is broja for discrete columns, and else minimum.",
+)
 @row_options
 @estimator_options("its row")
 @table_file
@@ -48,4 +55,4 @@ def _describe(parts: Decomposition) -> str:
     for name, part in parts._named_parts.items():
         interval = "  {:z.4f} to {:z.4f}".format(*part.interval) if part.interval else ""
         lines.append(f"  {name:{width}}  {part.value:z7.4f}{interval}")
-    return "\n".join([*lines, describe_run(parts)])
+    return "\n".join([*lines, f"Rule: {parts._rule}", describe_run(parts)])

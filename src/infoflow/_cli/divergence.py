@@ -11,6 +11,7 @@ from infoflow._cli.output import deliver, describe_estimate
 from infoflow._cli.rows import row_options
 from infoflow._cli.table import Table, open_table, table_file
 from infoflow._errors import InputError
+from infoflow._inputs import fold
 from infoflow._measures.relative_entropy import divergence
 from infoflow._results import Unit
 
@@ -46,7 +47,7 @@ def command(
     The columns of --groups and --weights serve both samples, so a reference must have them too.
     """
     groups, weights = table.select(groups), table.select(weights)
-    rows = groups + weights
+    rows, is_chosen = groups + weights, bool(q)
     if reference is None:
         if not (p and q):
             raise InputError("give both --p and --q, or a second file with --reference")
@@ -61,12 +62,16 @@ def command(
             theirs = dict(zip(rows, other.select(rows), strict=True))
             second = other.read_unencoded([*q, *theirs.values()], paired)
             second = {name: second[own] for name, own in theirs.items()} | second
+    # Other columns that --q names go by position, as the library pairs those that share no name.
+    is_placed = is_chosen and set(map(fold, p)) != set(map(fold, q))
+    of_p = set(map(fold, p)) if is_placed else ()
     estimate = divergence(
         {name: first[name] for name in p},
-        {name: second[name] for name in q},
+        {name + " of q" * (fold(name) in of_p): second[name] for name in q},
         groups=[{name: own[name] for name in groups} for own in (first, second)],
         weights=[{name: own[name] for name in weights} for own in (first, second)],
         discrete=[name for name in table.select(discrete) if name in p or name not in q],
+        missing=table.missing,
         **options,
     )
     quantity = f"KL({', '.join(p)} || {', '.join(q)}{' of the reference' if reference else ''})"

@@ -60,7 +60,9 @@ def command(
         ]:
             raise InputError(f"--sigma cannot go with --{clashing[0].replace('_', '-')}")
         points = table.numbers(options.pop("x"))
-        estimate = smoothed_entropy(points, sigma=sigma, n_draws=n_draws, **options)
+        estimate = smoothed_entropy(
+            points, sigma=sigma, n_draws=n_draws, missing=table.missing, **options
+        )
         deliver(estimate, _describe_smoothed, unit, as_json, save)
         return
     if n_draws is not None:

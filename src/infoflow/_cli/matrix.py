@@ -22,7 +22,7 @@ from infoflow._screening import pairwise
     default="",
     help="Columns of the conditions, or 'rest' for all but the pair.",
 )
-@screening_options
+@screening_options(nan_policy="omit")
 @table_file_within(MATRIX_COLUMNS)
 @run_options
 @output_options

@@ -86,7 +86,9 @@ def _connected(ctx: click.Context, param: click.Parameter, address: str | None) 
     return client
 
 
-def estimator_options(what_is_omitted: str, nan_policy: str = "raise") -> Decorator:
+def estimator_options(
+    what_is_omitted: str, nan_policy: str = "raise", may_keep: bool = True
+) -> Decorator:
     return together(
         click.option(
             "--estimator",
@@ -103,10 +105,11 @@ def estimator_options(what_is_omitted: str, nan_policy: str = "raise") -> Decora
         ),
         click.option(
             "--nan-policy",
-            type=click.Choice(["raise", "omit"]),
+            type=click.Choice(["raise", "omit", *["keep"] * may_keep]),
             default=nan_policy,
             show_default=True,
-            help=f"Stop at a missing value, or omit {what_is_omitted}.",
+            help=f"Stop at a missing value, or omit {what_is_omitted}"
+            f"{', or keep it as a value of its own' * may_keep}.",
         ),
     )
 

@@ -25,7 +25,7 @@ from infoflow._screening import METHODS, rank
     help="forward adds the column that tells most beyond those chosen, until none does.",
 )
 @click.option("--max-features", type=int, help="With forward, stop after this many.")
-@screening_options
+@screening_options(nan_policy="keep")
 @table_file
 @run_options
 @output_options

@@ -54,4 +54,4 @@ def read_variables(table: Table, options: dict[str, Any], *flags: str) -> dict[s
     data = table.read(variables + options["groups"] + options["weights"], discrete)
     # A column of groups may be read as text, and is still no variable.
     discrete = [name for name in discrete if name in variables or name not in named]
-    return options | {"data": data, "discrete": discrete}
+    return options | {"data": data, "discrete": discrete, "missing": table.missing}

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from infoflow._cli.options import ColumnList, OutputFile, estimator_options, together
+from infoflow._cli.options import ColumnList, Decorator, OutputFile, estimator_options, together
 from infoflow._cli.output import describe_run
 from infoflow._cli.rows import assign, row_options
 from infoflow._cli.table import Table
@@ -15,7 +15,7 @@ from infoflow._results.screened import Screened
 
 _WIDEST_LABEL = 60
 
-screening_options = together(
+_shared_options = together(
     click.option("--columns", type=ColumnList(), default="", help="To measure.  [default: all]"),
     click.option("--alpha", default=0.05, show_default=True, help="The level of significance."),
     click.option(
@@ -26,7 +26,6 @@ screening_options = together(
         help="bh limits the share of false discoveries, and holm the chance of any.",
     ),
     row_options,
-    estimator_options("its row for that column", nan_policy="omit"),
     click.option(
         "--checkpoint",
         type=click.Path(path_type=Path),
@@ -43,13 +42,18 @@ screening_options = together(
 )
 
 
+def screening_options(nan_policy: str) -> Decorator:
+    return together(_shared_options, estimator_options("its row for that column", nan_policy))
+
+
 def read_columns(table: Table, options: dict[str, Any], *flags: str) -> dict[str, Any]:
     """The library's keywords, with the data. `flags` are those whose columns have other roles."""
     options = dict(options)
     named, discrete = assign(table, options, *flags, "columns"), options["discrete"]
     data = table.read(named, discrete) if options["columns"] else table.read_all(named, discrete)
     columns = options["columns"] or None
-    return options | {"data": data, "columns": columns, "discrete": table.select(discrete)}
+    options |= {"discrete": table.select(discrete), "missing": table.missing}
+    return options | {"data": data, "columns": columns}
 
 
 def describe_screened(result: Screened, heading: str, top: int) -> str:

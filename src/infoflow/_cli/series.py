@@ -79,7 +79,7 @@ series_options = together(
         callback=_read_adjustments,
         help="Take out a trend, the levels of groups, or a cycle: trend,groups,12.",
     ),
-    estimator_options("each step whose lags include one"),
+    estimator_options("each step whose lags include one", may_keep=False),
 )
 
 
@@ -92,6 +92,7 @@ def series_keywords(
     parts = table.select_times(time)
     return {
         "data": data if parts else data | _likely_times(table, names),
+        "missing": table.missing,
         "groups": groups or None,
         "time": table.times(*parts) if parts else None,
         "discrete": [name for name in discrete if name not in groups],

@@ -34,14 +34,13 @@ import numpy as np
 
 from infoflow._cli.interrupt import keeping_interrupt
 from infoflow._cli.options import ColumnList, Decorator
-from infoflow._cli.output import warn_once
 from infoflow._cli.table_flags import table_flags
 from infoflow._cli.table_names import ColumnNames
 from infoflow._errors import InputError, UnreadableColumn
 from infoflow._inputs import Column, read_variable
 from infoflow._inputs.date_parts import as_times_of_day, join_date_parts
 from infoflow._inputs.dates import compact_dates
-from infoflow._inputs.gap_codes import gap_code_warnings
+from infoflow._inputs.gap_codes import AutoExcept
 from infoflow._inputs.labels import fold, listed
 from infoflow._inputs.limits import Limit
 
@@ -55,6 +54,8 @@ _MOST_LABELS_COMPARED = 1000
 class Table:
     def __init__(self, source: "Source", form: "Form") -> None:
         self._source, self.form, self._gap_numbers = source, form, form.missing_numbers
+        # For the library's keyword. What `--missing` names is a gap before it gets there.
+        self.missing = AutoExcept(form.not_missing_numbers)
         self._names = ColumnNames(source.labels, source.aliases, source.advice)
         places, named = self._names.places, set(self._names.listed)
         self.unnamed = [name for name in places if name not in named]
@@ -151,8 +152,6 @@ class Table:
         }
         remarks = [*self._source.remarks, *self._left_out(left_out), *_lookalike_remarks(fetched)]
         click.echo(_summary(n_rows, len(self._names.listed), kinds, remarks), err=True)
-        for message in gap_code_warnings(columns[name] for name in columns if name not in discrete):
-            warn_once(message)
         return columns, fetched
 
     def times(self, *names: str) -> np.ndarray:

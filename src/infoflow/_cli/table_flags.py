@@ -32,7 +32,7 @@ table_flags = together(
         "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."
     ),
     click.option("--missing", multiple=True, help="A cell that marks a gap; may be repeated."),
-    click.option("--not-missing", multiple=True, help="A category spelled like a gap, such as NA."),
+    click.option("--not-missing", multiple=True, help="A value spelled like a gap: NA, or 999."),
     click.option("--header", type=click.IntRange(min=0), help="The line of names; 0 for none."),
     click.option("--footer", type=click.IntRange(min=0), help="How many last rows are not data."),
     click.option("--sheet", help="The sheet of a workbook.  [default: the first visible]"),

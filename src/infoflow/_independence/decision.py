@@ -10,9 +10,9 @@ from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import RawTestResult
 from infoflow._independence.nulls import default_test, named_test
 from infoflow._independence.threshold import threshold_error, threshold_pvalue
-from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Sample, Serial, read_sample
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Sample, Serial, read_sample
 from infoflow._measures.mutual_information import default_equivalent, raw_estimate
-from infoflow._measures.preparation import prepare
+from infoflow._measures.preparation import prepare, with_gaps_noted
 from infoflow._models.regressor import require_regressor
 from infoflow._results import IndependenceResult, emit_warnings
 from infoflow._runtime import (
@@ -38,6 +38,7 @@ def independence_test(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -50,7 +51,7 @@ def independence_test(
     A small p-value is evidence of dependence.
 
     Args:
-        x, y, given, data, discrete, nan_policy: As in `mutual_information`.
+        x, y, given, data, discrete, missing, nan_policy: As in `mutual_information`.
         groups: A label for each row, or with `data` a column: the subject, site or trial that
             the row belongs to. The null then takes only the groups as independent.
         weights: Sampling weights, as in `mutual_information`. The null is about the population.
@@ -99,10 +100,12 @@ def independence_test(
     if threshold != 0:
         require_positive("threshold", threshold)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    sample = read_sample(x, y, given, data, discrete, nan_policy, Rows(groups, weights, serial))
+    rows = Rows(groups, weights, serial)
+    sample = read_sample(x, y, given, data, discrete, nan_policy, rows, missing)
     with single_threaded_blas():
         model = Model(regressor=regressor)
         result = decide_sample(sample, named, n_resamples, run, model, threshold)
+    result = with_gaps_noted(result, sample.columns)
     emit_warnings(result)
     return result
 

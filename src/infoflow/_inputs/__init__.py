@@ -2,6 +2,7 @@
 
 from infoflow._inputs.column import Column, Kind, Variable, joint_states, stack
 from infoflow._inputs.design import Design, Serial
+from infoflow._inputs.gap_codes import Missing
 from infoflow._inputs.labels import find_label, fold
 from infoflow._inputs.reading import read_variable
 from infoflow._inputs.sample import (
@@ -20,6 +21,7 @@ __all__ = [
     "Design",
     "DiscreteSpec",
     "Kind",
+    "Missing",
     "NanPolicy",
     "Rows",
     "Sample",

@@ -35,6 +35,8 @@ class Column:
         doubt: The error to raise unless the caller says that the column is discrete.
         lag: For a step of a series, how far back it lies.
         optional: As a predictor, it enters a regression only on evidence.
+        gap_codes: Values such as −9999 that were found to mark a gap, and are now gaps.
+        kept_gap: The value that stands for a gap, where that is a value of its own.
     """
 
     name: str
@@ -44,6 +46,8 @@ class Column:
     doubt: str = ""
     lag: int = 0
     optional: bool = False
+    gap_codes: tuple[float, ...] = ()
+    kept_gap: float | None = None
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -105,6 +109,22 @@ class Column:
     def without_gaps(self) -> Self:
         gaps = np.isnan(self.values)
         return self.take(~gaps) if gaps.any() else self
+
+    def with_gaps_kept(self) -> Self:
+        """A gap becomes a new value in the middle, where it bends a monotone link the least."""
+        gaps = np.isnan(self.values)
+        if not gaps.any():
+            return self
+        levels, counts = np.unique(self.values[~gaps], return_counts=True)
+        if self.nominal or len(levels) <= 2:
+            gap = float(levels.max(initial=0) * 2 + 1)
+            values = np.where(gaps, gap, self.values)
+            return replace(self, values=values, nominal=True, kept_gap=gap)
+        # The upper half moves up by one step, so that rounded values stay on their grid.
+        middle = int(np.argmin(np.abs(np.cumsum(counts)[:-1] - counts.sum() / 2))) + 1
+        gap, step = float(levels[middle]), levels[middle] - levels[middle - 1]
+        values = np.where(gaps, gap, self.values + step * (self.values >= gap))
+        return replace(self, values=values, kept_gap=gap)
 
 
 Variable = tuple[Column, ...]

@@ -42,6 +42,16 @@ def encode(array: np.ndarray, missing: np.ndarray, name: str) -> Column:
     return Column(name, values, nominal=present.dtype.kind == "b")
 
 
+def numbers_if_all_are(cells: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """For strings, which a column of numbers is read as when a word marks its gaps."""
+    present = cells[~missing].tolist()
+    if not all(isinstance(c, str) and _NUMBER.fullmatch(c) and "," not in c for c in present):
+        return cells
+    numbers = np.zeros(len(cells))
+    numbers[~missing] = list(map(float, present))
+    return numbers
+
+
 def _categories(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The levels, and each row's code. Nobody can see whether a space is a no-break one."""
     levels, codes = np.unique(labels, return_inverse=True)

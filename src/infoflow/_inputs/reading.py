@@ -13,16 +13,21 @@ from narwhals import dependencies
 
 from infoflow._errors import InputError
 from infoflow._inputs.column import Column, Variable
-from infoflow._inputs.encoding import encode
+from infoflow._inputs.encoding import encode, numbers_if_all_are
+from infoflow._inputs.gap_codes import Missing, declared_for, declared_gaps
 from infoflow._inputs.labels import find_label
 from infoflow._runtime import require_memory
 
 _SMALLER = "Pass fewer rows or columns, or allow more memory."
 
 
-def read_variable(source: Any, role: str, data: Any = None, flatten: bool = False) -> Variable:
+def read_variable(
+    source: Any, role: str, data: Any = None, flatten: bool = False, missing: Missing = ()
+) -> Variable:
     """`role` is the argument's name; with `data`, `source` may be a label or a list of them."""
-    return tuple(_read_column(*named) for named in split_columns(source, role, data, flatten))
+    return tuple(
+        _read_column(*named, missing) for named in split_columns(source, role, data, flatten)
+    )
 
 
 def split_columns(source: Any, role: str, data: Any, flatten: bool) -> list[tuple[Any, str]]:
@@ -165,16 +170,30 @@ def _to_array(source: Any, name: str) -> np.ndarray:
     return array
 
 
-def _read_column(source: Any, name: str) -> Column:
+def _read_column(source: Any, name: str, missing: Missing = ()) -> Column:
     if isinstance(source, Column):
-        return source
-    array, missing, is_categorical = read_cells(source, name)
-    column = encode(array, missing, name)
+        if source.is_text or not (marks := declared_for(name, missing)):
+            return source
+        gaps = declared_gaps(source.values, marks)
+        return replace(source, values=np.where(gaps, np.nan, source.values))
+    array, gaps, is_categorical = read_cells(source, name, missing)
+    column = encode(array, gaps, name)
     return replace(column, nominal=True, doubt="") if is_categorical else column
 
 
-def read_cells(source: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+def read_cells(
+    source: Any, name: str, missing: Missing = ()
+) -> tuple[np.ndarray, np.ndarray, bool]:
     """One column's values in their own type, its gaps, and whether its type is categorical."""
+    cells, gaps, is_categorical = _read_cells(source, name)
+    if (marks := declared_for(name, missing)) and (marked := declared_gaps(cells, marks)).any():
+        gaps = gaps | marked
+        if cells.dtype.kind in "OUT" and not is_categorical:
+            cells = numbers_if_all_are(cells, gaps)
+    return cells, gaps, is_categorical
+
+
+def _read_cells(source: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
     source = _as_series_if_typed(source)
     if dependencies.is_into_series(source):
         return _read_series(nw.from_native(source, series_only=True), name)

@@ -9,11 +9,12 @@ import numpy as np
 from infoflow._errors import InputError, require_choice
 from infoflow._inputs.column import Column, Variable, joint_states
 from infoflow._inputs.design import Design
+from infoflow._inputs.gap_codes import Missing, without_gap_codes
 from infoflow._inputs.labels import find_label
 from infoflow._inputs.reading import indexes_of, read_variable
 from infoflow._runtime import require_memory
 
-NanPolicy = Literal["raise", "omit"]
+NanPolicy = Literal["raise", "omit", "keep"]
 DiscreteSpec = bool | str | int | Iterable[Any] | Mapping[Any, bool] | None
 
 
@@ -56,6 +57,26 @@ class Sample:
         gaps = np.any([np.isnan(column.values) for column in self.columns], axis=0)
         return self.take(np.flatnonzero(~gaps)) if gaps.any() else self
 
+    def with_gap_flags(self) -> Self:
+        """A regression on numbers needs a flag for a kept gap. A lone pair is measured without."""
+        if len(self.columns) <= 2:
+            return self
+        z = gap_flags(self.z)
+        x, y = (
+            [f for key, f in gap_flags(own).items() if key not in z] for own in (self.x, self.y)
+        )
+        return replace(self, x=(*self.x, *x), y=(*self.y, *y), z=(*self.z, *z.values()))
+
+
+def gap_flags(variable: Variable) -> dict[object, Column]:
+    """By their content, as columns often share their gaps."""
+    flags = (
+        Column(f"{column.name} is missing", 1.0 * (column.values == column.kept_gap), nominal=True)
+        for column in variable
+        if column.kept_gap is not None and not column.nominal
+    )
+    return {flag.key: flag for flag in flags if flag.n_levels > 1}
+
 
 class Rows(NamedTuple):
     """The keywords that describe the rows, as the user gave them."""
@@ -76,7 +97,12 @@ class Rows(NamedTuple):
         labels, amounts = (read_variable(own, role, data) for role, own in self.sources.items())
         n_rows = _common_length({**variables, "groups": labels, "weights": amounts})
         weights = _as_weights(amounts) if amounts else None
-        rows = complete_rows(sum(variables.values(), ()) + labels, nan_policy)
+        if nan_policy == "keep":
+            rows = np.arange(n_rows)
+            for column in labels:
+                _refuse_missing(column, " Every row needs a group.")
+        else:
+            rows = complete_rows(sum(variables.values(), ()) + labels, nan_policy)
         n_omitted = n_rows - len(rows)
         if weights is not None:
             rows = rows[weights[rows] > 0]
@@ -112,43 +138,58 @@ def read_sample(
     discrete: DiscreteSpec,
     nan_policy: NanPolicy,
     rows: Rows,
+    missing: Missing = "auto",
 ) -> Sample:
     sources = {"x": x, "y": y, "given": given}
-    roles, design, n_omitted = read_complete_roles(sources, data, discrete, nan_policy, rows)
+    roles, design, n_omitted = read_complete_roles(
+        sources, data, discrete, nan_policy, rows, missing
+    )
     return Sample(roles["x"], roles["y"], roles["given"], design, n_omitted)
 
 
 def read_complete_roles(
-    sources: Mapping[str, Any], data: Any, discrete: DiscreteSpec, nan_policy: NanPolicy, rows: Rows
+    sources: Mapping[str, Any],
+    data: Any,
+    discrete: DiscreteSpec,
+    nan_policy: NanPolicy,
+    rows: Rows,
+    missing: Missing,
 ) -> tuple[dict[str, Variable], Design, int]:
-    """Each argument's columns on the rows without gaps, their design, and the number omitted.
+    """Each argument's columns with no NaN left, their design, and the number of rows omitted.
 
     Only "given" may be empty.
     """
     _require_same_index({**sources, **rows.sources}, data)
     variables = {
-        role: read_variable(source, role, data, flatten=True) for role, source in sources.items()
+        role: read_variable(source, role, data, True, missing) for role, source in sources.items()
     }
     for role, variable in variables.items():
         if not variable and role != "given":
             raise InputError(f"{role} is empty")
     variables = _apply_kinds(variables, discrete)
     n_rows = _common_length(variables)
+    variables = without_gap_codes(variables, missing, variables if nan_policy == "keep" else ())
     for column in sum(variables.values(), ()):
         _refuse_unusable(column)
     kept, design, n_omitted = rows.read(variables, data, nan_policy)
     if len(kept) < n_rows:
         variables = {role: tuple(c.take(kept) for c in own) for role, own in variables.items()}
+    if nan_policy == "keep":
+        variables = {
+            role: tuple(c.with_gaps_kept() for c in own) for role, own in variables.items()
+        }
     return variables, design, n_omitted
 
 
 def complete_rows(columns: Variable, nan_policy: NanPolicy) -> np.ndarray:
-    require_choice("nan_policy", nan_policy, ("raise", "omit"))
+    require_choice("nan_policy", nan_policy, ("raise", "omit", "keep"))
     gaps = np.zeros(len(columns[0].values), dtype=bool)
     for column in columns:
         if nan_policy == "raise":
             _refuse_missing(
-                column, " To drop such rows, use nan_policy='omit' (--nan-policy omit)."
+                column,
+                " To drop such rows, use nan_policy='omit' (--nan-policy omit); 'keep' makes a gap "
+                "a value of its own.",
             )
         gaps |= np.isnan(column.values)
     return np.flatnonzero(~gaps)
@@ -159,8 +200,8 @@ def read_matrix(source: Any, role: str) -> np.ndarray:
     return np.column_stack([column.values for column in read_numbers(source, role)])
 
 
-def read_numbers(source: Any, role: str) -> Variable:
-    columns = _read_complete(source, role)
+def read_numbers(source: Any, role: str, missing: Missing = ()) -> Variable:
+    columns = _read_complete(source, role, missing)
     for column in columns:
         if column.is_text:
             raise InputError(f"column {column.name!r} holds text, and {role} must be numbers")
@@ -181,9 +222,9 @@ def read_points(source: Any, role: str) -> np.ndarray:
     )
 
 
-def _read_complete(source: Any, role: str) -> Variable:
+def _read_complete(source: Any, role: str, missing: Missing = ()) -> Variable:
     _require_same_index({role: source})
-    columns = read_variable(source, role)
+    columns = without_gap_codes({role: read_variable(source, role, missing=missing)}, missing)[role]
     if not columns or not _common_length({role: columns}):
         raise InputError(f"{role} is empty")
     for column in columns:
@@ -260,8 +301,13 @@ def _refuse_unusable(column: Column) -> None:
 
 def _refuse_missing(column: Column, advice: str = "") -> None:
     rows = np.flatnonzero(np.isnan(column.values))
-    if rows.size:
-        raise InputError(f"column {column.name!r} is missing (NaN) {_where(rows)}.{advice}")
+    if not rows.size:
+        return
+    codes = [f"{code:.10g}" for code in column.gap_codes]
+    if codes:
+        advice += f" If {codes[0]} is a measurement, pass missing=() (--not-missing {codes[0]})."
+    marks = f"marked {' or '.join(codes)}" if codes else "NaN"
+    raise InputError(f"column {column.name!r} is missing ({marks}) {_where(rows)}.{advice}")
 
 
 def _where(rows: np.ndarray) -> str:

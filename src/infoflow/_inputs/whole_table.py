@@ -2,14 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from infoflow._errors import InputError
 from infoflow._inputs.column import Variable
-from infoflow._inputs.reading import _is_table, _open_table, _read_column, read_variable
+from infoflow._inputs.gap_codes import Missing
+from infoflow._inputs.reading import (
+    _is_table,
+    _open_table,
+    _read_column,
+    read_variable,
+    split_columns,
+)
 from infoflow._inputs.sample import (
     DiscreteSpec,
     _apply_kinds,
@@ -18,9 +24,12 @@ from infoflow._inputs.sample import (
     _require_same_index,
 )
 
+# These roles are checked with the rows.
+_OF_ROWS = {"groups", "weights"}
+
 
 def read_whole_table(
-    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec
+    data: Any, columns: Any, roles: Mapping[str, Any], discrete: DiscreteSpec, missing: Missing
 ) -> tuple[dict[str, Variable], dict[str, str]]:
     """The variable of each role, and of "columns"; and why any column could not be read.
 
@@ -28,18 +37,22 @@ def read_whole_table(
     The labels of a 2-D array are its positions.
     """
     if not _is_table(data):
-        data = {i: replace(c, name=str(i)) for i, c in enumerate(read_variable(data, "data"))}
+        data = dict(enumerate(own for own, _ in split_columns(data, "data", None, False)))
     _require_same_index({"data": data, **roles}, data)
-    variables = {role: read_variable(source, role, data) for role, source in roles.items()}
+    variables = {
+        role: read_variable(source, role, data, missing=() if role in _OF_ROWS else missing)
+        for role, source in roles.items()
+    }
     labels, column_at = _open_table(data)
     taken = {c.name for variable in variables.values() for c in variable}
     found, unreadable = [], {}
     if columns is not None:
         is_one = isinstance(columns, str | int | np.integer)
-        found = list(read_variable([columns] if is_one else list(columns), "columns", data))
+        chosen = [columns] if is_one else list(columns)
+        found = list(read_variable(chosen, "columns", data, missing=missing))
     for place, name in enumerate(map(str, labels if columns is None else ())):
         try:
-            found += [_read_column(column_at(place), name)] if name not in taken else []
+            found += [_read_column(column_at(place), name, missing)] if name not in taken else []
         except InputError as error:
             unreadable[name] = str(error)
     variables["columns"] = tuple(column for column in found if column.name not in taken)
@@ -53,7 +66,7 @@ def read_whole_table(
         raise InputError(next(iter(unreadable.values()), "there is no column to measure"))
     _common_length({"columns": variables["columns"]} | variables)
     variables = _apply_kinds(variables, discrete)
-    for role in roles.keys() - {"groups", "weights"}:  # which are checked with the rows
+    for role in roles.keys() - _OF_ROWS:
         for column in variables[role]:
             _refuse_unusable(column)
     return variables, unreadable

@@ -12,11 +12,16 @@ from infoflow._core.value import is_countable
 from infoflow._errors import InputError
 from infoflow._estimators import Discrete, Estimator
 from infoflow._estimators.protocol import RawEstimate
-from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Sample, Serial
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Sample, Serial
 from infoflow._inputs.sample import read_complete_roles
-from infoflow._measures.marginal_entropy import spacing_entropy
+from infoflow._measures.marginal_entropy import spacing_entropy, sparse_entropy
 from infoflow._measures.mutual_information import estimate_sample
-from infoflow._measures.preparation import omission_notes, require_rows, settled_rows
+from infoflow._measures.preparation import (
+    omission_notes,
+    require_rows,
+    settled_rows,
+    with_gaps_noted,
+)
 from infoflow._measures.signed_sums import Term, estimator_name, signed_sum, steps_of
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
@@ -37,6 +42,7 @@ def entropy(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -48,11 +54,12 @@ def entropy(
 
     Categories, and numbers with at most 20 values that recur, have Shannon's entropy. Other
     numbers have the differential entropy, in their own units, which can be negative. For whole
-    numbers in steps of 1 the two agree.
+    numbers in steps of 1 the two agree. Where many categories were seen only once, the value and
+    the interval allow for those that were never seen.
 
     Args:
-        x, given, data, discrete, nan_policy: As in `mutual_information`. Several columns are one
-            vector, with a joint entropy.
+        x, given, data, discrete, missing, nan_policy: As in `mutual_information`. Several columns
+            are one vector, with a joint entropy.
         groups, weights, serial: As in `mutual_information`.
         estimator: For the information that columns share with each other and with `given`, as in
             `mutual_information`. With "discrete", every value is a category.
@@ -73,10 +80,12 @@ def entropy(
 
     References:
         Vasicek (1976), A test for normality based on sample entropy. Grassberger (1988), Finite
-        sample corrections to entropy and dimension estimates.
+        sample corrections to entropy and dimension estimates. Chao, Wang and Jost (2013), Entropy
+        and the species accumulation curve.
     """
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
-    whole, notes = _read(x, given, data, discrete, nan_policy, Rows(groups, weights, serial), named)
+    rows = Rows(groups, weights, serial)
+    whole, notes = _read(x, given, data, discrete, missing, nan_policy, rows, named)
     columns = in_order(whole.x)
     counted = tuple(c for c in columns if isinstance(named, Discrete) or c.is_discrete)
     measured = tuple(column for column in columns if column not in counted)
@@ -93,6 +102,8 @@ def entropy(
             own = replace(whole, x=(column,), y=(column,), z=())
             if column in measured:
                 terms.append((1, spacing_entropy(column, whole.design, run.generator("ties"))))
+            elif named is None and not is_countable(own):
+                terms.append((1, sparse_entropy(column, whole.design, run.generator("unseen"))))
             else:
                 terms.append((1, Discrete()._estimate(own, run)))
             links += [replace(own, y=known)] if known and column.n_levels > 1 else []
@@ -105,7 +116,12 @@ def entropy(
         found = replace(found, warnings=(_NO_DENSITY,))
     found = replace(found, warnings=notes + found.warnings, diagnostics=steps_of(shared))
     name = estimator_name(shared) or ("spacings" if measured else "discrete")
-    settings = {"quantity": "entropy", "differential": [c.name for c in whole.x if c in measured]}
+    settings: dict[str, Any] = {
+        "quantity": "entropy",
+        "differential": [c.name for c in whole.x if c in measured],
+    }
+    if any("unseen_mass" in term.diagnostics for _, term in terms):
+        settings["unseen_symbols"] = True
     estimate = _as_estimate(found, whole, name, named, settings, run)
     emit_warnings(estimate)
     return estimate
@@ -121,6 +137,7 @@ def total_correlation(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -136,8 +153,8 @@ def total_correlation(
     Args:
         x: Two columns or more, in the forms of `mutual_information`.
         groups, weights, serial: As in `mutual_information`.
-        given, data, estimator, discrete, nan_policy, rng, n_jobs, device, executor, progress: As
-            in `mutual_information`.
+        given, data, estimator, discrete, missing, nan_policy: Likewise.
+        rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
         An `Estimate`. In `alternatives`, "dual" is the dual total correlation, and
@@ -162,7 +179,8 @@ def total_correlation(
         information.
     """
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
-    whole, notes = _read(x, given, data, discrete, nan_policy, Rows(groups, weights, serial), named)
+    rows = Rows(groups, weights, serial)
+    whole, notes = _read(x, given, data, discrete, missing, nan_policy, rows, named)
     columns, n_later = in_order(whole.x), len(whole.x) - 1
     if not n_later:
         raise InputError("total correlation needs at least two columns, and x has one")
@@ -201,12 +219,15 @@ def _read(
     given: Any,
     data: Any,
     discrete: DiscreteSpec,
+    missing: Missing,
     nan_policy: NanPolicy,
     rows: Rows,
     estimator: Estimator | None,
 ) -> tuple[Sample, tuple[str, ...]]:
     sources = {"x": x, "given": given}
-    roles, design, n_omitted = read_complete_roles(sources, data, discrete, nan_policy, rows)
+    roles, design, n_omitted = read_complete_roles(
+        sources, data, discrete, nan_policy, rows, missing
+    )
     sample, notes = settled_rows(
         Sample(roles["x"], (), roles["given"], design, n_omitted), estimator
     )
@@ -238,7 +259,7 @@ def _as_estimate(
     run: Run,
 ) -> Estimate:
     notes, diagnostics = tuple(dict.fromkeys(found.warnings)), {"n_omitted": sample.n_omitted}
-    return Estimate(
+    estimate = Estimate(
         estimator=name,
         settings=({} if estimator is None else estimator._settings())
         | settings
@@ -248,3 +269,4 @@ def _as_estimate(
         seed=run.seed,
         **vars(replace(found, warnings=notes, diagnostics=diagnostics | found.diagnostics)),
     )
+    return with_gaps_noted(estimate, sample.columns)

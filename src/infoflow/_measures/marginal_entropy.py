@@ -1,12 +1,14 @@
-"""The entropy of one numeric column, from the spacings of its sorted values."""
+"""The entropy of one column: of numbers from their spacings, and of labels from their counts."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import digamma
+from scipy.special import digamma, expit
 
-from infoflow._estimators.protocol import RawEstimate, normal_interval
+from infoflow._estimators.degenerate import refuse_id
+from infoflow._estimators.protocol import Z_95, RawEstimate, normal_interval
 from infoflow._inputs import Column, Design
 from infoflow._inputs.column import ATOM_SHARE
 
@@ -15,6 +17,55 @@ _REACH = 2
 # Where this many more of the sorted rows follow one of their own group than chance would give,
 # the spacings are those within groups. So many draws of one row from each group then replace them.
 _CLUSTERED, _N_DRAWS = 0.2, 8
+# Draws of the rarest counts, and the logs of the further rows that the missing mass is summed over.
+_N_RESAMPLES, _LOG_TIMES = 200, np.linspace(-12, 60, 289)
+
+
+def sparse_entropy(column: Column, design: Design, rng: np.random.Generator) -> RawEstimate:
+    """Of labels of which many were never seen, after Chao, Wang and Jost (2013).
+
+    The entropy is the sum over m of 1/m times the mass that m rows miss. Up to the rows at hand
+    that is known without bias. Beyond them it is extrapolated from the rarest labels.
+    """
+    refuse_id(column)
+    n_rows, n_units = design.n_rows, design.n_groups
+    shares = np.bincount(column.codes, design.weights) / n_rows
+    units = np.arange(n_rows) if design.groups is None else design.groups
+    seen = np.bincount(np.unique(units * column.n_levels + column.codes) % column.n_levels)
+    biases = np.log(seen) - digamma(seen) - math.log(n_units) + digamma(n_units)
+    # The labels that one, two and three units have: how many they are, and their mass.
+    numbers, masses = (np.bincount(seen, own, 4)[1:4] for own in (None, shares))
+    each = np.where(numbers, masses / numbers.clip(1), np.arange(1, 4) / n_units)
+    least, most = _beyond(each * (numbers + 0.5))
+    drawn = _beyond((each * rng.gamma(numbers + 0.5, size=(_N_RESAMPLES, 3))).T)
+    beyond, is_lone = math.sqrt(least * most), seen == 1
+    pointwise = (biases - np.log(shares) + is_lone * beyond / max(masses[0], 1e-300))[column.codes]
+    value, stderr = float(design.mean(pointwise)), design.standard_error(pointwise)
+    low, high = np.quantile(drawn[0], 0.025), np.quantile(drawn[1], 0.9)
+    below = math.hypot(Z_95 * stderr, least - low) + beyond - least
+    above = math.hypot(Z_95 * stderr, high - most) + most - beyond
+    return RawEstimate(
+        value=value,
+        stderr=stderr,
+        interval=(value - below, value + above),
+        pointwise=pointwise,
+        diagnostics={"unseen_mass": float(masses[0])},
+    )
+
+
+def _beyond(masses: np.ndarray) -> tuple[Any, Any]:
+    """The rest of the sum if unseen labels are equally rare, and if their rates are gamma.
+
+    The three masses give the missing mass, its slope and its curvature (Good 1953). The first sum
+    is the least that the slope allows. The second is capped at that of a power law.
+    """
+    once, twice, thrice = masses[..., None]
+    slope, times = twice / once, np.exp(_LOG_TIMES)
+    spread = np.clip(2 * thrice / once / slope**2 - 1, 1e-6, 1 / slope)
+    steps = once * expit(_LOG_TIMES) * (_LOG_TIMES[1] - _LOG_TIMES[0])
+    decays = slope * times, np.log1p(slope * spread * times) / spread
+    least, most = (np.sum(steps * np.exp(-decay), axis=-1) for decay in decays)
+    return least, most
 
 
 def spacing_entropy(column: Column, design: Design, rng: np.random.Generator) -> RawEstimate:
@@ -25,6 +76,13 @@ def spacing_entropy(column: Column, design: Design, rng: np.random.Generator) ->
     """
     n_rows, counts, levels = len(column.values), column.counts, np.unique(column.values)
     is_atom = (counts >= max(5, ATOM_SHARE * n_rows)) & (np.mean(counts == 1) > 0.5)
+    is_gap = levels == (np.nan if column.kept_gap is None else column.kept_gap)
+    most = counts[is_atom & ~is_gap].max(initial=0)
+    notes = [
+        f"Column {column.name!r} has one value in {most / n_rows:.0%} of its rows, where it has no "
+        "density. Such rows count by their probability, and the others by their density."
+    ] * bool(most)
+    is_atom |= is_gap
     on_atom = is_atom[column.codes]
     weights = np.ones(n_rows) if design.weights is None else design.weights
     mean_weights = np.bincount(column.codes, weights) / counts
@@ -34,11 +92,6 @@ def spacing_entropy(column: Column, design: Design, rng: np.random.Generator) ->
         values = _spread(levels[~is_atom] - np.median(levels), counts[~is_atom], codes, rng)
         share = math.log(n_rows / weights[~on_atom].sum())
         pointwise[~on_atom] = share + _surprises(values, design.take(np.flatnonzero(~on_atom)), rng)
-    notes = [
-        f"Column {column.name!r} has the value {levels[counts.argmax()]:g} in "
-        f"{counts.max() / n_rows:.0%} of its rows, where it has no density. Such rows count by "
-        "their probability, and the others by their density."
-    ] * bool(is_atom.any())
     value, stderr = float(design.mean(pointwise)), design.standard_error(pointwise)
     stderr = math.hypot(stderr, 1 / n_rows)
     return RawEstimate(

@@ -10,8 +10,8 @@ from infoflow._core import Density, Model, Sources, resolve_estimator
 from infoflow._estimators import Discrete, Estimator, Gaussian
 from infoflow._estimators.ceiling import within_range
 from infoflow._estimators.protocol import Z_95, RawEstimate
-from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Sample, Serial, read_sample
-from infoflow._measures.preparation import is_default, prepare
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Sample, Serial, read_sample
+from infoflow._measures.preparation import is_default, prepare, with_gaps_noted
 from infoflow._results import Estimate, emit_warnings
 from infoflow._results.methods.steps import Step
 from infoflow._runtime import (
@@ -34,6 +34,7 @@ def mutual_information(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -60,7 +61,9 @@ def mutual_information(
             categoricals are, and integers are read like floats: ordered numbers that may repeat.
             Give True or False for all columns, a list of labels (or of "x", "y" and "given"), or
             a mapping from those to True or False.
-        nan_policy: "raise" on a missing value, or "omit" its row.
+        missing: The numbers or strings that mark a gap, () for none, or a mapping from columns to
+            those. "auto" finds codes such as -9999 that lie apart from the rest of their column.
+        nan_policy: "raise" on a gap, "omit" its row, or "keep" it as a value of its own.
         rng: A seed or a NumPy Generator. The result's `seed` replays the call.
         n_jobs: Threads; -1 uses every core. The result does not depend on it.
         device: For networks and neighbours: "auto" (the CPU), "cpu", "cuda" or "cuda:N".
@@ -89,9 +92,10 @@ def mutual_information(
     """
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    sample = read_sample(x, y, given, data, discrete, nan_policy, Rows(groups, weights, serial))
+    rows = Rows(groups, weights, serial)
+    sample = read_sample(x, y, given, data, discrete, nan_policy, rows, missing)
     with single_threaded_blas():
-        estimate = estimate_sample(sample, named, run)
+        estimate = with_gaps_noted(estimate_sample(sample, named, run), sample.columns)
     emit_warnings(estimate)
     return estimate
 

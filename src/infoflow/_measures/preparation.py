@@ -1,7 +1,8 @@
 """What every question goes through before any estimator or test sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from infoflow._errors import InputError
 from infoflow._estimators import Discrete, Estimator
 from infoflow._estimators.degenerate import without_degenerate
 from infoflow._estimators.protocol import RawEstimate
-from infoflow._inputs import Design, Sample
+from infoflow._inputs import Column, Design, Sample
+from infoflow._inputs.gap_codes import codes_by_column, gap_code_notes
 from infoflow._inputs.rows import settle_rows
 from infoflow._models.variables import MOST_INDICATORS
+from infoflow._results import Result
 from infoflow._results.methods.steps import Step
 from infoflow._runtime import require_memory
 
@@ -27,6 +30,8 @@ _SERIES = (
     "raises the p-value. For repeated measures give groups=, for what drives what use "
     "directed_information, and if the rows are only sorted pass serial=False."
 )
+
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ def prepare(
     """`estimator=None` is the default. `subject` words it for messages, given its name."""
     notes = omission_notes(sample.n_omitted, sample.n_rows)
     sample, more = settled_rows(sample, estimator)
+    sample = sample.with_gap_flags()
     require_rows(sample, estimator, subject)
     order = None
     if sample.design.groups is not None and not is_default(estimator):
@@ -116,6 +122,14 @@ def require_rows(
 def omission_notes(n_omitted: int, n_kept: int) -> tuple[str, ...]:
     note = f"Omitted {n_omitted:,} of {n_omitted + n_kept:,} rows for missing values."
     return (note,) if n_omitted else ()
+
+
+def with_gaps_noted(result: AnyResult, columns: Sequence[Column]) -> AnyResult:
+    """Records the codes that were found, and the columns whose gaps were kept as values."""
+    kept = list(dict.fromkeys(column.name for column in columns if column.kept_gap is not None))
+    found = {"missing": codes_by_column(columns), "gaps_kept": kept}
+    settings = {**result.settings, **{name: own for name, own in found.items() if own}}
+    return replace(result, settings=settings, warnings=gap_code_notes(columns) + result.warnings)
 
 
 def _require_memory(sample: Sample, bytes_per_row: int) -> None:

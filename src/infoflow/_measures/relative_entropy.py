@@ -18,6 +18,7 @@ from infoflow._inputs import (
     Column,
     Design,
     DiscreteSpec,
+    Missing,
     NanPolicy,
     Rows,
     Sample,
@@ -25,9 +26,18 @@ from infoflow._inputs import (
     joint_states,
 )
 from infoflow._inputs.design import Fold
+from infoflow._inputs.labels import listed
+from infoflow._inputs.precision import with_one_precision
+from infoflow._inputs.sample import gap_flags
 from infoflow._inputs.scaling import dummies, standardise
-from infoflow._inputs.two_samples import read_two_samples
-from infoflow._measures.preparation import FEWEST_ROWS, omission_notes, settled_rows
+from infoflow._inputs.two_samples import read_two_samples, with_gaps_kept
+from infoflow._measures.drift import drifted_columns
+from infoflow._measures.preparation import (
+    FEWEST_ROWS,
+    omission_notes,
+    settled_rows,
+    with_gaps_noted,
+)
 from infoflow._models.conditional import ConditionalLearner, Responses
 from infoflow._models.cross_fitting import Problem, choose, cross_fit
 from infoflow._models.variables import Nominal, encode_features
@@ -55,6 +65,7 @@ def divergence(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -66,13 +77,15 @@ def divergence(
 
     Args:
         p, q: The samples, in the forms of `mutual_information`. They may differ in length. Their
-            columns are paired by name where the names agree, and otherwise by position.
+            columns are paired by name, or by position if the samples share no name. A column
+            that was saved with two precisions is compared at the coarser one.
         groups, weights, serial: Each a pair: that of p and that of q, as in `mutual_information`.
             None, a column's label or a flag stands for both.
         estimator: "auto", "discrete" (counts), "gaussian" (a normal law for each sample), or
             "density" (a classifier that tells the samples apart), or a `Density` object.
-        nan_policy: "raise" on a missing value, or "omit" its row from that sample.
-        data, discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+        nan_policy: "raise" on a gap, "omit" its row from that sample, or "keep" it as a value.
+        data, discrete, missing: As in `mutual_information`.
+        rng, n_jobs, device, executor, progress: Likewise.
 
     Returns:
         An `Estimate`, whose `n_samples` counts the rows of both. Where p has rows that q could
@@ -97,9 +110,17 @@ def divergence(
             f"the estimator of a divergence is 'auto', 'density', 'discrete' or 'gaussian', not "
             f"{named._name!r}"
         )
-    read = read_two_samples(p, q, data, discrete, nan_policy, Rows(groups, weights, serial))
+    rows = Rows(groups, weights, serial)
+    read = read_two_samples(p, q, data, discrete, missing, nan_policy, rows)
+    read, rounded = with_one_precision(read, run.generator("rounding"))
+    read = with_gaps_kept(read) if nan_policy == "keep" else read
     n_omitted, n_read = (sum(getattr(s, n) for s in read.values()) for n in ("n_omitted", "n_rows"))
     notes, samples = omission_notes(n_omitted, n_read), {}
+    if rounded:
+        notes += (
+            f"One sample has {listed(list(map(repr, rounded)))} more coarsely rounded, so both "
+            "were compared at that precision.",
+        )
     for role, own in read.items():
         samples[role], found_in_rows = settled_rows(own, named)
         notes += found_in_rows
@@ -121,6 +142,8 @@ def divergence(
             found = _from_ratios(sample, *designs, chosen, run)
     notes = tuple(dict.fromkeys(notes + found.warnings))
     settings: dict[str, Any] = {"rows": {role: own.n_rows for role, own in samples.items()}}
+    for name, columns in (("rounded", rounded), ("drifted", found.diagnostics.get("columns"))):
+        settings |= {name: columns} if columns else {}
     estimate = Estimate(
         estimator=chosen._name,
         settings=chosen._settings()
@@ -132,6 +155,7 @@ def divergence(
         seed=run.seed,
         **vars(replace(found, warnings=notes)),
     )
+    estimate = with_gaps_noted(estimate, samples["p"].x)
     emit_warnings(estimate)
     return estimate
 
@@ -148,7 +172,7 @@ def _stacked(p: Sample, q: Sample) -> Sample:
         first, second = (np.arange(d.n_rows) if d.groups is None else d.groups for d in designs)
         groups = np.r_[first, p.n_rows + second]
     design = Design(len(weights), weights, groups, any(design.is_series for design in designs))
-    sample = Sample(x, (is_p,), (), design)
+    sample = Sample((*x, *gap_flags(x).values()), (is_p,), (), design)
     return replace(sample, x=without_degenerate(sample).sample.x)
 
 
@@ -182,10 +206,15 @@ def _from_ratios(
     is_p = np.arange(sample.n_rows) < p.n_rows
     folds = _folds(p, q, getattr(estimator, "n_folds", Density.n_folds), run)
     fits = []
-    if isinstance(estimator, Gaussian) or not any(column.nominal for column in sample.x):
-        fits.append(_normal_log_ratios(sample, is_p, folds))
-    if isinstance(estimator, Density):
-        fits.append(_classified_log_ratios(sample, is_p, folds, estimator, run))
+    names: list[list[str]] = []
+    # A fit pays for every column with held-out likelihood, so those that drifted are tried alone.
+    few = drifted_columns(sample, run) if isinstance(estimator, Density) else ()
+    for own in (*[replace(sample, x=few)] * bool(few), sample):
+        if isinstance(estimator, Gaussian) or not any(column.nominal for column in own.x):
+            fits.append(_normal_log_ratios(own, is_p, folds))
+        if isinstance(estimator, Density):
+            fits.append(_classified_log_ratios(own, is_p, folds, estimator, run))
+        names += [[c.name for c in few if own is not sample]] * (len(fits) - len(names))
     n_p, n_q = p.n_rows / p.weighting_effect, q.n_rows / q.weighting_effect
     signs, odds = 2 * is_p - 1, math.log(p.n_rows / q.n_rows)
     place = choose([log_expit(signs * (held_out + odds)) for held_out, _ in fits], sample.design)
@@ -213,7 +242,11 @@ def _from_ratios(
     is_beyond = n_past > max(_MOST_UNSEEN * n_p, _clear_absence(n_p, n_q, 1))
     is_beyond |= extrapolated > _MOST_EXTRAPOLATED * (1 + abs(value))
     found = _summary(value, stderr, excess_risk, above, is_beyond)
-    diagnostics = {"excess_risk": excess_risk, "extrapolated": extrapolated}
+    diagnostics = {
+        "excess_risk": excess_risk,
+        "extrapolated": extrapolated,
+        "columns": names[place],
+    }
     return replace(found, alternatives={"held_out": held_out}, diagnostics=diagnostics)
 
 

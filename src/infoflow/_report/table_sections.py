@@ -66,8 +66,11 @@ def decomposition_section(parts: Decomposition) -> Section:
         ),
         scale=as_correlation(parts.total.value, parts.unit, "Their total"),
         notes=[
-            "Synergy is what both tell beyond the better one. The redundant part is the lesser of "
-            "what each tells alone, so the weaker source has no unique part."
+            "By the BROJA rule, synergy is what both tell beyond the least that they could, given "
+            "how each alone goes with the target. Each source may have a unique part."
+            if parts._rule == "BROJA"
+            else "Synergy is what both tell beyond the better one. The redundant part is the "
+            "lesser of what each tells alone, so the weaker source has no unique part."
         ],
         tables=[ReportTable(f"Parts, in {parts.unit}", ("Part", "Value", "95% interval"), rows)],
         pictures=plot_pictures(parts, {"bars": "The parts, with their intervals"}, 2.6),

@@ -5,15 +5,17 @@ from typing import Any
 
 from infoflow._results.base import Result
 from infoflow._results.estimate import Estimate
-from infoflow._results.methods.of_estimators import MINIMUM_INFORMATION
+from infoflow._results.methods.of_estimators import redundancy_sentence
 from infoflow._results.wording import counted
 
-_HEADER = ("kind", "format_version", "infoflow_version")
+_HEADER = ("kind", "format_version", "infoflow_version", "_version")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Decomposition(Result):
     """A partial information decomposition. The four parts add up to `total`.
+
+    `settings["redundancy"]` names the rule: "BROJA" or "minimum information".
 
     Attributes:
         redundant: What either source tells alone.
@@ -54,11 +56,16 @@ class Decomposition(Result):
         return stored | parts | {"unique": [part.to_dict() for part in self.unique]}
 
     def __repr__(self) -> str:
-        lines = [f"Decomposition(estimator={self.estimator!r}, n_samples={self.n_samples})"]
+        run = f"estimator={self.estimator!r}, n_samples={self.n_samples}"
+        lines = [f"Decomposition({self._rule} rule, {run})"]
         for name, part in self._parts.items():
             interval = " [{:z.4f}, {:z.4f}]".format(*part.interval) if part.interval else ""
             lines.append(f"  {name}: {part.value:z.4f} {self.unit}{interval}")
         return "\n".join([*lines, *(f"  warning: {message}" for message in self.warnings)])
+
+    @property
+    def _rule(self) -> str:
+        return str(self.settings.get("redundancy", "minimum information"))
 
     @property
     def _parts(self) -> dict[str, Estimate]:
@@ -86,7 +93,7 @@ class Decomposition(Result):
         return [
             f"We decomposed the information of {first} and of {second} about {target}"
             f"{self._given(most=None)}, in {self.unit}, from {counted(self.n_samples, 'row')}.",
-            MINIMUM_INFORMATION,
+            redundancy_sentence(self.settings),
             *self._estimator_sentences(),
             intervals if self.synergy.interval else "No interval is given for the synergy.",
         ]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._results.base import Result
-from infoflow._results.methods.of_estimators import MINIMUM_INFORMATION
+from infoflow._results.methods.of_estimators import redundancy_sentence
 from infoflow._results.methods.of_rows import lag_sentences
 from infoflow._results.plain import frozen_array
 from infoflow._results.wording import MOST_NAMES, counted, format_amount, format_range, join_names
@@ -148,19 +148,26 @@ class Estimate(Result):
                 "Its analytic bounds come from pairwise distances (Kolchinsky and Tracey 2017).",
             ]
         if quantity == "divergence":
-            return _divergence_sentences(self.estimator)
+            return _divergence_sentences(self.estimator) + _column_sentences(self.settings)
         shared = self._estimator_sentences(quantity == "directed information")
         if quantity == "entropy":
             return self._entropy_sentences(shared)
         if quantity == "total correlation":
             return ["It is the sum of each column's information about those before it.", *shared]
-        return [MINIMUM_INFORMATION, *shared] if "quantity" in self.settings else shared
+        return (
+            [redundancy_sentence(self.settings), *shared] if "quantity" in self.settings else shared
+        )
 
     def _entropy_sentences(self, shared: list[str]) -> list[str]:
         measured, sentences = self.settings.get("differential", ()), []
         if len(measured) < len(self.variables.get("x", ())):
             sentences.append(
                 "Discrete columns were counted, with the correction of Grassberger (1988)."
+            )
+        if self.settings.get("unseen_symbols"):
+            sentences.append(
+                "Where many categories were rare, the entropy of those never seen was extrapolated "
+                "from them instead, after Chao et al. (2013)."
             )
         if measured:
             sentences.append(
@@ -205,6 +212,15 @@ class Estimate(Result):
                 for name, values in self.trace.items()
             },
         }
+
+
+def _column_sentences(settings: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    if rounded := settings.get("rounded"):
+        sentences.append(f"Both samples of {join_names(rounded)} were given the coarser precision.")
+    if drifted := settings.get("drifted"):
+        sentences.append(f"The ratio was fitted on {join_names(drifted)}, as tests singled out.")
+    return sentences
 
 
 def _divergence_sentences(estimator: str) -> list[str]:

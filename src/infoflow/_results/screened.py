@@ -37,12 +37,15 @@ class Screened(Result):
     adjusted_pvalues: np.ndarray
     row_counts: np.ndarray
     skipped: Mapping[str, str] = field(default_factory=dict)
+    share_entropies: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         arrays = {name: frozen_array(getattr(self, name)) for name in _FIGURES.values()}
         arrays["row_counts"] = arrays["row_counts"].astype(int)
         arrays["row_counts"].flags.writeable = False
+        if self.share_entropies is not None:
+            arrays["share_entropies"] = frozen_array(self.share_entropies)
         self._coerce(skipped={str(k): str(v) for k, v in self.skipped.items()}, **arrays)
         if any(array.shape != self._shape for array in arrays.values()):
             raise ValueError("every array must have an entry for each name")
@@ -115,7 +118,13 @@ class Screened(Result):
         return "\n".join([*lines, *(f"  warning: {message}" for message in self.warnings)])
 
     def _scaled(self, factor: float) -> dict[str, Any]:
-        return {name: getattr(self, name) * factor for name in ("values", "lows", "highs")}
+        amounts = ("values", "lows", "highs", "share_entropies")
+        return {n: own * factor for n in amounts if (own := getattr(self, n)) is not None}
+
+    def _shares_of(self, entropies: Any) -> np.ndarray:
+        """Where the variable is constant on a value's rows, there is nothing to tell of it."""
+        entropies = entropies if self.share_entropies is None else self.share_entropies
+        return (self.values / np.where(entropies <= 0, np.inf, entropies)).clip(0, 1)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -129,6 +138,7 @@ class Ranking(Screened):
         pvalues, adjusted_pvalues: Against independence, before and after the correction.
         row_counts: The rows that each value rests on.
         target_entropy: The entropy of a discrete target, or else NaN.
+        share_entropies: The same on the rows that each value rests on.
         skipped: For each column that was not measured, the reason.
     """
 
@@ -150,7 +160,7 @@ class Ranking(Screened):
     @property
     def shares(self) -> np.ndarray:
         """Each value as a share of a discrete target's entropy (Theil's U), or else NaN."""
-        return (self.values / self.target_entropy).clip(0, 1)
+        return self._shares_of(self.target_entropy)
 
     def __repr__(self) -> str:
         heading = f"Ranking({len(self.features)} columns, {len(self.selected)} significant"
@@ -193,6 +203,7 @@ class InformationMatrix(Screened):
         pvalues, adjusted_pvalues: Before and after the correction; 1 on the diagonal.
         row_counts: The rows that each value rests on.
         entropies: The entropy of each discrete column, and NaN for the others.
+        share_entropies: At [i, j], that of j on the pair's rows; None where those are all rows.
         skipped: For each column that was not measured, the reason.
     """
 
@@ -217,7 +228,7 @@ class InformationMatrix(Screened):
     @property
     def shares(self) -> np.ndarray:
         """At [i, j], the share of a discrete column j's entropy that i tells (Theil's U)."""
-        return (self.values / self.entropies).clip(0, 1)
+        return self._shares_of(self.entropies)
 
     def to_networkx(self) -> Any:
         """A `networkx.Graph` of every column and the significant pairs; `weight` is the value."""

@@ -10,9 +10,10 @@ from infoflow._core import Sources, resolve_estimator
 from infoflow._estimators import Estimator
 from infoflow._independence.links import LinkMeter
 from infoflow._independence.multiplicity import Correction, adjust
-from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Serial
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Serial
 from infoflow._inputs.limits import MATRIX_COLUMNS
 from infoflow._inputs.reading import count_columns
+from infoflow._measures.preparation import with_gaps_noted
 from infoflow._results import InformationMatrix, emit_warnings
 from infoflow._runtime import (
     Progress,
@@ -46,6 +47,7 @@ def pairwise(
     checkpoint: str | os.PathLike[str] | None = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "omit",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -59,8 +61,9 @@ def pairwise(
         data, columns: As in `rank`.
         given: Conditions for every pair, or "rest" to condition each pair on all other columns,
             which gives the dependence graph. For a column of that name, pass ["rest"].
-        alpha, correction, groups, weights, serial, checkpoint, estimator, nan_policy: As in `rank`.
-        discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+        alpha, correction, groups, weights, serial, checkpoint, estimator: As in `rank`.
+        nan_policy: As in `rank`. The default is "omit", as gaps that columns share would link them.
+        discrete, missing, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
         An `InformationMatrix`, whose arrays are symmetric and in the order of the columns.
@@ -86,7 +89,9 @@ def pairwise(
     roles = {"given": None if is_rest else given}
     MATRIX_COLUMNS.check(count_columns(data, columns), "the table has")
     rows = Rows(groups, weights, serial)
-    table = read_usable_columns(data, columns, roles, discrete, nan_policy, rows)
+    table = read_usable_columns(
+        data, columns, roles, discrete, nan_policy, rows, missing, checkpoint is not None
+    )
     nodes = tuple(table.columns)
     require_memory(
         len(nodes) * (len(nodes) * _BYTES_PER_PAIR // 2 + table.design.n_rows * _BYTES_PER_CELL),
@@ -111,6 +116,14 @@ def pairwise(
         return matrix
 
     values, lows, highs, pvalues, row_counts = np.array([own[:5] for own in found]).T
+    entropies = np.array([discrete_entropy((c,), table.design) for c in table.columns.values()])
+    by_pair = None
+    for pair, own in zip(pairs, found, strict=True):
+        for source, told in (pair, pair[::-1]) if own.n_samples < table.design.n_rows else ():
+            if not np.isnan(entropies[places[told]]):
+                by_pair = np.tile(entropies, (len(nodes), 1)) if by_pair is None else by_pair
+                entropy = associations.entropy_of(pair, (table.columns[told],))
+                by_pair[places[source], places[told]] = entropy
     matrix = InformationMatrix(
         nodes=nodes,
         values=symmetric(values, 0.0),
@@ -119,11 +132,11 @@ def pairwise(
         pvalues=symmetric(pvalues, 1.0),
         adjusted_pvalues=symmetric(adjust(pvalues, correction), 1.0),
         row_counts=symmetric(row_counts, 0),
-        entropies=np.array(
-            [discrete_entropy((column,), table.design) for column in table.columns.values()]
-        ),
+        entropies=entropies,
+        share_entropies=by_pair,
         seed=store.run.seed,
         **shared_fields(associations, pairs, found, settings),
     )
+    matrix = with_gaps_noted(matrix, table.all_columns)
     emit_warnings(matrix)
     return matrix

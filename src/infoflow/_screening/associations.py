@@ -16,6 +16,7 @@ from infoflow._independence.links import LinkMeter
 from infoflow._independence.multiplicity import CORRECTIONS, Correction
 from infoflow._inputs import Design, Sample, Variable
 from infoflow._inputs.labels import listed
+from infoflow._inputs.sample import complete_rows
 from infoflow._measures.preparation import FEWEST_ROWS, require_weights_honoured
 from infoflow._results.methods.steps import step_names
 from infoflow._runtime import Run
@@ -74,21 +75,35 @@ class Associations:
         default = "screening" if self.is_quick else "density"
         name = default if self.meter.estimator is None else self.estimator_name
         identity = {**identity, "estimator": name, **self.options}
-        identity |= {} if path is None else self.table.fingerprint()
-        return Checkpoint(path, identity, run, seed_is_fixed)
+        return Checkpoint(path, {**identity, **self.table.identity}, run, seed_is_fixed)
 
     def measure_all(self, pairs: Sequence[Key], store: Checkpoint, label: str) -> list[Association]:
         """A quick pair takes less time than handing it to a worker, so those go in batches."""
         batches: dict[Key, list[Key]] = defaultdict(list)
         for pair in pairs:
             batches[pair[:1] if self.is_quick else pair].append(pair)
-        outputs = store.map(partial(self._measure_batch, dict(batches)), list(batches), label)
+        tasks = {key + self.stamp(sum(own, ())): own for key, own in batches.items()}
+        outputs = store.map(partial(self._measure_batch, tasks), list(tasks), label)
         found = {
             pair: Association(*figures)
             for batch, output in zip(batches.values(), outputs, strict=True)
             for pair, figures in zip(batch, output, strict=True)
         }
         return [found[pair] for pair in pairs]
+
+    def stamp(self, names: Sequence[str]) -> Key:
+        """Sets a task apart from its like under another reading of gaps, as is any later step."""
+        stamps = self.table.stamps
+        return tuple(set(stamps.values())) if self.chosen or stamps.keys() & names else ()
+
+    def entropy_of(self, pair: Key, variable: Variable) -> float:
+        """Of a discrete `variable`, on the rows that the pair's value rests on."""
+        sample = self.sample(pair)[0]
+        rows = complete_rows(sample.columns, "omit")
+        if len(rows) < FEWEST_ROWS:
+            return math.nan
+        own = tuple(column.take(rows) for column in variable)
+        return count_information(Sample(own, own, (), sample.design.take(rows))).value
 
     def sample(self, pair: Key) -> tuple[Sample, tuple[str, ...]]:
         """With its gaps, and with warnings about the conditions."""

@@ -1,6 +1,7 @@
 """The front door for which columns matter for a target."""
 
 import os
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,8 @@ from infoflow._errors import InputError, require_choice, require_count
 from infoflow._estimators import Estimator
 from infoflow._independence.links import LinkMeter
 from infoflow._independence.multiplicity import Correction, adjust
-from infoflow._inputs import DiscreteSpec, NanPolicy, Rows, Serial
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Serial
+from infoflow._measures.preparation import with_gaps_noted
 from infoflow._results import Ranking, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._screening.associations import (
@@ -42,7 +44,8 @@ def rank(
     checkpoint: str | os.PathLike[str] | None = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
-    nan_policy: NanPolicy = "omit",
+    missing: Missing = "auto",
+    nan_policy: NanPolicy = "keep",
     rng: Seed = None,
     n_jobs: int = -1,
     device: str = "auto",
@@ -69,9 +72,10 @@ def rank(
             A column that `groups` or `weights` names is not ranked.
         checkpoint: A file that keeps finished work, from which the same call carries on.
         estimator: As in `mutual_information`, whose value each column gets.
-        nan_policy: With "omit", a column's gap drops that row for that column only, and a gap in
-            the target or a condition drops it for all. "raise" refuses any gap.
-        discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+        nan_policy: With "keep", a column's gap is a value of its own. "omit" drops that row for
+            that column only. Either drops a row whose target or condition is not known. "raise"
+            refuses any gap.
+        discrete, missing, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
         A `Ranking`. With "forward" it holds the chosen columns in the order chosen.
@@ -100,7 +104,9 @@ def rank(
     named, run = resolve_estimator(estimator), Run.start(rng, n_jobs, device, executor, progress)
     roles = {"target": target, "given": given}
     rows = Rows(groups, weights, serial)
-    table = read_usable_columns(data, columns, roles, discrete, nan_policy, rows)
+    table = read_usable_columns(
+        data, columns, roles, discrete, nan_policy, rows, missing, checkpoint is not None
+    )
     associations = Associations(table, LinkMeter(named))
     store = associations.open_checkpoint(checkpoint, {"method": method}, run, rng is not None)
 
@@ -117,6 +123,12 @@ def rank(
             ordered = sorted(measured, key=lambda own: (-own[0].value, own[0].pvalue, own[1]))
             features, found = [pair[0] for _, pair in ordered], [own for own, _ in ordered]
             adjusted = adjust(np.array([own.pvalue for own in found]), correction).tolist()
+    entropy = discrete_entropy(table.target, table.design)
+    entropies = np.full(len(features), entropy)
+    for place, own in enumerate(found):
+        if own.n_samples < table.design.n_rows and not np.isnan(entropy):
+            step = replace(associations, chosen=tuple(features[: place * (method == "forward")]))
+            entropies[place] = step.entropy_of((features[place],), table.target)
     ranking = Ranking(
         features=tuple(features),
         values=np.array([own.value for own in found]),
@@ -125,9 +137,11 @@ def rank(
         pvalues=np.array([own.pvalue for own in found]),
         adjusted_pvalues=np.array(adjusted),
         row_counts=np.array([own.n_samples for own in found]),
-        target_entropy=discrete_entropy(table.target, table.design),
+        target_entropy=entropy,
+        share_entropies=entropies,
         seed=store.run.seed,
         **shared_fields(associations, [(name,) for name in features], found, settings),
     )
+    ranking = with_gaps_noted(ranking, table.all_columns)
     emit_warnings(ranking)
     return ranking

@@ -47,7 +47,9 @@ def _try_candidates(
     if step.is_quick or step.meter.estimator is not None:
         found = step.measure_all([(name,) for name in names], store, label)
         return dict(zip(names, found, strict=True))
-    (gains,) = store.map(partial(_likely_gains, step, names), [()], f"{label}, scores")
+    (gains,) = store.map(
+        partial(_likely_gains, step, names), [step.stamp(names)], f"{label}, scores"
+    )
     tried = {}
     for place in np.argsort(np.negative(gains), kind="stable")[:_MOST_TRIED]:
         (tried[names[place]],) = step.measure_all([(names[place],)], store, label)

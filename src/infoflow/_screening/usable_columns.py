@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,8 +10,18 @@ import numpy as np
 
 from infoflow._errors import InputError
 from infoflow._estimators.degenerate import refuse_id
-from infoflow._inputs import Column, Design, DiscreteSpec, NanPolicy, Rows, Sample, Variable
+from infoflow._inputs import (
+    Column,
+    Design,
+    DiscreteSpec,
+    Missing,
+    NanPolicy,
+    Rows,
+    Sample,
+    Variable,
+)
 from infoflow._inputs.column import listed
+from infoflow._inputs.gap_codes import without_gap_codes
 from infoflow._inputs.rows import group_notes
 from infoflow._inputs.sample import complete_rows
 from infoflow._inputs.whole_table import read_whole_table
@@ -22,7 +33,12 @@ _NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[\W_])?p?id)|.*[a-z]I[dD]")
 
 @dataclass(frozen=True)
 class UsableColumns:
-    """`columns` may have gaps. `target` and `given` have none."""
+    """`columns` may have gaps. `target` and `given` have none.
+
+    Attributes:
+        identity: What a checkpoint is tied to: the table as it was given, however gaps are read.
+        stamps: For each column whose figures that reading changes, a mark for its tasks.
+    """
 
     columns: Mapping[str, Column]
     target: Variable
@@ -30,6 +46,12 @@ class UsableColumns:
     design: Design
     skipped: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    identity: Mapping[str, Any] = field(default_factory=dict)
+    stamps: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def all_columns(self) -> Variable:
+        return (*self.target, *self.given, *self.columns.values())
 
     @property
     def variables(self) -> dict[str, tuple[str, ...]]:
@@ -56,11 +78,52 @@ def read_usable_columns(
     discrete: DiscreteSpec,
     nan_policy: NanPolicy,
     rows: Rows,
+    missing: Missing = "auto",
+    has_checkpoint: bool = False,
 ) -> UsableColumns:
     """`roles` holds "given", and perhaps "target". Their gaps drop the row for every column."""
-    variables, skipped = read_whole_table(data, columns, {**roles, **rows.sources}, discrete)
+    variables, skipped = read_whole_table(
+        data, columns, {**roles, **rows.sources}, discrete, missing
+    )
+    measured = {role: own for role, own in variables.items() if role not in rows.sources}
+    decoded = without_gap_codes(measured, missing, ["columns"] * (nan_policy == "keep"))
+    table = _usable(variables | decoded, dict(skipped), columns is None, nan_policy, rows)
+    if not has_checkpoint:
+        return table
+    is_reread = any(c.gap_codes for own in decoded.values() for c in own) or any(
+        column.kept_gap is not None for column in table.columns.values()
+    )
+    if is_reread:
+        with suppress(InputError):  # where nothing can be measured otherwise
+            return _beside(table, _usable(variables, skipped, columns is None, "omit", rows))
+    return replace(table, identity=table.fingerprint())
+
+
+def _beside(table: UsableColumns, plain: UsableColumns) -> UsableColumns:
+    """Finished work on a column is kept only if the column reads as it does in `plain`."""
+    has_same_rows = table.design.n_rows == plain.design.n_rows
+    same = {
+        name
+        for name, column in plain.columns.items()
+        if has_same_rows
+        and name in table.columns
+        and np.array_equal(column.values, table.columns[name].values, equal_nan=True)
+    }
+    if plain.columns.keys() - table.columns.keys():  # then a batch of pairs has other members
+        same = set()
+    stamps = dict.fromkeys(table.columns.keys() - same, table.fingerprint()["data"][:12])
+    return replace(table, identity=plain.fingerprint(), stamps=stamps)
+
+
+def _usable(
+    variables: Mapping[str, Variable],
+    skipped: dict[str, str],
+    may_hold_ids: bool,
+    nan_policy: NanPolicy,
+    rows: Rows,
+) -> UsableColumns:
     target, given = variables.get("target", ()), variables["given"]
-    if "target" in roles and not target:
+    if "target" in variables and not target:
         raise InputError("target is empty")
     if both := [column for column in target if column.name in {other.name for other in given}]:
         raise InputError(f"{listed(both)} cannot be both the target and a condition")
@@ -70,7 +133,8 @@ def read_usable_columns(
     # Only their number matters here, as a gap in one of the columns drops no row for the others.
     numbers = (Column("rows", np.zeros(n_read)),)
     shared = {"columns": numbers, "target": target, "given": given}
-    used, design, n_omitted = Rows(groups, weights, rows.serial).read(shared, None, nan_policy)
+    policy: NanPolicy = "raise" if nan_policy == "raise" else "omit"
+    used, design, n_omitted = Rows(groups, weights, rows.serial).read(shared, None, policy)
     require_table_rows(len(used))
     notes = omission_notes(n_omitted, len(used)) + group_notes(design)
     sample = Sample(variables["columns"], target, given, Design(n_read))
@@ -89,7 +153,10 @@ def read_usable_columns(
             column = replace(
                 column, values=np.where(np.isinf(column.values), np.nan, column.values)
             )
-        if reason := reason_to_skip(column, may_be_row_numbers=columns is None):
+        reason = reason_to_skip(column, may_hold_ids)
+        if nan_policy == "keep":
+            column, reason = with_gaps_kept(column, reason)
+        if reason:
             skipped[column.name] = reason
         else:
             kept.append(column)
@@ -98,6 +165,16 @@ def read_usable_columns(
         raise InputError(f"too few columns can be measured{f' ({reasons})' if reasons else ''}")
     by_name = {column.name: column for column in kept}
     return UsableColumns(by_name, sample.y, sample.z, design, skipped, notes)
+
+
+def with_gaps_kept(column: Column, reason: str) -> tuple[Column, str]:
+    """`reason` is why its values cannot be measured. Whether they are there may still tell."""
+    gaps = np.isnan(column.values)
+    if not reason:
+        return column.with_gaps_kept(), ""
+    if column.doubt or min(gaps.sum(), (~gaps).sum()) < FEWEST_ROWS:
+        return column, reason
+    return replace(column, values=np.where(gaps, np.nan, 0.0)).with_gaps_kept(), ""
 
 
 def require_table_rows(n_rows: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._errors import InputError, require_count, require_positive
-from infoflow._inputs import read_numbers
+from infoflow._inputs import Missing, read_numbers
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import WANTED_STDERR, is_at_ceiling, one_progress_bar
@@ -19,6 +19,7 @@ def smoothed_entropy(
     *,
     sigma: float,
     n_draws: int | None = None,
+    missing: Missing = "auto",
     rng: Seed = None,
     n_jobs: int = -1,
     device: object = "auto",
@@ -36,6 +37,7 @@ def smoothed_entropy(
         sigma: The standard deviation of the noise.
         n_draws: Noise draws per row. By default, as many are made as bring the standard error
             under 0.01 nats, which for a large sample is fewer than one per row.
+        missing: As in `mutual_information`. A gap is refused.
         rng: A seed or a generator; `result.seed` replays the call.
         n_jobs: Threads; -1 is all cores. The result does not depend on it.
         device: Where the sum runs: "auto" (the CPU), "cpu", "cuda" or "cuda:N".
@@ -60,7 +62,7 @@ def smoothed_entropy(
     if n_draws is not None:
         require_count("n_draws", n_draws)
     run = Run.start(rng, n_jobs, device, executor, progress)
-    columns = read_numbers(x, "x")
+    columns = read_numbers(x, "x", missing)
     centres = in_widths(np.column_stack([column.values for column in columns]), float(sigma))
 
     # These load Numba.

@@ -43,8 +43,16 @@ class Form:
     @property
     def missing_numbers(self) -> list[float]:
         """So that -999 also marks -999.0, and marks it in files that hold no text."""
-        cells = pl.Series(list(self.missing), dtype=pl.String).str.strip_chars()
-        return cells.cast(pl.Float64, strict=False).drop_nulls().to_list()
+        return _numbers_among(self.missing)
+
+    @property
+    def not_missing_numbers(self) -> list[float]:
+        return _numbers_among(self.not_missing)
+
+
+def _numbers_among(typed: Collection[str]) -> list[float]:
+    cells = pl.Series(list(typed), dtype=pl.String).str.strip_chars()
+    return cells.cast(pl.Float64, strict=False).drop_nulls().to_list()
 
 
 class Source(ABC):

@@ -5,12 +5,13 @@ Importing this module registers the test under the name in `TEST`:
     from infoflow.integrations.causallearn import TEST
     graph = pc(data, indep_test=TEST, rng=0)
 
-The search passes on `estimator`, `n_resamples`, `nan_policy`, `rng` and `n_jobs`, which are those
-of `infoflow.independence_test`, and `discrete`, the positions of the columns that are categories.
+The search passes on `estimator`, `n_resamples`, `missing`, `nan_policy`, `rng` and `n_jobs`, which
+are those of `infoflow.independence_test`, and `discrete`, the positions of the columns that are
+categories.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ class _Test(CIT_Base):
         estimator: str | Estimator = "auto",
         n_resamples: int | None = None,
         discrete: Iterable[int] = (),
+        missing: str | float | Sequence[float] = "auto",
         nan_policy: NanPolicy = "raise",
         rng: Seed = None,
         n_jobs: int = -1,
@@ -58,6 +60,7 @@ class _Test(CIT_Base):
         self._options: dict[str, Any] = {
             "estimator": estimator,
             "n_resamples": n_resamples,
+            "missing": missing,
             "nan_policy": nan_policy,
             "rng": resolve_seed(rng),
             "n_jobs": n_jobs,
@@ -67,6 +70,7 @@ class _Test(CIT_Base):
             "estimator": repr(resolve_estimator(estimator) or "auto"),
             "n_resamples": n_resamples and int(n_resamples),
             "discrete": sorted(map(int, self._discrete)),
+            "missing": None if isinstance(missing, str) else np.ravel(missing).tolist(),
             "nan_policy": nan_policy,
             "data": digest([data.astype(str) if data.dtype == object else data]),
             "rng": self._options["rng"],
@@ -85,8 +89,8 @@ class _Test(CIT_Base):
         try:
             cache = json.loads(path.read_bytes())
             stored = cache["parameters_hash"]
-            changed = [name for name in wanted if stored[name] != wanted[name]]
-        except (ValueError, LookupError, TypeError):
+            changed = [name for name in wanted if stored.get(name) != wanted[name]]
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(f"{path} is not a cache of this test. {_ADVICE}") from None
         if changed := [name for name in changed if name != "rng" or seed_is_fixed]:
             raise InputError(

@@ -24,13 +24,20 @@ from infoflow._errors import (
 )
 from infoflow._estimators import Estimator
 from infoflow._independence.links import LinkMeter
-from infoflow._inputs import Column, Rows, Serial, read_sample, read_variable
+from infoflow._inputs import Column, Missing, NanPolicy, Rows, Serial, read_sample, read_variable
+from infoflow._inputs.gap_codes import gap_code_notes, require_in_use, with_codes_as_gaps
 from infoflow._inputs.reading import split_columns
+from infoflow._inputs.sample import complete_rows
 from infoflow._runtime import Run, single_threaded_blas
 from infoflow._runtime.checkpoint import Checkpoint
 from infoflow._screening.associations import Associations
 from infoflow._screening.forward_selection import select_forward
-from infoflow._screening.usable_columns import UsableColumns, reason_to_skip, require_table_rows
+from infoflow._screening.usable_columns import (
+    UsableColumns,
+    reason_to_skip,
+    require_table_rows,
+    with_gaps_kept,
+)
 
 __all__ = ["ForwardSelector", "information_scores"]
 
@@ -43,6 +50,8 @@ def information_scores(
     sample_weight: Any = None,
     estimator: str | Estimator = "auto",
     discrete_features: Any = (),
+    missing: Missing = "auto",
+    nan_policy: NanPolicy = "keep",
     serial: Serial = "auto",
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -61,9 +70,8 @@ def information_scores(
         >>> int(scores.argmax())
         1
     """
-    associations = _associations(
-        X, y, estimator, discrete_features, Rows(groups, sample_weight, serial)
-    )
+    rows = Rows(groups, sample_weight, serial)
+    associations = _associations(X, y, estimator, discrete_features, missing, nan_policy, rows)
     pairs = [(name,) for name in associations.table.columns]
     found = associations.measure_all(pairs, _store(random_state, n_jobs), "Scoring")
     return np.array([own.value for own in found]), np.array([own.pvalue for own in found])
@@ -83,6 +91,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             positions, column names, or True for all. "auto" and False name none, since ties need
             no flag. Text, booleans and categoricals always are. `y` is read as classes if it is
             one of those, or integers with at most 20 values.
+        missing, nan_policy: As in `infoflow.rank`, for the features.
         serial: As in `infoflow.rank`. With False, the order of the rows does not matter.
         random_state: A seed, a Generator or a RandomState.
         n_jobs: Threads; None is one, and -1 is every core.
@@ -105,6 +114,8 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         alpha: float = 0.05,
         estimator: str | Estimator = "auto",
         discrete_features: Any = (),
+        missing: Missing = "auto",
+        nan_policy: NanPolicy = "keep",
         serial: Serial = False,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -113,6 +124,8 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         self.alpha = alpha
         self.estimator = estimator
         self.discrete_features = discrete_features
+        self.missing = missing
+        self.nan_policy = nan_policy
         self.serial = serial
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -123,7 +136,9 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         validate_data(self, X, y, skip_check_array=True)
         most = self._most_features(self.n_features_in_)
         rows = Rows(groups, sample_weight, self.serial)
-        associations = _associations(X, y, self.estimator, self.discrete_features, rows)
+        associations = _associations(
+            X, y, self.estimator, self.discrete_features, self.missing, self.nan_policy, rows
+        )
         alpha = self.alpha if self.n_features_to_select is None else None
         with single_threaded_blas():
             chosen = select_forward(
@@ -177,7 +192,15 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
 class _FeatureColumns(Mapping[str, Column]):
     """Columns are read one at a time, so a sparse matrix is never dense as a whole."""
 
-    def __init__(self, X: Any, discrete_features: Any, rows: np.ndarray) -> None:
+    def __init__(
+        self,
+        X: Any,
+        discrete_features: Any,
+        missing: Missing,
+        nan_policy: NanPolicy,
+        rows: np.ndarray,
+    ) -> None:
+        self._missing, self._nan_policy = missing, nan_policy
         self._rows, self._read_already = rows, dict[str, Column]()
         self._sparse = X if issparse(X) else None
         self._dense = [] if issparse(X) else split_columns(X, "x", None, False)
@@ -186,6 +209,7 @@ class _FeatureColumns(Mapping[str, Column]):
         if len(self._places) < len(names):
             raise InputError("the names of X's columns must differ")
         self._nominal = _as_mask(discrete_features, names)
+        require_in_use(missing, names)
 
     def __getitem__(self, name: str) -> Column:
         if self._sparse is not None:
@@ -197,16 +221,24 @@ class _FeatureColumns(Mapping[str, Column]):
     def _read(self, name: str) -> Column:
         place = self._places[name]
         if self._sparse is None:
-            (column,) = read_variable({name: self._dense[place][0]}, name)
+            source = self._dense[place][0]
         else:
-            column = Column(name, self._sparse[:, [place]].toarray().ravel().astype(float))
+            source = Column(name, self._sparse[:, [place]].toarray().ravel().astype(float))
+        (column,) = read_variable({name: source}, name, missing=self._missing)
         if np.isinf(column.values).any():
             raise InputError(f"feature {name!r} holds infinity. Mend it, or mark a gap with NaN.")
         if len(self._rows) < len(column.values):
             column = column.take(self._rows)
         if self._nominal[place]:
             column = replace(column, nominal=True, doubt="")
-        if column.nominal and column.n_levels > 2 and (reason := reason_to_skip(column)):
+        column = with_codes_as_gaps(column, self._missing, self._nan_policy == "keep")
+        for note in gap_code_notes([column]):
+            warnings.warn(note, EstimationWarning, stacklevel=2)
+        complete_rows((column,), self._nan_policy)
+        reason = reason_to_skip(column) if column.nominal and column.n_levels > 2 else ""
+        if self._nan_policy == "keep":
+            column, reason = with_gaps_kept(column, reason)
+        if reason:
             warnings.warn(f"Feature {name!r} scores 0: {reason}", EstimationWarning, stacklevel=2)
             return Column(name, np.zeros(len(column.values)))
         return column
@@ -258,7 +290,13 @@ def _checked(X: Any) -> Any:
 
 
 def _associations(
-    X: Any, y: Any, estimator: str | Estimator, discrete_features: Any, rows: Rows
+    X: Any,
+    y: Any,
+    estimator: str | Estimator,
+    discrete_features: Any,
+    missing: Missing,
+    nan_policy: NanPolicy,
+    rows: Rows,
 ) -> Associations:
     X, labels = _checked(X), check_array(y, ensure_2d=False, dtype=None, input_name="y")
     check_consistent_length(X, labels)
@@ -268,7 +306,7 @@ def _associations(
     is_categorical = str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
     numbers = np.arange(len(labels))
     sample = read_sample(
-        numbers, labels, None, None, {"y": True} if is_categorical else None, "raise", rows
+        numbers, labels, None, None, {"y": True} if is_categorical else None, "raise", rows, ()
     )
     # Its convention also makes whole numbers classes, where they can be.
     target = tuple(
@@ -277,7 +315,15 @@ def _associations(
         else column
         for column in sample.y
     )
-    columns = _FeatureColumns(X, discrete_features, sample.x[0].values.astype(int))
+    for column in target:
+        if codes := with_codes_as_gaps(column, missing, is_lenient=True).gap_codes:
+            raise InputError(
+                f"y holds {codes[0]:.10g}, which marks a gap. Drop those rows or, if it is a "
+                "measurement, pass missing=()."
+            )
+    columns = _FeatureColumns(
+        X, discrete_features, missing, nan_policy, sample.x[0].values.astype(int)
+    )
     table = UsableColumns(columns, target, (), sample.design)
     return Associations(table, LinkMeter(resolve_estimator(estimator)))
 

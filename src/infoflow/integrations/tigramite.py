@@ -22,7 +22,7 @@ class IndependenceTest:
     """Pass one as `PCMCI(dataframe, cond_ind_test=IndependenceTest())`.
 
     Args:
-        estimator, n_resamples, rng, n_jobs: As in `infoflow.independence_test`.
+        estimator, n_resamples, missing, rng, n_jobs: As in `infoflow.independence_test`.
         mask_type: Which of "x", "y" and "z" the data frame's mask applies to, such as "xy".
 
     Variables that the data frame's `data_type` marks as discrete are read as categories.
@@ -42,12 +42,14 @@ class IndependenceTest:
         estimator: str | Estimator = "auto",
         n_resamples: int | None = None,
         mask_type: str | None = None,
+        missing: str | float | Sequence[float] = "auto",
         rng: Seed = None,
         n_jobs: int = -1,
     ) -> None:
         resolve_estimator(estimator)
         self._options: dict[str, Any] = {
             "estimator": estimator,
+            "missing": missing,
             "rng": resolve_seed(rng),
             "n_jobs": n_jobs,
             "progress": False,

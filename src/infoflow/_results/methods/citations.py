@@ -20,8 +20,13 @@ REFERENCES = {
     "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57(1), 289–300.",
+    "Bertschinger et al. 2014": "Bertschinger, N., Rauh, J., Olbrich, E., Jost, J. and Ay, N. "
+    "(2014). Quantifying unique information. Entropy 16(4), 2161–2183.",
     "Bishop 1994": "Bishop, C. M. (1994). Mixture density networks. Report NCRG/94/004, Aston "
     "University.",
+    "Chao et al. 2013": "Chao, A., Wang, Y. T. and Jost, L. (2013). Entropy and the species "
+    "accumulation curve: a novel entropy estimator via discovery rates of new species. Methods in"
+    " Ecology and Evolution 4(11), 1091–1100.",
     "Chernozhukov et al. 2018": "Chernozhukov, V. et al. (2018). Double/debiased machine learning "
     "for treatment and structural parameters. The Econometrics Journal 21(1), C1–C68.",
     "Frenzel and Pompe 2007": "Frenzel, S. and Pompe, B. (2007). Partial mutual information for "

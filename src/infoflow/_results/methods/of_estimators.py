@@ -15,11 +15,6 @@ _BOUNDS = {
 }
 _DEFAULT_NAMES = ("auto", "density", "screening")
 _NOT_RECORDED = "An earlier release computed this result, and did not record its default's steps."
-MINIMUM_INFORMATION = (
-    "What two sources tell together was split into redundant, unique and synergistic parts "
-    "(Williams and Beer 2010), with the lesser of what each tells alone as the redundancy "
-    "(Barrett 2015)."
-)
 CORRECTIONS = {
     "bh": "The false discovery rate was held at {alpha:g} (Benjamini and Hochberg 1995).",
     "holm": "The familywise error rate was held at {alpha:g} (Holm 1979).",
@@ -27,6 +22,19 @@ CORRECTIONS = {
     "bonferroni": "Each step was tested at {alpha:g}, with Bonferroni's correction for its number "
     "of candidates. The values are not corrected for selection.",
 }
+
+
+def redundancy_sentence(settings: Record) -> str:
+    rule = "with the lesser of what each tells alone as the redundancy (Barrett 2015)"
+    if settings.get("redundancy") == "BROJA":
+        rule = (
+            "with the synergy as what they tell beyond the least that any law with the same two "
+            "source–target margins would (Bertschinger et al. 2014)"
+        )
+    return (
+        "What two sources tell together was split into redundant, unique and synergistic parts "
+        f"(Williams and Beer 2010), {rule}."
+    )
 
 
 def estimator_sentences(

@@ -8,6 +8,10 @@ from infoflow._results.wording import counted
 
 def design_sentences(settings: Mapping[str, Any]) -> list[str]:
     sentences = []
+    if codes := sorted({code for own in settings.get("missing", {}).values() for code in own}):
+        sentences.append(f"We read {', '.join(f'{code:.10g}' for code in codes)} as missing.")
+    if kept := settings.get("gaps_kept"):
+        sentences.append(f"In {counted(len(kept), 'column')}, a gap counted as a value of its own.")
     if "effective_rows" in settings:
         rows = f"{settings['effective_rows']:,.0f}"
         sentences.append(

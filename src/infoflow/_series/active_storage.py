@@ -5,7 +5,7 @@ from typing import Any
 
 from infoflow._core import resolve_estimator
 from infoflow._estimators import Estimator
-from infoflow._inputs import DiscreteSpec, NanPolicy
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._series.detrending import AdjustFor
@@ -24,6 +24,7 @@ def information_storage(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -37,7 +38,7 @@ def information_storage(
         x: A series, in any form that `directed_information` takes.
         lags: L uses steps 1 to L back, and a list those steps. "auto" takes the fewest, up to 12,
             that predict held-out rows as well as any.
-        groups, time, adjust_for, discrete, nan_policy: As in `directed_information`.
+        groups, time, adjust_for, discrete, missing, nan_policy: As in `directed_information`.
         data, estimator, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
@@ -60,7 +61,9 @@ def information_storage(
     choice, named = LagChoice.of(lags), resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles({"x": x})
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).roles(
+            {"x": x}
+        )
         history, notes = choice.history(recording, ["x"], run)
         history = replace(history, own_lags=history.lags)
         settings = {"measure": "storage"} | choice.settings(history)

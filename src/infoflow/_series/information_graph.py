@@ -13,7 +13,7 @@ from infoflow._core import resolve_estimator
 from infoflow._errors import EstimationWarning, require_choice, require_count, require_positive
 from infoflow._estimators import Estimator
 from infoflow._independence.links import LinkMeter
-from infoflow._inputs import DiscreteSpec, NanPolicy
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy
 from infoflow._results import InformationGraph, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
 from infoflow._runtime.checkpoint import Checkpoint, Key, digest
@@ -54,6 +54,7 @@ def directed_information_graph(
     checkpoint: str | os.PathLike[str] | None = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -85,7 +86,7 @@ def directed_information_graph(
         estimator: "auto" reads all links into a target from one fit of it, and gives each the
             value of `directed_information`. Any other of `mutual_information` tests and measures
             each link apart.
-        discrete, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+        discrete, missing, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
         Each link's value in nats per step, its error, strongest lag and p-value.
@@ -116,7 +117,9 @@ def directed_information_graph(
     settings |= {} if named is None else named._settings()
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).nodes(columns)
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).nodes(
+            columns
+        )
         nodes = {key: column.name for key, (column,) in recording.series.items()}
         recording = replace(recording, series=dict(sorted(recording.series.items())))
         pairs = allowed_links(nodes, targets, forbidden)

@@ -5,7 +5,7 @@ from typing import Any
 
 from infoflow._core import Sources, resolve_estimator
 from infoflow._estimators import Estimator
-from infoflow._inputs import DiscreteSpec, NanPolicy
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy
 from infoflow._measures.mutual_information import estimate_sample
 from infoflow._results import Estimate, emit_warnings
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
@@ -29,6 +29,7 @@ def directed_information(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -56,6 +57,7 @@ def directed_information(
         adjust_for: "trend", "groups", a period in steps, or a list of those. Takes a cubic trend,
             each group's level or a cycle out of every series.
         discrete: As in `mutual_information`; the roles are "source", "target" and "given".
+        missing: As in `mutual_information`.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
         data, estimator, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
@@ -82,7 +84,7 @@ def directed_information(
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).roles(
             {"source": source, "target": target, "given": given}
         )
         history, notes = choice.history(recording, ["target"], run)

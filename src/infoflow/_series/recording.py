@@ -16,7 +16,7 @@ from infoflow._inputs import (
     joint_states,
     read_variable,
 )
-from infoflow._inputs.gap_codes import gap_code_warnings
+from infoflow._inputs.gap_codes import Missing, gap_code_notes, without_gap_codes
 from infoflow._inputs.labels import listed
 from infoflow._inputs.limits import GRAPH_COLUMNS
 from infoflow._inputs.reading import _is_table, _open_table, count_columns
@@ -66,6 +66,7 @@ class Reading:
     discrete: DiscreteSpec
     nan_policy: NanPolicy
     adjust_for: AdjustFor = None
+    missing: Missing = "auto"
 
     def roles(self, sources: Mapping[str, Any]) -> Recording:
         """One series, perhaps a vector, for each role. Only "given" may be empty."""
@@ -73,7 +74,10 @@ class Reading:
             joined, trials, time = end_to_end(sources, self.groups, self.time)
             return replace(self, groups=trials, time=time).roles(joined)
         self._require_aligned(sources)
-        series = {role: read_variable(source, role, self.data) for role, source in sources.items()}
+        series = {
+            role: read_variable(source, role, self.data, missing=self.missing)
+            for role, source in sources.items()
+        }
         required = [role for role in series if role != "given"]
         for role in required:
             if not series[role]:
@@ -97,7 +101,9 @@ class Reading:
         elif self.data is None or np.isscalar(self.data):
             raise InputError(f"data must be a data frame, a mapping or an array, not {self.data!r}")
         else:
-            found, unnamed = _from_array(read_variable(self.data, "data"), columns)
+            found, unnamed = _from_array(
+                read_variable(self.data, "data", missing=self.missing), columns
+            )
         _require_several(found)
         recording = self._record({column.name: (column,) for column in found}, self.data)
         series = _keyed_by_content(recording.series) if unnamed else recording.series
@@ -107,7 +113,10 @@ class Reading:
         known, column_at = _open_table(self.data)
         chosen = [(label, column_at(find_label(label, known))) for label in labels]
         self._require_aligned({"data": dict(chosen)})
-        return tuple(read_variable({label: column}, "data")[0] for label, column in chosen)
+        return tuple(
+            read_variable({label: column}, "data", missing=self.missing)[0]
+            for label, column in chosen
+        )
 
     def _require_aligned(self, sources: Mapping[str, Any]) -> None:
         _require_same_index({**sources, "groups": self.groups, "time": self.time}, self.data)
@@ -127,7 +136,7 @@ class Reading:
         n_rows = _common_length(series)
         if not n_rows:
             raise InputError("the series have no rows")
-        series = _apply_kinds(series, self.discrete)
+        series = without_gap_codes(_apply_kinds(series, self.discrete), self.missing)
         columns = [column for variable in series.values() for column in variable]
         for column in columns:
             _refuse_unusable(column)
@@ -144,7 +153,7 @@ class Reading:
             for name, variable in series.items()
         }
         recording = _adjusted(ordered, timeline, adjustment)
-        notes = gap_code_warnings(columns) + timeline.warnings + recording.warnings
+        notes = gap_code_notes(columns) + timeline.warnings + recording.warnings
         return replace(recording, warnings=notes)
 
     def _timeline(self, n_rows: int, holder: Any) -> Timeline:

@@ -8,7 +8,7 @@ from infoflow._core import resolve_estimator
 from infoflow._errors import require_count
 from infoflow._estimators import Estimator
 from infoflow._independence.links import LinkMeter
-from infoflow._inputs import DiscreteSpec, NanPolicy
+from infoflow._inputs import DiscreteSpec, Missing, NanPolicy
 from infoflow._measures.preparation import omission_notes
 from infoflow._results import LagScan, emit_warnings
 from infoflow._results.methods.steps import step_names
@@ -39,6 +39,7 @@ def lag_scan(
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
+    missing: Missing = "auto",
     nan_policy: NanPolicy = "raise",
     rng: Seed = None,
     n_jobs: int = -1,
@@ -61,7 +62,7 @@ def lag_scan(
         source, target, groups, time, adjust_for, discrete, nan_policy: As in
             `directed_information`.
         estimator: As in `directed_information_graph`.
-        data, rng, n_jobs, device, executor, progress: As in `mutual_information`.
+        data, missing, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
         The value in nats and the p-value of each lag, `best_lag`, and a `pvalue` for a link at any
@@ -91,7 +92,7 @@ def lag_scan(
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for).roles(
+        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).roles(
             {"source": source, "target": target, "given": given}
         )
         if target_lags is None:

@@ -26,6 +26,8 @@ _MOST_CURVES = 24
 _MOST_COMPONENTS, _MOST_STATE_CELLS = 256, 2e7
 # So many of a set's functions show well enough how memory is spread over all.
 _N_TIMED = 4
+# The mean of fewer rows than this is too far from normal.
+_FEWEST_GAPS = 8
 # The share of its variance under which a function is rounding error, in float32.
 _NEGLIGIBLE = 1e-4
 
@@ -141,6 +143,8 @@ class Basis:
             add(_damped_monomials(scores, blocks[0]), -1, joint=_MOST_CURVES)
             add(_ripples(np.vstack(blocks)[sets["linear"]], seed), -1, fine=_MOST_CURVES)
         columns = tuple(part.column for part in side)
+        if len(side) == 1:
+            add(_gap_flag(columns[0]), -1, joint=1)
         add(_state_flags(columns), -1, joint=_MOST_COMPONENTS)
         return cls(columns, np.vstack(blocks, dtype=np.float32), sets, np.array(owners))
 
@@ -214,6 +218,14 @@ def _ripples(points: np.ndarray, seed: int) -> np.ndarray:
     rng = stream(seed, "ripples")
     phases = rng.normal(scale=2 / np.sqrt(len(points)), size=(8, len(points))) @ points
     return np.vstack([np.cos(phases), np.sin(phases)])
+
+
+def _gap_flag(column: Column) -> np.ndarray:
+    """Whether a number is there at all, which no smooth function of its ranks singles out."""
+    flags = column.values[None] == (np.nan if column.kept_gap is None else column.kept_gap)
+    if column.is_discrete or flags.sum() < _FEWEST_GAPS:
+        return np.empty((0, flags.size))
+    return flags / flags.std()
 
 
 def _state_flags(columns: tuple[Column, ...]) -> np.ndarray:

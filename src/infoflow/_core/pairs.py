@@ -33,6 +33,7 @@ _FAINT_MEMORY, _FEWEST_THINNED_ROWS = 0.25, 100
 # Neighbours read low unless a ball of k rows is narrow beside the noise. That takes about this
 # many times k · exp(information) rows.
 _RESOLUTION = 12
+_FEWEST_RECORDED = 10
 _DISCOUNTS, _CONCENTRATIONS = (0.0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.99), 4.0 ** np.arange(-2, 9)
 
 
@@ -134,6 +135,30 @@ def neighbours(
     is_resolved = math.exp(value) * _NEIGHBOURS * _RESOLUTION < n_rows / stride
     margin = _LEAD * math.sqrt((1 + _SHARED_ERROR) * noise)
     return Candidate(found, margin, (Step.NEIGHBOURS,)), is_resolved
+
+
+def among_recorded(x: Column, y: Column, design: Design) -> list[Candidate]:
+    """Where most of a column is kept gaps, its few values are lost among them to neighbours.
+
+    By the chain rule, a row tells at least what those values do, times their share.
+    """
+    x, y = (y, x) if x.kept_gap is None else (x, y)
+    if x.kept_gap is None or not y.is_continuous:
+        return []
+    rows = np.flatnonzero(x.values != x.kept_gap)
+    if not _FEWEST_RECORDED <= len(rows) < design.n_rows / 2:
+        return []
+    x, y = x.take(rows), y.take(rows)
+    if min(x.n_levels, y.n_levels) < 2:
+        return []
+    own, margin, steps = copula_bound(x, y, design.take(rows), 1.0)
+    share, pointwise = len(rows) / design.n_rows, np.zeros(design.n_rows)
+    pointwise[rows] = own.pointwise
+    value, stderr = share * own.value, design.standard_error(pointwise)
+    found = RawEstimate(
+        value=value, stderr=stderr, interval=normal_interval(value, stderr), pointwise=pointwise
+    )
+    return [Candidate(found, share * margin, steps)]
 
 
 def given_conditions(nearest: Candidate) -> Candidate:

@@ -98,7 +98,7 @@ class ValueSteps:
         if y.nominal:
             return found, bool(found) and not sample.serial
         nearest, is_resolved = pairs.neighbours(x, y, design, rng)
-        found.append(nearest)
+        found += [nearest, *pairs.among_recorded(x, y, design)]
         if not y.is_continuous:
             return found, is_resolved
         copula = pairs.copula_bound(x, y, design, self.fitted.tested.evidence.design_effect)

@@ -84,6 +84,9 @@ def _has_telling_ties(column: Column) -> bool:
     """Counts and rounded values lie on a grid, where equal values are no surprise."""
     if column.is_discrete or column.n_levels < 20 or column.tied_share <= 0.02:
         return False
+    # The commonest value may be an atom, such as a zero or a gap that is kept.
+    if column.tied_share - column.counts.max() / len(column.values) <= 0.01:
+        return False
     gaps = np.diff(np.unique(column.values))
     return bool(np.mean(gaps < 1.5 * gaps.min()) < 0.2)
 

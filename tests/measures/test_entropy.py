@@ -126,3 +126,11 @@ def test_a_kept_gap_counts_by_its_probability(share):
     truth = stats.bernoulli(share).entropy() + (1 - share) * (NORMAL + math.log(100))
     found = fl.entropy(x, nan_policy="keep", rng=0)
     assert found.interval[0] < truth < found.interval[1] < truth + 0.2
+
+
+@pytest.mark.filterwarnings("error::infoflow.EstimationWarning")
+@pytest.mark.parametrize("form", ["{:.2g}", "{:.3g}", "{:.4f}"])
+def test_ties_from_rounding_are_not_copies(form):
+    x = np.array([float(form.format(v)) for v in np.random.default_rng(0).normal(size=4000)])
+    found = fl.entropy(x, rng=0)
+    assert found.n_samples == 4000 and found.value == pytest.approx(NORMAL, abs=0.05)

@@ -55,7 +55,7 @@ def _merge_copies(sample: Sample) -> tuple[Sample, tuple[str, ...]]:
     """Rows that share a measurement and all else of X and Y are one draw, seen several times."""
     design, sides = sample.design, sample.x + sample.y
     measured = [column for column in sides if _has_telling_ties(column)]
-    if not design.is_independent or not measured:
+    if not design.is_independent or not measured or (len(sides) == 1 and _is_rounded(sides[0])):
         return sample, ()
     states = joint_states(sides, sample.n_rows)
     counts = np.bincount(states)
@@ -89,6 +89,16 @@ def _has_telling_ties(column: Column) -> bool:
         return False
     gaps = np.diff(np.unique(column.values))
     return bool(np.mean(gaps < 1.5 * gaps.min()) < 0.2)
+
+
+def _is_rounded(column: Column) -> bool:
+    """Whether some grid, as of significant figures, explains the ties that a lone column has.
+
+    On a grid, equal steps between neighbouring values are about as common as values that repeat.
+    """
+    gaps = np.diff(np.unique(column.values))
+    is_even = np.isclose(gaps[1:], gaps[:-1], rtol=1e-3, atol=0)
+    return bool(3 * is_even.mean() > np.mean(column.counts > 1))
 
 
 def _drop_lone_levels(sample: Sample) -> tuple[Sample, tuple[str, ...]]:

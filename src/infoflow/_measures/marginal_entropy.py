@@ -109,9 +109,14 @@ def _spread(
     """Each value that repeats is drawn evenly from a cell as wide as the gap to its nearest."""
     gaps = np.diff(levels)
     widths = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    # A gap that the next one repeats is a step of the grid, which changes at 1.0 for two figures.
+    is_even = np.isclose(gaps[1:], gaps[:-1], rtol=1e-3, atol=0)
+    below, above = widths.copy(), widths.copy()
+    below[2:][is_even], above[:-2][is_even] = gaps[1:][is_even], gaps[:-1][is_even]
     if np.mean(counts == 1) > 0.5:  # heaps among finer values, which stand for wider cells
-        widths = np.gradient(levels)
-    return levels[codes] + (widths * (counts > 1))[codes] * (rng.random(len(codes)) - 0.5)
+        below = above = np.gradient(levels)
+    offsets = ((below + above)[codes] * rng.random(len(codes)) - below[codes]) / 2
+    return levels[codes] + offsets * (counts > 1)[codes]
 
 
 def _surprises(values: np.ndarray, design: Design, rng: np.random.Generator) -> np.ndarray:

@@ -16,10 +16,10 @@ from infoflow._inputs.scaling import ranks
 from infoflow._models.adjustment import Adjusted
 
 # In standard errors. Chance alone gives about 1, as the same rows weigh the columns.
-_CLEAR = 2.5
-# The square of a normal effect has a mean of 0.7 of its spread, and an additive model sees about a
-# third of that spread.
-_MEAN_PER_SEEN_SPREAD = 2.0
+_CLEAR = 3.0
+# The square of a normal effect has a mean of 0.7 of its spread, and an additive model sees a quarter
+# to a third of that spread.
+_MEAN_PER_SEEN_SPREAD = 2.5
 # The most correlation that can hide from the search, outright and in standard errors.
 _MOST_HIDDEN, _MOST_HIDDEN_ERRORS = 0.35, 12.0
 _MOST_CODES, _COSINES, _MOST_ROWS, _LARGEST_PRODUCT = 40, 6, 20_000, 6.0
@@ -50,8 +50,9 @@ def hidden_correlation(
     gains = predicted * products
     if gains.mean() <= _CLEAR * design.standard_error(gains):
         return 0.0
-    squares = np.square([u[first, rows], v[second, rows]])
-    spreads = squares.clip(0, 2 * _LARGEST_PRODUCT) @ predicted / len(predicted)
+    squares = np.square([u[first, rows], v[second, rows]]).clip(0, 2 * _LARGEST_PRODUCT)
+    rises = (squares - squares.mean(axis=1, keepdims=True)) * predicted
+    spreads = (own.mean() - design.standard_error(own) for own in rises)
     seen = max(min(gains.mean(), *spreads), 0.0)
     return min(_MEAN_PER_SEEN_SPREAD * float(seen), most)
 

@@ -13,6 +13,8 @@ from infoflow._inputs.scaling import normal_scores
 _CLEAR = 4.0
 # Codes in no order leave all of their effect unpredicted by their neighbours, and amounts none.
 _LEAST_ROUGH_SHARE = 0.4
+# So that a few jumps in an amount do not make it a code.
+_LARGEST_RATIO = 9
 _FEWEST_ROWS_PER_CODE, _MOST_WITNESSES = 2, 32
 
 
@@ -36,7 +38,7 @@ def _may_be_code(column: Column) -> bool:
     if column.kind in (Kind.NOMINAL, Kind.ORDINAL) or column.lag:
         return False
     is_recurring = _FEWEST_ROWS_PER_CODE * column.n_levels <= len(column.values)
-    return is_recurring and bool(np.all(column.values % 1 == 0))
+    return column.n_levels > 2 and is_recurring and bool(np.all(column.values % 1 == 0))
 
 
 @once_per_column
@@ -49,17 +51,15 @@ def _is_rough(column: Column, witnesses: Variable) -> bool:
     functions = [f for c in witnesses[:_MOST_WITNESSES] for f in _functions(c)][:_MOST_WITNESSES]
     counts, n_rows, n_levels = column.counts, len(column.values), column.n_levels
     chance = 1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4
+    # Neighbouring bends share two of their means, which doubles the variance of their sum.
+    error = math.sqrt(4 / (n_levels - 2) + 2 / (n_rows - n_levels))
     for values in functions:
         means = np.bincount(column.codes, values) / counts
         noise = float(np.square(values - means[column.codes]).sum()) / (n_rows - n_levels) + 1e-12
-        bends = means[1:-1] - (means[:-2] + means[2:]) / 2
-        ratios = bends**2 / (noise * chance)
-        # Neighbouring bends share two of their means, which doubles the variance of their sum.
-        error = math.sqrt(2 * max(ratios.var(), 2) / len(ratios) + 2 / (n_rows - n_levels))
+        ratios = (means[1:-1] - (means[:-2] + means[2:]) / 2) ** 2 / (noise * chance)
+        is_clear = ratios.clip(max=_LARGEST_RATIO).mean() - 1 > _CLEAR * error
         rough = (ratios.mean() - 1) * noise / np.mean(1.5 / chance)
-        if ratios.mean() - 1 > _CLEAR * error and rough > _LEAST_ROUGH_SHARE * (
-            values.var() - noise
-        ):
+        if is_clear and rough > _LEAST_ROUGH_SHARE * (values.var() - noise):
             return True
     return False
 

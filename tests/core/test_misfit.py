@@ -1,0 +1,40 @@
+"""Effects of the conditions that are hard to fit do not pass for links."""
+
+import numpy as np
+
+import infoflow as fl
+
+RUN = {"rng": 0, "n_jobs": 1}
+
+
+def pvalues(draw, count):
+    tasks = (draw(np.random.default_rng(seed)) for seed in range(count))
+    return np.array([fl.independence_test(x, y, given=z, **RUN).pvalue for x, y, z in tasks])
+
+
+def test_an_effect_too_rough_to_learn_is_allowed_for():
+    def draw(rng):
+        z = rng.normal(size=(600, 4))
+        rough = 1.5 * np.sin(40 * z[:, 1] * z[:, 2]) * (z[:, 0] > 0.7)
+        return *(rough + rng.normal(size=(2, 600))), z
+
+    assert np.sum(pvalues(draw, 8) < 0.01) <= 1
+
+
+def test_a_curve_that_each_category_scales_is_learnt():
+    rng = np.random.default_rng(0)
+    level, (z, u, v) = rng.integers(20, size=600), rng.normal(size=(3, 600))
+    shared = 3 * rng.normal(size=20)[level] * np.sin(2 * z)
+    given = {"z": z, "level": level.astype(str)}
+    found = fl.mutual_information(shared + u, shared + u + v, given=given, **RUN)
+    assert abs(found.value - np.log(2) / 2) < 0.08
+
+
+def test_links_whose_slope_or_spread_varies_are_not_taken_for_misfit():
+    def draw(rng):
+        z, u, v = rng.normal(size=(3, 600))
+        if rng.random() < 0.5:
+            return u, 0.7 * u * (z > 0) + v, z
+        return np.exp(z / 2) * u, np.exp(z / 2) * (0.3 * u + v), z
+
+    assert pvalues(draw, 8).max() < 1e-4

@@ -35,7 +35,7 @@ class Classifier(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), lr=0.1)
 
 
-def fit(callbacks, epochs, checkpoint=None):
+def fit(callbacks, epochs, checkpoint=None, module=Classifier, data=LOADER, **options):
     torch.manual_seed(0)
     trainer = lightning.Trainer(
         max_epochs=epochs,
@@ -45,8 +45,9 @@ def fit(callbacks, epochs, checkpoint=None):
         enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
+        **options,
     )
-    trainer.fit(Classifier(), LOADER, ckpt_path=checkpoint)
+    trainer.fit(module(), data, ckpt_path=checkpoint)
     return trainer
 
 
@@ -87,6 +88,72 @@ def test_a_callback_starts_afresh_on_a_second_model():
     fit([callback], 2)
     fit([callback], 1)
     assert callback.history.steps == [0, 1]
+
+
+class Scaled(Classifier):
+    """Raw inputs are a million times too small to pass the noise. Training adds a random shift."""
+
+    def on_after_batch_transfer(self, batch, dataloader_idx):
+        x, y = batch
+        x *= 1e6
+        return x + self.trainer.training * torch.randn_like(x), y
+
+
+class ScaledData(lightning.LightningDataModule):
+    def train_dataloader(self):
+        return DataLoader(TensorDataset(X / 1e6, (X[:, 0] > 0).long()), 4, shuffle=True)
+
+    def on_before_batch_transfer(self, batch, dataloader_idx):
+        return 1e6 * batch[0], batch[1]
+
+
+def test_inputs_go_through_the_batch_hooks_as_in_validation():
+    raw, loader = X / 1e6, ScaledData().train_dataloader()
+    kinds = [loader, raw, raw.numpy(), [(raw, raw > 0)]]
+    callbacks = [Callback(inputs, epochs=[0, 1], rng=0) for inputs in kinds]
+    callbacks.append(Callback(X, epochs=[0, 1], batch_hooks=False, rng=0))
+    measured, plain = (fit(own, 1, module=Scaled, data=loader).model for own in (callbacks, []))
+    torch.testing.assert_close(measured.state_dict(), plain.state_dict(), rtol=0, atol=0)
+    expected = fl.nn.information_flow(plain, X, rng=0).records[0].i_x
+    assert expected > 1 and torch.equal(raw, X / 1e6)
+    for callback in callbacks:
+        assert callback.history.records[-1].i_x == pytest.approx(expected, abs=0.02)
+
+
+def test_a_data_modules_hooks_apply_too():
+    callback = Callback(ScaledData().train_dataloader(), epochs=[1], rng=0)
+    expected = fl.nn.information_flow(fit([callback], 1, data=ScaledData()).model, X, rng=0)
+    assert callback.history.records[0].i_x == pytest.approx(expected.records[0].i_x, abs=0.02)
+
+
+def test_hooks_that_cannot_take_the_inputs_name_the_way_out():
+    with pytest.raises(fl.InputError, match="batch_hooks=False"):
+        fit([Callback({"x": X})], 1, module=Scaled)
+
+
+@pytest.mark.parametrize(("epochs", "limit"), [(1, -1), (None, 12)])
+def test_a_run_of_one_epoch_is_measured_by_step(epochs, limit):
+    callback = Callback(X[:4], rng=0)
+    fit([callback], epochs, data=DataLoader(LOADER.dataset), max_steps=limit)
+    assert callback.history.steps == list(range(17 if epochs else 13))
+    assert callback.counts == "steps"
+
+
+def test_steps_are_the_optimisers_and_carry_on_through_a_checkpoint(tmp_path):
+    first, second = (Callback(LOADER, steps=[0, 1, 3, 4], rng=0) for _ in range(2))
+    fit([first], 1, accumulate_grad_batches=2).save_checkpoint(tmp_path / "run.ckpt")
+    fit([second], 2, tmp_path / "run.ckpt", accumulate_grad_batches=2)
+    assert second.history.steps == [0, 1, 3, 4]
+    once = fit([], None, max_steps=1, accumulate_grad_batches=2).model
+    assert second.history.records[1].i_x == fl.nn.information_flow(once, X, rng=0).records[0].i_x
+    with pytest.raises(fl.InputError, match="counts steps, not epochs"):
+        fit([Callback(LOADER, epochs=[2])], 2, tmp_path / "run.ckpt")
+
+
+def test_an_iterator_serves_every_measurement():
+    callback = Callback(iter(LOADER), rng=0)
+    fit([callback], 2)
+    assert callback.history.steps == [0, 1, 2]
 
 
 SCRIPT = """

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader
 import infoflow as fl
 from infoflow.nn import add_noise, information_flow
 from infoflow.nn._examples import read_examples
+from infoflow.nn._loaders import loader_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::infoflow.EstimationWarning")
 
@@ -46,13 +47,15 @@ class Text(nn.Module):
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_batches_are_padded_as_their_loader_would_pad_them_together(side):
     loader = DataLoader(ROWS, batch_size=2, collate_fn=partial(collate, side=side))
-    torch.testing.assert_close(read_examples(Text(), loader, None).tensors, collate(ROWS, side))
+    torch.testing.assert_close(
+        read_examples(Text(), loader_batches(loader)).tensors, collate(ROWS, side)
+    )
 
 
 def test_uneven_batches_with_no_mask_are_refused():
     loader = DataLoader(ROWS, batch_size=2, collate_fn=lambda rows: collate(rows)["input_ids"])
     with pytest.raises(fl.InputError, match=r"differ in length.*'attention_mask' or 'lengths'"):
-        read_examples(Text(), loader, None)
+        read_examples(Text(), loader_batches(loader))
 
 
 def test_padding_carries_no_information_and_a_pooled_layer_keeps_all_its_units():

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,16 @@ def test_a_history_is_in_order_of_step_and_then_in_forward_order():
     assert history.warnings == ("note",)
     assert [part["seed"] for part in history.diagnostics["parts"]] == [9, 0, 3]
     assert history.select(step=9, layer="a").records[0].i_x == 2
+
+
+def test_each_steps_points_keep_their_own_classes():
+    names = [("10", "30"), ("2", "10"), ("cat", "dog")]
+    parts = [replace(make_flow(step), class_names=own) for step, own in enumerate(names)]
+    history = concat([concat(parts[:2]), parts[2]])
+    assert history.class_names == ("2", "10", "30", "cat", "dog")
+    for record in history.records:
+        found = tuple(history.class_names[code] for code in record.clusters.classes)
+        assert found == names[record.step]
 
 
 def test_results_without_a_step_are_numbered():

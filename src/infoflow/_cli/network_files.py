@@ -104,15 +104,18 @@ def load_weights(model: torch.nn.Module, path: Path) -> None:
 
 def read_arrays(inputs: Path, beside: Mapping[str, Path | None]) -> dict[str, Any]:
     """The inputs, and the labels or other arrays that are beside them, by keyword."""
-    stored, found = _read(inputs), {}
+    stored, labels = _read(inputs), None
     if isinstance(stored, list | tuple):
         stored = dict(zip(("inputs", "labels"), stored, strict=False))
     if isinstance(stored, Mapping) and any(key in stored for key in _LABEL_KEYS):
-        found["labels"] = _pick(stored, _LABEL_KEYS, inputs)
+        labels = _pick(stored, _LABEL_KEYS, inputs)
         stored = {key: array for key, array in stored.items() if key not in _LABEL_KEYS}
     # Several arrays, such as tokens and their mask, are the model's keyword arguments.
     is_named = isinstance(stored, Mapping) and len(stored) > 1 and not stored.keys() & _INPUT_KEYS
-    found["inputs"] = stored if is_named else _pick(stored, _INPUT_KEYS, inputs)
+    arguments = stored if is_named else _pick(stored, _INPUT_KEYS, inputs)
+    # As one batch, since the model may need its labels too.
+    batch = arguments if is_named else (arguments,), labels
+    found = {"inputs": arguments if labels is None else [batch]}
     for role, path in beside.items():
         if path is not None:
             found[role] = _pick(_read(path), _LABEL_KEYS if role == "labels" else (role,), path)

@@ -1,6 +1,7 @@
 """What the commands on networks share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,7 +11,17 @@ from infoflow._results.by_layer import ResultByLayer, format_table
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def network_options(default_layers: str) -> Decorator:
+class FileOrName(click.ParamType):
+    """What exists, or has an array file's suffix, is a file. Anything else is passed on as text."""
+
+    name = "file|name"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        is_file = Path(value).is_file() or Path(value).suffix in (".npy", ".npz", ".pt", ".pth")
+        return FILE.convert(value, param, ctx) if is_file else value
+
+
+def network_options(default_layers: str, takes_next_token: bool = False) -> Decorator:
     return together(
         click.argument("model"),
         click.option(
@@ -21,7 +32,11 @@ def network_options(default_layers: str) -> Decorator:
         ),
         click.option("--step", type=int, multiple=True, help="The step of each --weights."),
         click.option("--inputs", type=FILE, required=True, help="A .npy, .npz or .pt file."),
-        click.option("--labels", type=FILE, help="Likewise.  [default: any labels in --inputs]"),
+        click.option(
+            "--labels",
+            type=FileOrName() if takes_next_token else FILE,
+            help=f"Likewise{', or next_token' * takes_next_token}.  [default: any in --inputs]",
+        ),
         click.option(
             "--layers",
             type=ColumnList(),
@@ -41,5 +56,6 @@ def describe_layers(result: ResultByLayer) -> str:
     tables = [format_table(result)]
     if len(result.steps) > 1:
         tables = [f"Step {at}\n{format_table(result.select(step=at))}\n" for at in result.steps]
-    about = f"In {result.unit}; method: {result.estimator}; inputs: {result.n_samples:,}"
+    rows = "tokens" if "n_tokens" in result.settings else "inputs"
+    about = f"In {result.unit}; method: {result.estimator}; {rows}: {result.n_samples:,}"
     return "\n".join([*tables, f"{about}; seed: {result.seed}"])

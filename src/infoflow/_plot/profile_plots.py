@@ -72,7 +72,9 @@ def _finish(profile: LayerProfile, ax: Axes) -> list[tuple[Artist, str]]:
         entries, top = [(line, ceiling)], max(top, profile.label_entropy)
     ax.set_ylim(0, 1.05 * top)
     ax.set_ylabel(f"{quantity} ({profile.unit})")
-    add_title(ax, "Information about the labels of new inputs")
+    about = f"the labels of new {profile._unit_of_labels}s"
+    is_next = tuple(profile.variables.get("labels", ())) == ("next_token",)
+    add_title(ax, f"Information about {'the next token of new text' if is_next else about}")
     return entries
 
 

@@ -13,7 +13,10 @@ def profile_section(profile: LayerProfile) -> Section:
     last, (quantity, ceiling) = profile.select(step=profile.steps[-1]), profile._symbols
     best = max(last.records, key=lambda record: record.value)
     beyond = ", beyond the conditions" if profile.variables.get("given") else ""
-    notes = ["Each input was scored by a model of the layer that was fitted without it."]
+    notes = [
+        "Each input was scored by a model of the layer that was fitted without it.",
+        *filter(None, [profile._rows_used()]),
+    ]
     if math.isfinite(profile.label_entropy):
         most = f"{amount(profile.label_entropy, 3)} {profile.unit}"
         notes.append(f"No layer can tell more than {ceiling}, which is {most}.")
@@ -28,7 +31,8 @@ def profile_section(profile: LayerProfile) -> Section:
     return Section(
         subject="What each layer knows about new data",
         answer=(
-            f"{place_of(best)} tells the most about the label of a new input{beyond}: "
+            f"{place_of(best)} tells the most about the label of a new {profile._unit_of_labels}"
+            f"{beyond}: "
             f"{amount(best.value, 3)} {profile.unit} (95% interval {span(best.low, best.high, 3)})."
         ),
         scale=as_share(best.value, profile.unit, profile.label_entropy, f"the label{beyond}"),

@@ -103,6 +103,10 @@ class ResultByLayer(Result):
     def _table(self) -> list[tuple[str, ...]]:
         """A header, and a row for each record."""
 
+    def _rows_used(self) -> str:
+        """A line on rows that were sampled or left out, if there are any."""
+        return ""
+
     def _parts(self) -> list[Mapping[str, Any]]:
         own = {"step": self.records[0].step, "seed": self.seed, **self.diagnostics}
         return self.diagnostics.get("parts", [own])
@@ -131,7 +135,8 @@ def format_table(result: ResultByLayer) -> str:
     """The last step, as aligned text."""
     rows = result.select(step=result.steps[-1])._table()
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([*lines, *filter(None, [result._rows_used()])])
 
 
 def format_cell(value: float, low: float = math.nan, high: float = math.nan) -> str:

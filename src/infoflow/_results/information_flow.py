@@ -1,9 +1,9 @@
 """Information by layer and by training step."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from infoflow._results.by_layer import Record, ResultByLayer, format_cell
 from infoflow._results.methods.of_networks import flow_sentences
@@ -72,7 +72,7 @@ class InformationFlow(ResultByLayer):
     Attributes:
         records: One per step and layer, in order of step and then in forward order. Each has the
             columns of `to_frame()` as attributes, and `sigma`, `n_units` and `clusters`.
-        class_names: The sorted distinct labels, as text.
+        class_names: The sorted distinct labels of all its steps, as text.
     """
 
     _kind = "information_flow"
@@ -85,6 +85,29 @@ class InformationFlow(ResultByLayer):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._coerce(class_names=tuple(map(str, self.class_names)))
+
+    @classmethod
+    def concat(cls, results: Iterable[Self]) -> Self:
+        """A history, in the first result's unit. A result with no step gets its place as one."""
+        parts = cls._require_alike(list(results))
+        if len({tuple(part.class_names) for part in parts}) > 1:
+            names = {name for part in parts for name in part.class_names}
+            names |= {name for part in parts for own in part.records for name in part._drawn(own)}
+            parts = [part._with_classes(sorted(names, key=_label_order)) for part in parts]
+        return super().concat(parts)
+
+    def _drawn(self, record: LayerRecord) -> list[str]:
+        """The class of each of the record's points."""
+        codes = record.clusters.classes
+        is_labelled = self.class_names or any(codes)
+        return [self._class_name(code) if is_labelled else "unlabelled" for code in codes]
+
+    def _with_classes(self, names: list[str]) -> Self:
+        codes, records = {name: code for code, name in enumerate(names)}, []
+        for record in self.records:
+            classes = [codes[name] for name in self._drawn(record)]
+            records.append(replace(record, clusters=replace(record.clusters, classes=classes)))
+        return replace(self, records=records, class_names=names)
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as values that strict JSON can hold."""
@@ -118,3 +141,11 @@ class InformationFlow(ResultByLayer):
                 (own.layer, x, y, *map(format_cell, (own.binned_entropy, own.i_y_shuffled)))
             )
         return rows
+
+
+def _label_order(name: str) -> tuple[list[float], str]:
+    """Numbers by their value, and then text."""
+    try:
+        return [float(part) for part in name.split(", ")], name
+    except ValueError:
+        return [math.inf], name

@@ -1,13 +1,14 @@
 """Held-out information about a label, by layer and by training step."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from infoflow._results.by_layer import Record, ResultByLayer, format_cell
 from infoflow._results.methods.of_networks import profile_sentences
 from infoflow._results.plain import to_plain
+from infoflow._results.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,7 @@ class LayerProfile(ResultByLayer):
         records: One per step and layer, in order of step and then in forward order. Each has the
             columns of `to_frame()` as attributes.
         label_entropy: The most that a layer can tell: H(Y), or H(Y|Z) with conditions. It is NaN
-            where they are continuous.
+            where they are continuous, and in a history whose steps differ in it.
     """
 
     _kind = "layer_profile"
@@ -45,6 +46,17 @@ class LayerProfile(ResultByLayer):
         super().__post_init__()
         self._coerce(label_entropy=float(self.label_entropy))
 
+    @classmethod
+    def concat(cls, results: Iterable[Self]) -> Self:
+        """A history, in the first result's unit. A result with no step gets its place as one."""
+        history = super().concat(parts := list(results))
+        # Two samples of one text's tokens differ a little.
+        is_shared = all(
+            math.isclose(part.to(history.unit).label_entropy, history.label_entropy, rel_tol=0.01)
+            for part in parts
+        )
+        return history if is_shared else replace(history, label_entropy=math.nan)
+
     def to_dict(self) -> dict[str, Any]:
         """Every field, as values that strict JSON can hold."""
         return super().to_dict() | {"records": [to_plain(vars(own)) for own in self.records]}
@@ -53,6 +65,20 @@ class LayerProfile(ResultByLayer):
     def _symbols(self) -> tuple[str, str]:
         """The names of the values and of their ceiling."""
         return ("I(Y;T|Z)", "H(Y|Z)") if self.variables.get("given") else ("I(Y;T)", "H(Y)")
+
+    @property
+    def _unit_of_labels(self) -> str:
+        return "token" if "n_tokens" in self.settings else "input"
+
+    def _rows_used(self) -> str:
+        if "n_tokens" not in self.settings:
+            n_left = self.settings.get("n_unlabelled")
+            return f"Left out as labelled -100: {counted(n_left, 'input')}." if n_left else ""
+        n_tokens, n_sequences = self.settings["n_tokens"], self.settings["n_sequences"]
+        share = (
+            "all" if n_tokens == self.n_samples else f"a uniform sample of {self.n_samples:,} of"
+        )
+        return f"From {share} {n_tokens:,} labelled tokens, in {counted(n_sequences, 'sequence')}."
 
     def _methods(self) -> list[str]:
         return profile_sentences(self)

@@ -1,7 +1,7 @@
 """Two passes that serve all layers: for their geometry, and to see which are at the ceiling."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from infoflow.nn._information.decoder import Prior
 from infoflow.nn._passes import LayerChannel, Passes
 from infoflow.nn._sites import Site
 from infoflow.nn._structure import try_rows
+from infoflow.nn._taps import TappedModel
 
 _SCREENED_UNITS = 512
 _SIGMAS_PER_BIN = 10
@@ -118,12 +119,7 @@ def _geometry(
     """Adds the layer's own noise to `signals` in place, but not where they are padding."""
     for part in np.array_split(signals, 1 + signals.size // 2**20) if site.sigma else ():
         part += site.sigma * generator.standard_normal(part.shape, dtype=np.float32)
-    n_units, mask = site.width, passes.tapped.examples.mask
-    if mask is not None and site.step_axes:
-        longest = int(mask.sum(dim=1).max())
-        for axis in site.step_axes:
-            n_units = n_units // site.shape[axis] * min(longest, site.shape[axis])
-        _clear_padding(site, signals, mask)
+    n_units = _clear_padding(passes.tapped, site, signals) if site.steps else site.width
     return {
         "layer": site.name,
         "sigma": site.sigma,
@@ -133,7 +129,17 @@ def _geometry(
     }
 
 
-def _clear_padding(site: Site, signals: np.ndarray, mask: torch.Tensor) -> None:
+def _clear_padding(tapped: TappedModel, site: Site, signals: np.ndarray) -> int:
+    """Returns how many units are left, without the steps that no row reaches."""
     shape = [size for axis, size in enumerate(site.shape) if axis != site.batch_axis]
     view = torch.from_numpy(signals).view(-1, *shape).movedim(0, site.batch_axis)
-    view.masked_fill_(~site.is_real(view, mask), 0)
+    if "" in tapped.examples.streams:
+        # The masks of a packed layer are those of its latest batch alone.
+        steps = (replace(own, kind="same") if own.kind == "packed" else own for own in site.steps)
+        site = replace(site, steps=tuple(steps))
+    elif site.steps[0].kind == "packed":
+        return site.width
+    is_real = site.is_real(tapped, np.arange(len(signals)), view)
+    view.masked_fill_(~is_real, 0)
+    most = int(is_real.movedim(site.batch_axis, 0).flatten(1).sum(dim=1).max())
+    return site.width * most // (is_real.numel() // len(signals))

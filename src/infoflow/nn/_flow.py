@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from infoflow._errors import require_choice, require_count, require_positive
+from infoflow._errors import InputError, require_choice, require_count, require_positive
 from infoflow._inputs.labels import listed
 from infoflow._results import InformationFlow, emit_warnings
 from infoflow._results.information_flow import LayerRecord
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import one_progress_bar
-from infoflow.nn._examples import read_examples
+from infoflow.nn._examples import Examples, find_batches, read_examples
 from infoflow.nn._first_look import first_looks
 from infoflow.nn._information.bounded import bounded_information, bounded_passes, is_settled
 from infoflow.nn._information.bracket import Bracket, Information, along_chains
@@ -24,7 +24,7 @@ from infoflow.nn._labels import Classes, read_classes, read_losses
 from infoflow.nn._passes import LayerChannel, Passes
 from infoflow.nn._sandbox import borrowed_generators, borrowed_model, placement
 from infoflow.nn._selection import choose_layers, choose_sites
-from infoflow.nn._sites import Site, find_sites
+from infoflow.nn._sites import Site, find_padding, find_sites
 from infoflow.nn._structure import find_chains
 from infoflow.nn._taps import TappedModel
 from infoflow.nn._warnings import flow_warnings
@@ -63,6 +63,7 @@ def information_flow(
         inputs: A tensor or array with one example per row, a mapping or tuple of the model's
             arguments, or a DataLoader, whose rows are read in its data set's order.
         labels: One class per row. By default a batch's item after the arguments, or its "labels".
+            Rows labelled -100 are left out.
         layers: Names from `model.named_modules()`, or patterns; by default, every noisy layer. A
             module that runs several times gives a record per call: "name#1", "name#2".
         step: The epoch or step, for a history.
@@ -99,15 +100,16 @@ def information_flow(
     losses = read_losses(loss)
     run = Run.start(rng, n_jobs, device, executor, progress)
     wanted, tapped_layers = choose_layers(model, layers, allow_noiseless=bin_width is not None)
-    where = placement(model, device)
+    where = placement(model, device, full_precision=True)
 
-    with borrowed_generators(int(run.generator("globals").integers(2**63)), where[0]):
-        examples = read_examples(model, inputs, labels)
-        classes = None if examples.labels is None else read_classes(examples.labels, len(examples))
-        tapped = TappedModel(model, examples, *where, tapped_layers)
-        with borrowed_model(model, *where), tapped.installed():
+    seed = int(run.generator("globals").integers(2**63))
+    with borrowed_generators(seed, where.device), borrowed_model(model, where):
+        examples, classes = _read(model, inputs, labels)
+        tapped = TappedModel(model, examples, where.device, where.dtype, tapped_layers)
+        with tapped.installed():
             passes = Passes(tapped, find_sites(tapped))
             sites = choose_sites(passes.sites, wanted, named=layers is not None)
+            find_padding(tapped, sites)
             records, diagnostics = _measure(passes, sites, classes, method, bin_width, run)
 
     result = InformationFlow(
@@ -123,6 +125,25 @@ def information_flow(
     result = flow_warnings(result)
     emit_warnings(result)
     return result
+
+
+def _read(model: torch.nn.Module, inputs: Any, labels: Any) -> tuple[Examples, Classes | None]:
+    """In the data set's order, without rows labelled -100."""
+    batches = find_batches(model, inputs, labels is not None)
+    examples, classes = read_examples(model, batches), None
+    rows = batches.order(len(examples))
+    if labels is not None:
+        classes = read_classes(labels, batches, len(examples))
+    elif examples.labels is not None:
+        classes = read_classes(examples.labels, None, len(examples))
+    if classes is not None:
+        rows = rows[classes.codes[rows] >= 0]
+        classes = classes._replace(codes=classes.codes[rows])
+    if len(rows) < 2:
+        unlabelled = " that are not labelled -100" * (len(rows) < len(examples))
+        raise InputError(f"inputs must have at least 2 rows{unlabelled}, not {len(rows)}")
+    is_unchanged = np.array_equal(rows, np.arange(len(examples)))
+    return examples if is_unchanged else examples.take(rows), classes
 
 
 def _measure(

@@ -9,6 +9,8 @@ import torch
 
 from infoflow._errors import InputError
 from infoflow._inputs import Column, Variable, joint_states, read_variable
+from infoflow.nn._loaders import Batches
+from infoflow.nn._padding import IGNORED
 
 
 class Classes(NamedTuple):
@@ -16,31 +18,57 @@ class Classes(NamedTuple):
     names: tuple[str, ...]
 
 
-def read_labels(labels: Any, n_rows: int, role: str = "labels") -> Variable:
-    """One-hot rows become one column of classes."""
+def read_labels(labels: Any, role: str, batches: Batches | None, n_rows: int) -> Variable:
+    """A row for each row read. `batches` is None for labels that came with them."""
     columns = read_variable(labels, role)
-    n_labels = len(columns[0].values) if columns else 0
-    if n_labels != n_rows:
-        raise InputError(f"{role} has {n_labels:,} rows, but inputs has {n_rows:,}")
+    places = _places(columns, role, batches, n_rows)
+    return checked_labels(tuple(column.take(places) for column in columns), role, places)
+
+
+def checked_labels(columns: Variable, role: str, rows: np.ndarray) -> Variable:
+    """One-hot rows become one column of classes. `rows` are the user's numbers, for a message."""
     values = np.array([column.values for column in columns])
-    missing = np.flatnonzero(~np.isfinite(values).all(axis=0))
+    missing = rows[~np.isfinite(values).all(axis=0)]
     if missing.size:
         raise InputError(f"{role} is missing or infinite in row {missing[0]} (counting from 0)")
-    if len(columns) > 1 and np.isin(values, (0, 1)).all() and (values.sum(axis=0) == 1).all():
-        return (Column(role, values.argmax(axis=0).astype(float), nominal=True),)
+    is_ignored = (values == IGNORED).all(axis=0)
+    if is_one_hot(values.T[~is_ignored]):
+        classes = np.where(is_ignored, IGNORED, values.argmax(axis=0))
+        return (Column(role, classes.astype(float), nominal=True),)
     return tuple(replace(column, doubt="") for column in columns)
 
 
-def read_classes(labels: Any, n_rows: int) -> Classes:
-    """Each distinct row of labels is a class."""
-    columns = read_labels(labels, n_rows)
-    codes = joint_states(columns, n_rows)
-    firsts = np.unique(codes, return_index=True)[1]
+def is_one_hot(rows: np.ndarray) -> bool:
+    return bool(rows.shape[1] > 1 and np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all())
+
+
+def ignored(columns: Variable) -> np.ndarray:
+    """(column, row): true at -100, unless other values come near it, as amounts may."""
+    values = np.array([column.values for column in columns])
+    marks = values == IGNORED
+    return marks & ~((values < IGNORED / 2) & ~marks).any(axis=1, keepdims=True)
+
+
+def read_classes(labels: Any, batches: Batches | None, n_rows: int) -> Classes:
+    """Each distinct row of labels is a class. A row that is all -100 gets the code -1."""
+    raw = read_variable(labels, "labels")
+    places = _places(raw, "labels", batches, n_rows)
+    columns = checked_labels(tuple(column.take(places) for column in raw), "labels", places)
+    kept = np.flatnonzero(~ignored(columns).all(axis=0))
+    codes = np.full(n_rows, -1)
+    codes[kept] = joint_states([column.take(kept) for column in columns], len(kept))
     typed = np.array(labels.tolist() if hasattr(labels, "tolist") else labels, dtype=object)
-    if typed.size != n_rows * len(columns):
+    if typed.size == len(raw[0].values) * len(columns):
+        typed = typed.reshape(-1, len(columns))[places]
+    else:
         typed = np.column_stack([column.values for column in columns])
-    rows = typed.reshape(n_rows, -1)[firsts]
+    rows = typed[kept[np.unique(codes[kept], return_index=True)[1]]]
     return Classes(codes, tuple(", ".join(map(_name, row)) for row in rows))
+
+
+def _places(columns: Variable, role: str, batches: Batches | None, n_rows: int) -> np.ndarray:
+    n_values = len(columns[0].values) if columns else 0
+    return (batches or Batches(list)).places(role, n_values, n_rows)
 
 
 def _name(label: Any) -> str:

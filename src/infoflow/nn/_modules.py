@@ -54,12 +54,17 @@ def _matches(pattern: str, known: Mapping[str, torch.nn.Module]) -> list[str]:
 
 
 def first_entry(output: Any) -> Any:
-    """The output itself, or the first entry of a tuple, list or mapping."""
+    """The output itself, or the first entry of a tuple, list or mapping that is not a loss."""
     while isinstance(output, tuple | list | Mapping) and output:
         if isinstance(output, PackedSequence):
             break
-        output = next(iter(output.values() if isinstance(output, Mapping) else output))
+        output = output[_first_key(output)]
     return output
+
+
+def _first_key(output: tuple | list | Mapping) -> Any:
+    keys = list(output) if isinstance(output, Mapping) else range(len(output))
+    return next((key for key in keys if getattr(output[key], "ndim", 1)), keys[0])
 
 
 def layer_output(output: Any, name: str) -> torch.Tensor:
@@ -69,19 +74,22 @@ def layer_output(output: Any, name: str) -> torch.Tensor:
     if not isinstance(output, torch.Tensor) or not output.is_floating_point():
         kind = output.dtype if isinstance(output, torch.Tensor) else type(output).__name__
         raise InputError(f"layer {name!r} returns {kind}, not a floating-point tensor")
+    if output.is_meta:
+        raise InputError(f"layer {name!r} has its output on the meta device; load its weights")
     return output
 
 
 def with_layer_output(output: Any, tensor: torch.Tensor) -> Any:
     if isinstance(output, Mapping):
-        key = next(iter(output))
+        key = _first_key(output)
         # A copy keeps the class, whose entries the model may read as attributes.
         changed = copy.copy(output) if isinstance(output, MutableMapping) else dict(output)
         changed[key] = with_layer_output(output[key], tensor)
         return changed
     if not isinstance(output, tuple | list):
         return tensor
-    parts = [with_layer_output(output[0], tensor), *output[1:]]
+    parts, place = list(output), _first_key(output)
+    parts[place] = with_layer_output(output[place], tensor)
     return type(output)(*parts) if hasattr(output, "_fields") else type(output)(parts)
 
 

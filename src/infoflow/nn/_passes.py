@@ -68,11 +68,12 @@ class Passes:
             site = by_call[call]
             as_rows = site.to_rows(output, len(rows))
             if call in found:
-                if site.step_axes:
-                    is_real = site.is_real(output, self.tapped.real_steps(call, rows[order]))
+                if site.steps:
+                    is_real = site.is_real(self.tapped, rows[order], output)
                     as_rows = site.to_rows(output.masked_fill(~is_real, 0), len(rows))
                 # A copy, because a later layer may work in place.
-                found[call] = as_rows.to("cpu", self.tapped.dtype).numpy()[np.argsort(order)]
+                dtype = torch.promote_types(self.tapped.dtype, torch.float32)
+                found[call] = as_rows.to("cpu", dtype).numpy()[np.argsort(order)]
                 if call == wanted[-1].call:
                     raise Enough
             if forced and call in forced:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from infoflow._errors import InputError, require_count
+from infoflow._errors import require_choice, require_count
 from infoflow._inputs import Column, Design, Sample, Variable, joint_states
 from infoflow._inputs.labels import listed
 from infoflow._measures.mutual_information import estimate_sample
@@ -18,9 +18,18 @@ from infoflow._results import Estimate, LayerProfile, emit_warnings
 from infoflow._results.profile import ProbeRecord
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import one_progress_bar
-from infoflow.nn._activations import read_outputs
-from infoflow.nn._labels import read_labels, read_losses
-from infoflow.nn._pooling import Pool
+from infoflow.nn._activations import reading
+from infoflow.nn._labels import read_losses
+from infoflow.nn._pooling import POOLS, Pool
+from infoflow.nn._probe_data import (
+    declared_kinds,
+    given_layers,
+    given_sites,
+    read_probe_data,
+    typed,
+)
+from infoflow.nn._selection import layers_to_read
+from infoflow.nn._sites import FeatureAxis, Mask
 
 _ROWS_PER_CLASS = 5
 
@@ -33,7 +42,11 @@ def probe(
     layers: str | Iterable[str] | None = None,
     given: Any = None,
     groups: Any = None,
+    discrete: bool | str | Iterable[str] | Mapping[str, bool] | None = None,
     pool: Pool = "auto",
+    max_tokens: int = 20_000,
+    feature_axis: FeatureAxis = None,
+    mask: Mask = None,
     step: int | None = None,
     loss: Any = None,
     rng: Seed = None,
@@ -51,16 +64,27 @@ def probe(
         model: Any module. It needs no noise, and keeps any that it has.
         inputs: A tensor or array with one example per row, a mapping or tuple of the model's
             arguments, or a DataLoader, whose rows are read in its data set's order.
-        labels: Classes or continuous values, one row for each input. By default those that come
-            with the batches: the item after the arguments, or the entry "labels".
+        labels: Classes or continuous values: one row for each input, or shaped (rows, steps) for
+            each token, or "next_token". By default those that come with the batches: the item
+            after the arguments, or the entry "labels". Padding and -100 are left out.
         layers: Names from `model.named_modules()`, or patterns such as "encoder.layer.*". By
             default the noisy layers, or else the repeated blocks, or else the activations.
-        given: The conditions Z, one row for each input. For what a layer keeps of a nuisance
-            beyond the class, pass the nuisance as `labels` and the class here.
-        groups: The speaker, patient or document of each input. A group is held out whole.
+        given: The conditions Z, for each input or each token; or a layer's name, for what the
+            others add to that layer. For what a layer keeps of a nuisance beyond the class, pass
+            the nuisance as `labels` and the class here.
+        groups: The speaker, patient or document of each input. A group is held out whole, as a
+            sequence of tokens always is.
+        discrete: Whether numbers are classes: True, False, "labels" or "given". By default whole
+            numbers are, if they have up to 20 values or are the labels of tokens.
         pool: How the positions of a sequence or an image become one vector: their "mean", the
             "first" or the "last", all without padding, or "none". "auto" takes the mean, but
-            keeps small maps of a fixed size whole. Each record says which it got.
+            keeps small maps of a fixed size whole. Each record says which it got. "tokens" says
+            that the labels' columns are steps, where they could be one-hot classes.
+        max_tokens: Of more labelled tokens than this, a uniform sample is used.
+        feature_axis: The axis of a layer's output that holds its features, or a mapping from
+            layers to those. It is needed only where an error asks for it, and so is `mask`.
+        mask: The name of an entry of `inputs` that is 1 at a layer's real steps, or False for no
+            padding, or a mapping from layers to those.
         step: The epoch or step, for a history.
         loss: A number, or a mapping from names to numbers, to keep and plot with this step.
         rng: A seed or a generator; `result.seed` replays the call.
@@ -70,7 +94,8 @@ def probe(
         progress: Whether to show a bar; "auto" does so for long work on a terminal.
 
     Returns:
-        A `LayerProfile`, with a value and a 95% interval for each layer in forward order.
+        A `LayerProfile`, with a value and a 95% interval for each layer in forward order. Its
+        `n_samples` counts the inputs, or the tokens, that were used.
 
     References:
         Alain and Bengio (2016), Understanding intermediate layers using linear classifier probes.
@@ -84,19 +109,34 @@ def probe(
     """
     if step is not None:
         require_count("step", step, minimum=0)
-    losses = read_losses(loss)
+    require_choice("pool", pool, (*POOLS, "tokens", None))
+    require_count("max_tokens", max_tokens)
+    losses, kinds = read_losses(loss), declared_kinds(discrete)
+    layers = layers if layers is None or isinstance(layers, str) else list(layers)
+    probed, further = layers_to_read(model, layers), given_layers(model, given)
+    beside = {"labels": labels, "given": None if further else given, "groups": groups}
     run = Run.start(rng, n_jobs, device, executor, progress)
     with one_progress_bar(run, "Probe") as run:
-        forward = run.part("outputs", 0, 0.7)
-        outputs = read_outputs(model, inputs, layers, pool, device, forward, labels is not None)
-        labels = outputs.labels if labels is None else labels
-        n_rows = len(next(iter(outputs.arrays.values())))
-        sample = _without_layer(labels, given, groups, n_rows)
-        estimates = replace(run.part("estimates", 0.7, 1), device="cpu").map(
-            partial(_estimate, sample), outputs.arrays.values(), "Layers"
+        forward, has_labels = run.part("outputs", 0, 0.5), labels is not None
+        with reading(
+            model, inputs, layers, device, forward, has_labels, feature_axis, mask, further
+        ) as reader:
+            known = given_sites(reader, given, further)
+            reader.sites = [s for s in reader.sites if s.call[0] in probed or s in known]
+            required = known if layers is None else reader.sites
+            data = read_probe_data(reader, beside, pool, required, max_tokens, forward)
+        arrays = {s.name: data.arrays[s.name] for s in reader.sites if s.call[0] in probed}
+        of_tokens = data.settings["pool"] == "tokens"
+        y = tuple(typed(own, kinds.get("labels"), of_tokens) for own in data.labels)
+        z = tuple(typed(own, kinds.get("given"), of_tokens) for own in data.given)
+        z += tuple(unit for s in known for unit in _units(data.arrays[s.name], f"{s.name} unit"))
+        # Data sets often come sorted by class, which is not a series.
+        sample = Sample((), y, z, Design(len(y[0].values), groups=data.groups, serial=False))
+        estimates = replace(run.part("estimates", 0.5, 1), device="cpu").map(
+            partial(_estimate, sample), arrays.values(), "Layers"
         )
 
-    by_layer = dict(zip(outputs.arrays, estimates, strict=True))
+    by_layer = dict(zip(arrays, estimates, strict=True))
     records = []
     for layer, estimate in by_layer.items():
         low, high = estimate.interval or (math.nan, math.nan)
@@ -107,8 +147,8 @@ def probe(
             low=low,
             high=high,
             stderr=math.nan if estimate.stderr is None else estimate.stderr,
-            pool=outputs.pools[layer],
-            n_units=outputs.arrays[layer].shape[1],
+            pool=data.pools[layer],
+            n_units=arrays[layer].shape[1],
             losses=losses,
         )
         records.append(record)
@@ -116,11 +156,11 @@ def probe(
         records=records,
         label_entropy=_label_entropy(sample),
         estimator="auto",
-        n_samples=n_rows,
+        n_samples=sample.n_rows,
         seed=run.seed,
         variables={"layers": tuple(by_layer), "labels": sample.names["y"]}
-        | {"given": sample.names["given"]},
-        settings={"pool": pool or "none"} | sample.design.settings(),
+        | {"given": tuple(site.name for site in known) or sample.names["given"]},
+        settings=data.settings | ({"given_is_layer": True} if known else {}),
         warnings=tuple(_warnings(by_layer)),
         diagnostics=steps_of(estimates),
     )
@@ -128,29 +168,15 @@ def probe(
     return profile
 
 
-def _without_layer(labels: Any, given: Any, groups: Any, n_rows: int) -> Sample:
-    if labels is None:
-        raise InputError("probe needs labels: pass labels=, or batches that come with theirs")
-
-    def read(source: Any, role: str) -> Variable:
-        is_absent = source is None or (isinstance(source, list | tuple) and not source)
-        return () if is_absent and role != "labels" else read_labels(source, n_rows, role)
-
-    y, z = (tuple(map(_typed, read(*own))) for own in ((labels, "labels"), (given, "given")))
-    codes = joint_states(members, n_rows) if (members := read(groups, "groups")) else None
-    # Data sets often come sorted by class, which is not a series.
-    return Sample((), y, z, Design(n_rows, groups=codes, serial=False))
-
-
-def _typed(column: Column) -> Column:
-    is_class = column.is_discrete
-    return replace(column, nominal=True) if is_class and not (column.values % 1).any() else column
+def _units(outputs: np.ndarray, name: str) -> Variable:
+    # Dead units are common, and not worth a warning each.
+    units = np.flatnonzero(np.ptp(outputs, axis=0)).tolist() or [0]
+    by_unit = np.ascontiguousarray(outputs.T, dtype=float)
+    return tuple(Column(f"{name} {unit}", by_unit[unit]) for unit in units)
 
 
 def _estimate(sample: Sample, outputs: np.ndarray, run: Run) -> Estimate:
-    # Dead units are common, and not worth a warning each.
-    units = np.flatnonzero(np.ptp(outputs, axis=0)).tolist() or [0]
-    x = tuple(Column(f"unit {unit}", outputs[:, unit].astype(float)) for unit in units)
+    x = _units(outputs, "unit")
     # Every layer gets the same folds, so that their errors cancel in a comparison.
     return replace(estimate_sample(replace(sample, x=x), None, run), pointwise=None)
 

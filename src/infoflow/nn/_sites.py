@@ -1,30 +1,25 @@
-"""Which tapped layers run, in what order, and where the batch lies in their outputs."""
+"""Which tapped layers run, in what order, and what each axis of their outputs means."""
 
 from collections import Counter
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any, Literal
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import PackedSequence
 
 from infoflow._errors import InputError
-from infoflow.nn._examples import Examples
-from infoflow.nn._modules import first_entry
-from infoflow.nn._padding import lengths_of
+from infoflow.nn._features import feature_axis
+from infoflow.nn._padding import LABELS, unread_mask
+from infoflow.nn._steps import Steps, follow_streams, measure_lengths, steps_by_size
 from infoflow.nn._taps import Call, TappedModel
+from infoflow.nn._tracing import LARGE, MODEL_ERRORS, SMALL, Trace, trace
 
-_SMALL, _LARGE = 2, 3  # batch sizes
+FeatureAxis = int | Mapping[str, int] | None
+Mask = str | Literal[False] | Mapping[str, str | Literal[False]] | None
+
 _ROWS_PER_SEARCH = 256
-_MODEL_ERRORS = (RuntimeError, TypeError, ValueError, IndexError, AssertionError)
-_MULTIPLIES_PER_OPERATION = 40
-
-
-class _Traced(NamedTuple):
-    shape: torch.Size
-    cost: float
-    features: tuple[int, int]  # the axis and the size that the latest weights gave their output
 
 
 @dataclass(frozen=True)
@@ -38,11 +33,15 @@ class Site:
     batch_axis: int
     feature_axis: int | None  # any other axes are positions
     cost: float
-    step_axes: tuple[int, ...] = ()  # those that run along a padded sequence
+    steps: tuple[Steps, ...] = ()  # the axes that run along a padded sequence
+    has_unknown_features: bool = False
+    unknown_streams: tuple[str, ...] = ()  # whose padding may be in here, but not known where
+    is_declared: bool = False  # the user said what its padding is
+    n_trial_steps: int = 0  # the second size of the first input, on the trial batch
 
     @property
     def width(self) -> int:
-        return self.shape.numel() // _LARGE
+        return self.shape.numel() // LARGE
 
     @property
     def position_axes(self) -> list[int]:
@@ -54,15 +53,13 @@ class Site:
             raise InputError(_no_row_each(self.name))
         return output.movedim(self.batch_axis, 0).reshape(n_rows, self.width)
 
-    def is_real(self, output: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
-        """False at padding, in a shape that broadcasts. `mask` is rows by steps."""
+    def is_real(self, tapped: TappedModel, rows: np.ndarray, output: torch.Tensor) -> torch.Tensor:
+        """False at the padding of the output for those rows, in a shape that broadcasts."""
         found = output.new_ones([1] * output.ndim, dtype=torch.bool)
-        if mask is None:
-            return found
-        for axis in self.step_axes:
-            own = mask[:, : output.shape[axis]].to(output.device)
+        for steps in self.steps:
+            own = steps.mask(tapped, self.call, rows, output.shape[steps.axis]).to(output.device)
             own = own.reshape(*own.shape, *[1] * (output.ndim - 2))
-            found = found & own.movedim((0, 1), (self.batch_axis, axis))
+            found = found & own.movedim((0, 1), (self.batch_axis, steps.axis))
         return found
 
     def from_rows(self, rows: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
@@ -70,43 +67,142 @@ class Site:
         return rows.to(like).reshape(shape).movedim(0, self.batch_axis)
 
 
-def find_sites(tapped: TappedModel) -> list[Site]:
+def declared_masks(mask: Mask) -> tuple[str, ...]:
+    names = list(mask.values()) if isinstance(mask, Mapping) else [] if mask is None else [mask]
+    if not all(isinstance(name, str) or name is False for name in names):
+        raise InputError(
+            "mask must be the name of an entry of inputs, False, or a mapping from layers to those"
+        )
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def find_sites(tapped: TappedModel, features: FeatureAxis = None, mask: Mask = None) -> list[Site]:
     """The batch axis is the one that grows with the batch, so sequences may come time first."""
     small = _try_out(tapped)
     if tapped.longest:
         _find_longest_sequences(tapped)
-        small = _trace(tapped, _SMALL)
-    large = _trace(tapped, _LARGE)
-    step_axes = _step_axes(tapped, large)
-    n_calls = Counter(name for name, _ in large)
+        small = trace(tapped, SMALL)
+    large = trace(tapped, LARGE)
+    n_calls = Counter(name for name, _ in large.calls)
+    names = {
+        call: call[0] if n_calls[call[0]] == 1 else f"{call[0]}#{call[1] + 1}"
+        for call in large.calls
+    }
+    for call, traced in large.calls.items():
+        axis = _batch_axis(small.calls.get(call, traced).shape, traced.shape, names[call])
+        if traced.shape[axis] > LARGE:
+            tapped.folds[call] = axis, _has_rows_inside(traced.output, axis)
+    if tapped.folds:
+        small, large = trace(tapped, SMALL), trace(tapped, LARGE)
+    followed, untried = follow_streams(tapped, large)
     sites = []
-    for call, traced in large.items():
-        module, turn = call
-        name = module if n_calls[module] == 1 else f"{module}#{turn + 1}"
-        batch = _batch_axis(small.get(call, traced).shape, traced.shape, name)
-        steps = tuple(axis for axis in step_axes.get(call, ()) if axis != batch)
-        feature = _feature_axis(traced, {batch, *steps})
-        sigma, cost = tapped.sigmas[module], traced.cost / _LARGE
-        sites.append(Site(call, name, sigma, traced.shape, batch, feature, cost, steps))
+    for call, traced in large.calls.items():
+        name, shape = names[call], traced.shape
+        batch = _batch_axis(small.calls[call].shape, shape, name)
+        # A sequence that was flattened has no steps left.
+        steps = [own for own in followed[call] if len(shape) > 2 or own.kind == "same"]
+        site = Site(call, name, tapped.sigmas[call[0]], shape, batch, None, traced.cost / LARGE)
+        first = next(iter(tapped.examples.tensors.values()))
+        site = replace(site, n_trial_steps=first.shape[1] if first.ndim > 1 else 0)
+        site = replace(site, steps=tuple(own for own in steps if own.axis != batch))
+        site = _with_features(site, tapped, large, _for_layer(features, site))
+        site = _with_untried(site, tapped, large, untried[call])
+        sites.append(_with_declared(site, tapped, _for_layer(mask, site)))
+    for role, option in (("feature_axis", features), ("mask", mask)):
+        for pattern in option if isinstance(option, Mapping) else ():
+            if not any(_for_layer({pattern: True}, site) for site in sites):
+                raise InputError(f"{role} names {pattern!r}, which is none of the layers read")
     return sites
 
 
-def _try_out(tapped: TappedModel) -> dict[Call, _Traced]:
-    """Whole numbers may be tokens or amounts; only the model can say."""
-    errors, tensors = [], tapped.examples.tensors
-    for as_floats in (False, True):
-        tapped.examples = tapped.examples.as_floats() if as_floats else tapped.examples
+def find_padding(tapped: TappedModel, sites: list[Site]) -> dict[str, str]:
+    """Readies the sites for the present examples. Says why, of those whose padding is not known."""
+    streams, found = tapped.examples.streams, {}
+    unmeasured = measure_lengths(tapped, [(site.call, own) for site in sites for own in site.steps])
+    unread = unread_mask(tapped.examples.tensors, streams)
+    for site in sites:
+        if site.call in unmeasured or any(not streams[s].mask.all() for s in site.unknown_streams):
+            found[site.name] = "its steps cannot be matched to those of the padded inputs"
+        elif unread and site.position_axes and not site.steps and not site.is_declared:
+            found[site.name] = f"it is not known how {unread!r} marks padding"
+    return found
+
+
+def _for_layer(option: Any, site: Site) -> Any:
+    if not isinstance(option, Mapping):
+        return option
+    names = site.name, site.call[0]
+    matches = (own for key, own in option.items() if any(fnmatchcase(n, key) for n in names))
+    return next(matches, None)
+
+
+def _with_features(site: Site, tapped: TappedModel, traced: Trace, declared: Any) -> Site:
+    taken = [own.axis for own in site.steps]
+    free = [axis for axis in site.position_axes if axis not in taken]
+    if declared is not None and len(free) > 1:
+        ndim = len(site.shape)
+        if declared not in [*free, *(axis - ndim for axis in free)]:
+            raise InputError(
+                f"feature_axis must be one of {free} for layer {site.name!r}, not {declared!r}"
+            )
+        return replace(site, feature_axis=int(declared) % ndim)
+    if not free:
+        return site
+    found = feature_axis(tapped, traced, site.call, free)
+    if found is None:
+        return replace(site, feature_axis=free[-1], has_unknown_features=True)
+    return replace(site, feature_axis=found)
+
+
+def _with_untried(site: Site, tapped: TappedModel, traced: Trace, untried: list[str]) -> Site:
+    if site.steps or not untried or not site.position_axes:
+        return site
+    streams = {name: tapped.examples.streams[name] for name in untried}
+    found = steps_by_size(traced, site.call, site.position_axes, streams)
+    if found is None:
+        return replace(site, unknown_streams=tuple(untried))
+    return replace(site, steps=tuple(found))
+
+
+def _with_declared(site: Site, tapped: TappedModel, mask: str | Literal[False] | None) -> Site:
+    if mask is None or not site.position_axes:
+        return site
+    site = replace(site, unknown_streams=(), is_declared=True)
+    if mask is False:
+        return replace(site, steps=())
+    n_steps, streams = tapped.examples.tensors[mask].shape[1], tapped.examples.streams
+    axes = [axis for axis in site.position_axes if site.shape[axis] == n_steps]
+    if len(axes) == 1:
+        return replace(site, steps=(Steps(axes[0], mask, "declared"),))
+    if site.steps and all(mask in streams[own.source].axes for own in site.steps):
+        return site
+    raise InputError(
+        f"mask {mask!r} has {n_steps:,} steps, but layer {site.name!r} has positions of shape "
+        f"{tuple(site.shape[axis] for axis in site.position_axes)}"
+    )
+
+
+def _try_out(tapped: TappedModel) -> Trace:
+    """Only the model can say whether it needs its labels, and whole numbers as floats."""
+    errors, whole = [], tapped.examples
+    for with_labels, as_floats in ((False, False), (True, False), (False, True), (True, True)):
+        tapped.with_labels, tapped.as_floats = with_labels, as_floats
         try:
-            return _trace(tapped, _SMALL)
-        except InputError:
-            raise
-        except _MODEL_ERRORS as error:
+            tapped.use(whole)
+            return trace(tapped, SMALL)
+        except MODEL_ERRORS as error:
+            if isinstance(error, InputError) and not with_labels:
+                raise
             errors.append(error)
     shapes = ", ".join(
-        f"{tuple(tensor.shape)}" + f" for {name!r}" * (len(tensors) > 1)
-        for name, tensor in tensors.items()
+        f"{tuple(tensor.shape)}" + f" for {name!r}" * (len(whole.tensors) > 1)
+        for name, tensor in whole.tensors.items()
     )
-    raise InputError(f"the model fails on inputs of shape {shapes}: {errors[0]}") from errors[0]
+    lacks_labels = whole.arguments.may_take_labels and whole.labels is None
+    hint = f" If it needs its labels, put them in inputs as {LABELS!r}." * lacks_labels
+    raise InputError(f"the model fails on inputs of shape {shapes}: {errors[0]}{hint}") from errors[
+        0
+    ]
 
 
 def _find_longest_sequences(tapped: TappedModel) -> None:
@@ -115,78 +211,18 @@ def _find_longest_sequences(tapped: TappedModel) -> None:
         tapped.run(batch, lambda call, output: output)
 
 
-def _step_axes(tapped: TappedModel, traced: dict[Call, _Traced]) -> dict[Call, tuple[int, ...]]:
-    """The axes that shrink with the inputs. Size alone cannot tell steps from as many units."""
-    whole, found = tapped.examples, dict.fromkeys(tapped.longest, (1,))
-    if whole.mask is None:
-        return dict(found)
-    n_steps, longest = whole.mask.shape[1], int(whole.mask[_trial_row(whole)].sum())
-    fewer = (n_steps if lengths_of(whole.tensors) is None else longest) - 1
-    tapped.examples = whole.cut(fewer)
-    try:
-        shorter = _trace(tapped, _LARGE)
-    except _MODEL_ERRORS:  # the model takes one length only
-        shorter = {}
-    finally:
-        tapped.examples = whole
-
-    def axes(call: Call) -> tuple[int, ...]:
-        shape = traced[call].shape
-        if call not in shorter:
-            return tuple(axis for axis, size in enumerate(shape[:-1]) if size == n_steps)
-        pairs = enumerate(zip(shape, shorter[call].shape, strict=False))
-        return tuple(axis for axis, (a, b) in pairs if a in (n_steps, longest) and b == fewer != a)
-
-    return {call: found.get(call) or axes(call) for call in traced}
-
-
-def _feature_axis(traced: _Traced, taken: set[int]) -> int | None:
-    """The axis as long as the latest weights' output, preferring the place where they put it."""
-    place, size = traced.features
-    free = [axis for axis in range(len(traced.shape)) if axis not in taken]
-    # Before any weights, a sequence has its features last and an image its channels first.
-    if place == -1 or (not size and len(free) < 3):
-        free.reverse()
-    return next((axis for axis in free if traced.shape[axis] == size), free[0] if free else None)
-
-
-def _trial_row(examples: Examples) -> int:
-    return int(examples.longest_first(np.arange(len(examples)))[0])
-
-
-def _trace(tapped: TappedModel, n_rows: int) -> dict[Call, _Traced]:
-    found = {}
-    costs, features = [0.0], [(0, 0)]
-
-    def count(module: torch.nn.Module, arguments: Any, output: Any) -> None:
-        output = first_entry(output)
-        output = output.data if isinstance(output, PackedSequence) else output
-        if isinstance(output, torch.Tensor) and output.ndim:
-            weights = [weight for weight in module.parameters(recurse=False) if weight.ndim > 1]
-            fan_in = sum(weight[0].numel() for weight in weights)
-            costs.append(output.numel() * (1 + fan_in / _MULTIPLIES_PER_OPERATION))
-            if weights:
-                axis = 1 if hasattr(module, "out_channels") and output.ndim > 1 else -1
-                features.append((axis, output.shape[axis]))
-
-    def record(call: Call, output: torch.Tensor) -> torch.Tensor:
-        costs.append(8 * output.numel())
-        found[call] = _Traced(output.shape, sum(costs), features[-1])
-        return output
-
-    with ExitStack() as stack:
-        for module in tapped.model.modules():
-            if not isinstance(module, torch.jit.ScriptModule):
-                stack.enter_context(module.register_forward_hook(count, prepend=True))
-        tapped.run(np.full(n_rows, _trial_row(tapped.examples)), record)
-    return found
-
-
 def _batch_axis(small: torch.Size, large: torch.Size, name: str) -> int:
     changed = [axis for axis, (a, b) in enumerate(zip(small, large, strict=False)) if a != b]
-    if len(changed) != 1 or small.numel() * _LARGE != large.numel() * _SMALL or not large.numel():
+    if len(changed) != 1 or small.numel() * LARGE != large.numel() * SMALL or not large.numel():
         raise InputError(_no_row_each(name))
     return changed[0]
+
+
+def _has_rows_inside(output: torch.Tensor, axis: int) -> bool:
+    """Whether an axis is (position, row) and not (row, position). The trial's rows are equal."""
+    output = output.movedim(axis, 0).float()
+    outside, inside = output.unflatten(0, (LARGE, -1)), output.unflatten(0, (-1, LARGE))
+    return bool(4 * inside.var(dim=1).mean() < outside.var(dim=0).mean())
 
 
 def _no_row_each(name: str) -> str:

@@ -36,7 +36,16 @@ class TappedModel:
     sigmas: dict[str, float] = field(default_factory=dict)  # 0 for a layer without noise
     longest: dict[Call, int] = field(default_factory=dict)  # packed sequences are padded to these
     packed_steps: dict[Call, torch.Tensor] = field(default_factory=dict)  # in their latest pass
+    # Outputs with windows or tokens folded into the batch: its axis, and whether rows lie inside.
+    folds: dict[Call, tuple[int, bool]] = field(default_factory=dict)
+    with_labels: bool = False
+    as_floats: bool = False
     n_rows_run: int = 0
+
+    def use(self, examples: Examples) -> None:
+        """Takes them up in the form that the model was found to need."""
+        examples = examples.with_labels() if self.with_labels else examples
+        self.examples = examples.as_floats() if self.as_floats else examples
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -56,21 +65,21 @@ class TappedModel:
             yield
 
     def run(self, rows: np.ndarray, visitor: Visitor) -> None:
-        self._visitor = visitor
+        self._visitor, self._n_rows = visitor, len(rows)
         self.n_rows_run += len(rows)
         self._calls: Counter[str] = Counter()
         with suppress(Enough):
             self.examples.feed(self.model, rows, self.device, self.dtype)
 
-    def real_steps(self, call: Call, rows: np.ndarray) -> torch.Tensor | None:
-        """For a visitor: rows by steps, false at the padding of the output that it is shown."""
-        mask = self.examples.mask
-        return self.packed_steps.get(call, None if mask is None else mask[rows])
-
     def _tap(self, name: str, output: Any) -> torch.Tensor:
         call = name, self._calls[name]
         self._calls[name] += 1
         packed = first_entry(output)
+        if call in self.folds:
+            axis, is_inside = self.folds[call]
+            sizes = (-1, self._n_rows) if is_inside else (self._n_rows, -1)
+            unfolded = layer_output(output, name).unflatten(axis, sizes)
+            return self._visitor(call, unfolded).flatten(axis, axis + 1)
         if not isinstance(packed, PackedSequence):
             return self._visitor(call, layer_output(output, name))
         self.longest[call] = max(self.longest.get(call, 0), len(packed.batch_sizes))

@@ -117,7 +117,8 @@ def wav2vec2():
         return_attention_mask=True,
         return_tensors="pt",
     )
-    found, means = fl.nn.activations(model, batch, pool="mean"), {}
+    layers = ["*.conv_layers.*", "encoder.layers.*"]
+    found, means = fl.nn.activations(model, batch, layers, pool="mean"), {}
     lengths = batch["attention_mask"].sum(1)
     kernels = iter(zip(model.config.conv_kernel, model.config.conv_stride, strict=True))
     for layer, steps in outputs(model, found, **batch).items():

@@ -1,6 +1,7 @@
-"""The tensors of one batch: their shapes, class labels, and blocks of rows."""
+"""The tensors of one batch: their shapes, class labels, blocks of rows and precision."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -59,3 +60,11 @@ def row_blocks(n_rows: int) -> list[slice]:
 def same_class(labels: Tensor, block: slice) -> Tensor:
     """Whether each row of the block has the labels of each row of the batch."""
     return (labels[block, None] == labels).all(dim=2)
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager[object]:
+    """Residuals, distances and log ratios are all small differences of large numbers."""
+    # Torch 2.11 cannot trace the question of whether a device has autocast.
+    has_autocast = torch.compiler.is_compiling() or torch.amp.is_autocast_available(device.type)
+    is_on = has_autocast and torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if is_on else nullcontext()

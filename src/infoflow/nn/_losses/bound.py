@@ -1,7 +1,6 @@
 """Variational bounds on I(X;Y|Z) whose gradient trains an encoder."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, NamedTuple
 
 import torch
@@ -10,7 +9,8 @@ from torch.nn.functional import hardtanh, softplus, threshold
 
 from infoflow._errors import InputError, require_choice, require_count
 from infoflow._estimators.classifier.bounds import Odds, donsker_varadhan, nguyen_wainwright_jordan
-from infoflow.nn._losses.batch import as_columns, read_rows, require_aligned
+from infoflow.nn._losses.batch import as_columns, read_rows, require_aligned, without_autocast
+from infoflow.nn._losses.closed_form import ClosedFormCritic, hard_to_fool
 from infoflow.nn._losses.networks import Critic
 from infoflow.nn._losses.resampling import Resampled, ResidualSwap, swap_at_random
 
@@ -22,13 +22,13 @@ _NEGLIGIBLE = -30.0
 
 class Batch(NamedTuple):
     columns: Tensor  # x and y side by side
+    are_classes: tuple[bool, bool]
     z: Tensor | None = None
     labels: Tensor | None = None  # z as it was passed, if it is discrete
 
     def detach(self) -> "Batch":
-        return Batch(
-            self.columns.detach(), None if self.z is None else self.z.detach(), self.labels
-        )
+        z = None if self.z is None else self.z.detach()
+        return self._replace(columns=self.columns.detach(), z=z)
 
 
 class Scores(NamedTuple):
@@ -96,7 +96,8 @@ class InformationBound(nn.Module):
     the rows of a batch from rows swapped among neighbours in Z, so its logit is a log density
     ratio. The value has a gradient for the data alone, and `critic_loss` for this module alone. So
     one optimiser and one backward pass serve, whether the value is added to a loss or taken from
-    it.
+    it. An encoder that lowers the value would fool a critic that lags, so half of its gradient
+    then comes from a second critic, which is solved in closed form on each batch.
 
     Args:
         x_dim: The columns of x, with further axes flattened; or, for class indices, their number.
@@ -149,10 +150,10 @@ class InformationBound(nn.Module):
     def forward(self, x: Tensor, y: Tensor, *, given: Tensor | None = None) -> Tensor:
         """The bound in nats: a scalar whose gradient reaches the data, and not the critic."""
         batch = self._read(x, y, given)
-        with _without_autocast(x.device):
+        with without_autocast(x.device):
             resampled = self._resample(batch, self._n_swaps(batch))
             scores = self.critic.frozen(resampled.inputs.flatten(0, 1))
-            return self._value(Scores.of(scores, resampled))
+            return self._value(scores, resampled, batch)
 
     def critic_loss(self, x: Tensor, y: Tensor, *, given: Tensor | None = None) -> Tensor:
         """A scalar to minimise, whose gradient reaches this module's parameters alone.
@@ -160,7 +161,7 @@ class InformationBound(nn.Module):
         It is the classifier's cross-entropy, plus the regression's loss if there are conditions.
         """
         batch = self._read(x, y, given).detach()
-        with _without_autocast(x.device):
+        with without_autocast(x.device):
             self._update(batch)
             resampled = self._resample(batch, 1)
             scores = self.critic(resampled.inputs.flatten(0, 1))
@@ -172,11 +173,11 @@ class InformationBound(nn.Module):
         """The bound and `critic_loss` from one resampling and one pass, which is faster."""
         batch = self._read(x, y, given)
         detached = batch.detach()
-        with _without_autocast(x.device):
+        with without_autocast(x.device):
             self._update(detached)
             resampled = self._resample(batch, self._n_swaps(batch))
             frozen, live = self.critic.frozen_and_live(resampled.inputs.flatten(0, 1), 2 * len(x))
-            value = self._value(Scores.of(frozen, resampled))
+            value = self._value(frozen, resampled, batch)
             return value, self._loss(Scores.of(live, resampled), detached)
 
     def extra_repr(self) -> str:
@@ -198,12 +199,14 @@ class InformationBound(nn.Module):
             )
         dtype = torch.promote_types(weight.dtype, torch.float32)
         sides = as_columns("x", x, self.x_dim, dtype), as_columns("y", y, self.y_dim, dtype)
+        columns = torch.cat(sides, dim=1)
+        are_classes = x.shape[1] < self.x_dim, y.shape[1] < self.y_dim
         if given is None:
-            return Batch(torch.cat(sides, dim=1))
+            return Batch(columns, are_classes)
         given = read_rows("given", given)
         require_aligned("given", given, "x", x)
         z = as_columns("given", given, self.given_dim, dtype)
-        return Batch(torch.cat(sides, dim=1), z, None if given.is_floating_point() else given)
+        return Batch(columns, are_classes, z, None if given.is_floating_point() else given)
 
     def _n_swaps(self, batch: Batch) -> int:
         return self.k or min(_DEFAULT_K[self.bound], len(batch.columns) - 1)
@@ -216,21 +219,20 @@ class InformationBound(nn.Module):
     def _resample(self, batch: Batch, k: int) -> Resampled:
         if self.swap is None:
             return swap_at_random(batch.columns, self.x_dim, k)
-        return self.swap(*batch, k)
+        return self.swap(batch.columns, batch.z, batch.labels, k)
 
-    def _value(self, scores: Scores) -> Tensor:
-        return _FORMULAS[self.bound](scores).to(self.critic.direct.dtype)
+    def _value(self, scores: Tensor, resampled: Resampled, batch: Batch) -> Tensor:
+        value = _FORMULAS[self.bound](Scores.of(scores, resampled))
+        if resampled.inputs.requires_grad:
+            joint, n_donors = resampled.inputs[0], resampled.n_donors
+            counted = None if n_donors is None else n_donors > 0
+            dims = self.x_dim, self.y_dim
+            critic = ClosedFormCritic.draw(joint, dims, batch.are_classes, counted)
+            value = hard_to_fool(value, joint, critic)
+        return value.to(self.critic.direct.dtype)
 
     def _loss(self, scores: Scores, batch: Batch) -> Tensor:
         loss = scores.cross_entropy()
         if self.swap is not None and batch.z is not None:
             loss = loss + self.swap.loss(batch.columns, batch.z)
         return loss.to(self.critic.direct.dtype)
-
-
-def _without_autocast(device: torch.device) -> AbstractContextManager[object]:
-    """Residuals, distances and log ratios are all small differences of large numbers."""
-    # Torch 2.11 cannot trace the question of whether a device has autocast.
-    has_autocast = torch.compiler.is_compiling() or torch.amp.is_autocast_available(device.type)
-    is_on = has_autocast and torch.is_autocast_enabled(device.type)
-    return torch.autocast(device.type, enabled=False) if is_on else nullcontext()

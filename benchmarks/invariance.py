@@ -25,7 +25,7 @@ from torch.nn.functional import cross_entropy, one_hot
 import infoflow as fl
 
 STEPS, BATCH, WIDTH = 600, 256, 16
-WEIGHTS = {"bound": [0, 0.1, 0.5, 2], "mmd": [1, 3, 10, 30], "adversary": [0.3, 1, 3, 10]}
+WEIGHTS = {"bound": [0, 0.3, 2], "mmd": [1, 3, 10, 30], "adversary": [1, 10]}
 
 
 class Task(NamedTuple):

@@ -118,8 +118,11 @@ def gradient(kind: str) -> Figures:
 
     minimise(lambda: bound.critic_loss(*draw()), [bound])
     values = torch.stack([bound(*draw()) for _ in range(100)])
-    values.mean().backward()
-    return {"value": values.mean().item(), "dI/dρ": rho.grad.item()}
+    raising, lowering = (
+        sign * torch.autograd.grad(sign * values.mean(), rho, retain_graph=True)[0].item()
+        for sign in (-1, 1)
+    )
+    return {"value": values.mean().item(), "dI/dρ, raising": raising, "dI/dρ, lowering": lowering}
 
 
 def common_cause(z: Tensor) -> Tensor:

@@ -13,10 +13,10 @@ from torch.autograd.function import once_differentiable
 
 from infoflow.nn._losses.batch import without_autocast
 
-_FREQUENCIES_PER_COLUMN, _MOST_FREQUENCIES = 8, 32
+_FREQUENCIES_PER_COLUMN, _MOST_FREQUENCIES = 8, 64
 _FREQUENCY = 1.5  # in radians for each standard deviation
 # In rows: a ridge is worth a fixed amount of data, so small batches get more of it.
-_WAVE_RIDGE, _RIDGE_PER_COLUMN = 16.0, 0.5
+_WAVE_RIDGE, _RIDGE_PER_COLUMN = 64.0, 0.05
 _LEAST_RIDGE = 1e-4
 # A line through more columns than this would fit any batch, so it takes a fresh projection.
 _MOST_COLUMNS, _ROWS_PER_COLUMN = 64, 4
@@ -40,10 +40,11 @@ class _Features(NamedTuple):
         width = own.stop - own.start
         most = min(_MOST_COLUMNS, max(len(rows) // _ROWS_PER_COLUMN, 1))
         count = min(_FREQUENCIES_PER_COLUMN * width, _MOST_FREQUENCIES) * has_waves
-        frequencies = rows.new_zeros(rows.shape[1], count * (1 if context is None else 2))
-        frequencies[own] = normal(own, frequencies.shape[1])
-        if context is not None:  # for a link that differs with the conditions
-            frequencies[context, count:] = normal(context, count)
+        count = count if context is None else _MOST_FREQUENCIES
+        frequencies = rows.new_zeros(rows.shape[1], count)
+        frequencies[own] = normal(own, count)
+        if context is not None:  # half of them, for a link that differs with the conditions
+            frequencies[context, : count // 2] = normal(context, count // 2)
         return cls(own, normal(own, most) if width > most else None, _FREQUENCY * frequencies)
 
     def of(self, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,6 +64,7 @@ class ClosedFormCritic(NamedTuple):
     x: _Features
     y: _Features
     z: _Features | None
+    rank: int  # the most correlations that Gaussian sides of these widths have
     counted: Tensor | None  # false for a row that is alone in its class
 
     @classmethod
@@ -74,9 +76,10 @@ class ClosedFormCritic(NamedTuple):
         # One side needs the conditions (Daudin 1980). Indicators of classes need no waves.
         x_takes = are_classes[1] or (not are_classes[0] and dims[0] >= dims[1])
         return cls(
-            _Features.draw(rows, x, x_takes or not are_classes[0], context if x_takes else None),
+            _Features.draw(rows, x, not are_classes[0], context if x_takes else None),
             _Features.draw(rows, y, not are_classes[1], None if x_takes else context),
             None if context is None else _Features.draw(rows, z, True),
+            max(min(dims[0] - are_classes[0], dims[1] - are_classes[1]), 1),
             counted,
         )
 
@@ -94,7 +97,7 @@ class ClosedFormCritic(NamedTuple):
         narrow, wide = sorted((_whitened(*side) for side in sides), key=lambda own: own.shape[1])
         links = narrow.T @ wide
         # Further ones would count the powers of one link again.
-        count = min(side.own.stop - side.own.start for side in (self.x, self.y))
+        count = min(self.rank, narrow.shape[1])
         squares = torch.linalg.eigvalsh(links @ links.T)[-count:]
         return -torch.log1p(_LEAST_RIDGE - squares.clamp(max=1)).sum() / 2
 

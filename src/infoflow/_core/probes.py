@@ -6,8 +6,8 @@ The regressions are not scikit-learn's, which take no offset for the strata and 
 time: on ten classes that doubles the time of an estimate.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -36,10 +36,28 @@ def probe_gains(
     counts a row as often as `fold.training` holds it.
     """
     task = _Classification.of(labels, strata, folds, weights)
-    probes = [task.best_probe(features) for features in _feature_sets(x, task)]
-    stacking = task.stacking([task.held_out(logits) for logits in probes])
-    logits = np.tensordot(stacking.astype(np.float32), probes, 1)
+    logits = task.stacked(_feature_sets(x, task))
     return task.gains(task.held_out(logits)), task.variance_loss(logits)
+
+
+def nested_probes(
+    labels: np.ndarray, x: Bases, z: Bases | None, folds: Sequence[Fold], weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each row's held-out log chance without x and with it, and the loss by x's probes' variance.
+
+    The probes of x start from the held-out chances given z, and see what z leaves of each feature.
+    """
+    if not np.ptp(labels):
+        return np.zeros(len(labels)), np.zeros(len(labels)), 0.0
+    task = _Classification.of(labels, np.zeros_like(labels), folds, weights)
+    if z is None:
+        logits = task.stacked(_feature_sets(x, task))
+    else:
+        known = task.held_out(task.stacked(_feature_sets(z, task)))
+        task = replace(task, log_shares=task.log_chances(known))
+        logits = task.stacked(map(z.residuals, _feature_sets(x, task)))
+    without = np.sum(task.log_shares * task.flags, axis=0, dtype=float)
+    return without, without + task.gains(task.held_out(logits)), task.variance_loss(logits)
 
 
 @dataclass(frozen=True)
@@ -85,6 +103,11 @@ class _Classification:
         ratios = self.log_chances(held_out) - self.log_shares
         return np.sum(ratios * self.flags, axis=0, dtype=float)
 
+    def stacked(self, feature_sets: Iterable[np.ndarray]) -> np.ndarray:
+        probes = [self.best_probe(features) for features in feature_sets]
+        stacking = self.stacking([self.held_out(logits) for logits in probes])
+        return np.tensordot(stacking.astype(np.float32), probes, 1)
+
     def best_probe(self, features: np.ndarray) -> np.ndarray:
         """`features` is (feature, row), or (fold, feature, row) where each fold has its own."""
         features = features - _stratum_means(features, self.strata, self.weights)
@@ -109,13 +132,20 @@ class _Classification:
 
         # Features are nearly uncorrelated, so this makes the curvature alike on every axis.
         scales = 1 / np.sqrt(variances / (4 * len(self.flags)) + penalty)
-        targets = self.flags * self.training
+        targets, classes = self.flags * self.training, self.flags.argmax(axis=0)[None, None]
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             slopes = flat.reshape(start.shape) * scales
-            log_chances = self.log_chances(_product(slopes.astype(np.float32), features))
-            errors = np.exp(log_chances) * self.training - targets
-            value = penalty * np.vdot(slopes, slopes) / 2 - np.vdot(log_chances, targets)
+            # In place, since most of the time goes on passes over this one array.
+            errors = _product(slopes.astype(np.float32), features)
+            errors += self.log_shares
+            errors -= errors.max(axis=1, keepdims=True)
+            own = np.take_along_axis(errors, classes, axis=1)
+            np.exp(errors.clip(-50, out=errors), out=errors)
+            sums = errors.sum(axis=1, keepdims=True)
+            errors *= self.training / sums
+            errors -= targets
+            value = penalty * np.vdot(slopes, slopes) / 2 + np.vdot(np.log(sums) - own, self.training)
             return value, ((_product(errors, features.mT) + penalty * slopes) * scales).ravel()
 
         options = {"ftol": 1e-4, "maxiter": 60, "maxcor": 5}

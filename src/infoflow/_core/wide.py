@@ -18,6 +18,7 @@ from infoflow._core.canonical import (
 )
 from infoflow._core.inference import CODING_LOSS, Candidate, from_bound
 from infoflow._core.probes import probe_gains
+from infoflow._core.vocabulary import Side, vocabulary_gains
 from infoflow._estimators.protocol import Z_95
 from infoflow._inputs import Column, Sample, Variable, joint_states
 from infoflow._inputs.design import Fold
@@ -48,14 +49,49 @@ def suits_probes(sample: Sample) -> bool:
     return joint_states(sample.z, n_rows).max() < n_rows / _ROWS_PER_STRATUM
 
 
+def needs_nested_probes(sample: Sample) -> bool:
+    """Whether y is one label with too many classes for the other models, or is given a layer.
+
+    That is many measurements, or a few that are an embedding of the same recurring states.
+    """
+    label, *others = sample.y
+    if others or not label.is_discrete or len(sample.x) < 2 * NARROW or suits_probes(sample):
+        return False
+    measured = [column for column in sample.z if not column.is_discrete]
+    is_embedding = len(measured) >= 2 * NARROW and len({c.n_levels for c in measured}) == 1
+    is_layer = len(measured) >= _WIDEST_TARGET or (is_embedding and measured[0].tied_share > 0.5)
+    return is_layer or label.n_levels > MOST_INDICATORS
+
+
 def probe_estimate(sample: Sample, x: Bases, folds: Sequence[Fold]) -> Candidate:
     """The held-out gain in log likelihood, plus what the probes lose by their own variance."""
     labels, strata = (joint_states(side, sample.n_rows) for side in (sample.y, sample.z))
     gains, variance = probe_gains(labels, strata, x, folds, sample.design.weights)
-    found = from_bound(gains, sample, Step.PROBE)
-    is_short = diagnosis.is_large(2 * variance, found.estimate.value)
+    return _from_probes(gains, variance, 0.0, sample, Step.PROBE)
+
+
+def nested_estimate(sample: Sample, x: Bases, folds: Sequence[Fold], run: Run) -> Candidate:
+    labels, x_states, z_states = (
+        joint_states(side, sample.n_rows) for side in (sample.y, sample.x, sample.z)
+    )
+    z = Side(Bases.of(sample.z, run.generator("conditions")), z_states) if sample.z else None
+    gains, variance, unseen = vocabulary_gains(
+        labels, Side(x, x_states), z, folds, sample.design.weights
+    )
+    # A class that no training row has may still be known to x, and no probe can show that.
+    hidden = unseen * math.log(sample.y[0].n_levels)
+    return _from_probes(gains, variance, hidden, sample, Step.VOCABULARY, Step.PROBE)
+
+
+def _from_probes(
+    gains: np.ndarray, variance: float, hidden: float, sample: Sample, *steps: Step
+) -> Candidate:
+    found = from_bound(gains, sample, *steps)
+    assert found.estimate.interval is not None
+    low, high = found.estimate.interval
+    is_short = diagnosis.is_large(2 * variance + hidden, found.estimate.value)
     notes, diagnostics = (diagnosis.still_improving(sample),) * is_short, {"excess_risk": variance}
-    noted = replace(found.estimate, warnings=notes, diagnostics=diagnostics)
+    noted = replace(found.estimate, interval=(low, high + hidden), warnings=notes, diagnostics=diagnostics)
     return found._replace(estimate=noted).raised(variance)
 
 
@@ -86,6 +122,8 @@ class WideSample:
 
     def suits_full_models(self, run: Run) -> bool:
         """On a thin surface, errors in the thin directions swamp a difference of densities."""
+        if needs_nested_probes(self.sample):
+            return False
         source, target = len(self.x.columns), len(self.y.columns)
         if source > min(
             _WIDEST_SOURCE, max(self.sample.n_rows / _ROWS_PER_COLUMN, MOST_INDICATORS // 8)
@@ -108,6 +146,8 @@ class WideSample:
         """`model` estimates from narrow variables."""
         sample, rng, found = self.sample, run.generator("codes"), []
         folds = sample.design.folds(n_folds, run.generator("folds"))
+        if needs_nested_probes(sample):
+            return [nested_estimate(sample, self.x, folds, run)]
         if suits_probes(sample):
             found.append(probe_estimate(sample, self.x, folds))
             if sample.y[0].is_discrete:

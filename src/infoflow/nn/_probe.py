@@ -193,7 +193,8 @@ def _label_entropy(sample: Sample) -> float:
 def _warnings(estimates: Mapping[str, Estimate]) -> Iterator[str]:
     layers: dict[str, list[str]] = {}
     for layer, estimate in estimates.items():
-        for message in estimate.warnings:
+        # Units that repeat the conditions are common, and not worth a warning each.
+        for message in (own for own in estimate.warnings if not own.startswith("Column 'unit ")):
             layers.setdefault(message, []).append(repr(layer))
     for message, names in layers.items():
         yield f"In layer{'s' * (len(names) > 1)} {listed(names)}: {message}"

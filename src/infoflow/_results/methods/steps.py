@@ -59,6 +59,11 @@ class Step(Enum):
         "The value was the held-out gain in log likelihood of stacked logistic probes, "
         "cross-fitted (Chernozhukov et al. 2018)."
     )
+    VOCABULARY = (
+        "Rare classes were told apart by their shrunken means, and the chances were smoothed with "
+        "the classes of near and of equal training rows (MacKay and Peto 1995). Any conditions "
+        "were fitted alone in the same way, and the gain was taken over that fit."
+    )
     CONTRASTIVE = "The value was the InfoNCE lower bound (van den Oord et al. 2018) of those codes."
 
 

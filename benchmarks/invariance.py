@@ -37,7 +37,7 @@ class Task(NamedTuple):
 
 
 def digits(is_continuous: bool, is_conditional: bool) -> Task:
-    """Each digit is drawn in one of two colours, or in a blend. With conditions, that follows it."""
+    """Digits in one of two colours, or in a blend. With conditions, colour follows the digit."""
     x, y = map(torch.tensor, datasets.load_digits(return_X_y=True))
     tint = torch.rand(len(y))
     tint = 0.6 * tint + 0.4 * (y % 2) if is_conditional else tint
@@ -47,7 +47,7 @@ def digits(is_continuous: bool, is_conditional: bool) -> Task:
 
 
 def table() -> Task:
-    """Fair's (1978) survey of 6,366 married women: any affair, hiding whether they have children."""
+    """Fair's (1978) survey of 6,366 married women: any affair, hiding who has children."""
     frame = fair.load_pandas().data
     x = torch.tensor(frame.drop(columns="affairs").to_numpy("float32"))
     y, s = (torch.tensor((frame[name] > 0).to_numpy("int64")) for name in ("affairs", "children"))

@@ -90,3 +90,22 @@ def test_probe_gives_what_the_function_does():
     expected = fl.nn.probe(torch.nn.Tanh(), inputs - 2, labels=labels, given=sites, rng=0)
     assert stored["records"][0]["value"] == pytest.approx(expected.records[0].value, abs=1e-3)
     assert "held-out I(Y;T|Z)" in CliRunner().invoke(main, words.split()).stdout
+
+
+def test_probe_reads_tokens_and_takes_a_layer_as_the_condition(tmp_path):
+    source = "from torch import nn\nmake = lambda: nn.Sequential(nn.Embedding(6, 3), nn.Tanh())\n"
+    (tmp_path / "token_net.py").write_text(source)
+    ids = (
+        np.random.default_rng(0).integers(2, size=(80, 10)).cumsum(axis=1) + np.arange(80)[:, None]
+    )
+    np.savez("text.npz", inputs=ids % 6, labels=ids % 2)
+
+    def probe(flags):
+        words = f"probe token_net:make --inputs text.npz --layers 1 --seed 0 --json {flags}"
+        return json.loads(CliRunner().invoke(main, words.split()).stdout)
+
+    found = probe("--labels next_token --max-tokens 600")
+    assert found["records"][0]["value"] == pytest.approx(np.log(3), abs=0.04)
+    assert (found["n_samples"], found["settings"]["n_tokens"]) == (600, 720)
+    assert probe("--discrete labels")["records"][0]["value"] == pytest.approx(np.log(2), abs=0.01)
+    assert probe("--given 0")["records"][0]["value"] == 0

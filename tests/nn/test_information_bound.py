@@ -168,6 +168,32 @@ def test_one_optimiser_raises_one_information_and_lowers_another():
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_critic_that_never_learns_cannot_be_fooled(has_classes, condition):
+    """T may draw on a source whose spread, and not whose mean, depends on the nuisance."""
+    angle = torch.nn.Parameter(torch.tensor(1.0))
+    given_dim = {"none": 0, "continuous": 1, "classes": 2}[condition]
+    bound = InformationBound(1, 1 + has_classes, given_dim=given_dim, hidden=(8,))
+    optimiser = torch.optim.Adam([angle], 4e-2)
+    for _ in range(60):
+        clean, noise, s, z = torch.randn(4, ROWS)
+        t = angle.cos() * clean + angle.sin() * noise * (0.1 + (s > 0))
+        given = {"none": None, "continuous": z, "classes": (z > 0).long()}[condition]
+        optimiser.zero_grad()
+        bound(t, (s > 0).long() if has_classes else s, given=given).backward()
+        optimiser.step()
+    assert abs(angle.item()) < 0.5
+
+
+def test_raising_follows_the_gradient_of_the_value_itself():
+    bound, x, y, _ = case("none", dtype=torch.float64)
+    (found,) = torch.autograd.grad(-seeded(bound, x, y), x)
+    step = 1e-7 * torch.randn_like(x)
+    change = seeded(bound, x - step, y) - seeded(bound, x + step, y)
+    assert (found * step).sum().item() == pytest.approx(change.item() / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
 class TestAsATorchModule:
     @pytest.mark.parametrize("kind", KINDS)
     def test_the_two_gradients_are_apart(self, condition, kind):

@@ -62,19 +62,6 @@ class Bases:
         """Hundreds of numbers for each row, which a sample that suits full models never needs."""
         return _components(_kernel(self.linear, _N_CENTRES, self.seed))
 
-    def beyond(self, other: "Bases") -> np.ndarray:
-        """The principal components of what a line through the other side leaves."""
-        return _components(other.residuals(self.linear))
-
-    def residuals(self, values: np.ndarray) -> np.ndarray:
-        """Less their projection on the components, or on as many as leave most of the rows free."""
-        axes = self._axes
-        return values - (values @ axes.T) @ axes
-
-    @cached_property
-    def _axes(self) -> np.ndarray:
-        return _axes(self.linear[: self.linear.shape[1] // 4])
-
     def lies_on_a_surface(self, rng: np.random.Generator) -> bool:
         leading = self.linear[:8]
         return len(independent_rows(leading, rng)) < len(leading)

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from infoflow._core.canonical import Bases
+from infoflow._core.canonical import Bases, _axes
 from infoflow._inputs.design import Fold
 
 # Ridge penalties on features whose widest has unit variance, strongest first.
@@ -55,9 +55,15 @@ def nested_probes(
     else:
         known = task.held_out(task.stacked(_feature_sets(z, task)))
         task = replace(task, log_shares=task.log_chances(known))
-        logits = task.stacked(map(z.residuals, _feature_sets(x, task)))
+        logits = task.stacked(residuals(_feature_sets(x, task), z))
     without = np.sum(task.log_shares * task.flags, axis=0, dtype=float)
     return without, without + task.gains(task.held_out(logits)), task.variance_loss(logits)
+
+
+def residuals(feature_sets: Iterable[np.ndarray], z: Bases) -> Iterator[np.ndarray]:
+    """Less their projection on z's components, or on as many as leave most of the rows free."""
+    axes = _axes(z.linear[: z.linear.shape[1] // 4])
+    return (features - (features @ axes.T) @ axes for features in feature_sets)
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,9 @@ class _Classification:
             sums = errors.sum(axis=1, keepdims=True)
             errors *= self.training / sums
             errors -= targets
-            value = penalty * np.vdot(slopes, slopes) / 2 + np.vdot(np.log(sums) - own, self.training)
+            value = penalty * np.vdot(slopes, slopes) / 2 + np.vdot(
+                np.log(sums) - own, self.training
+            )
             return value, ((_product(errors, features.mT) + penalty * slopes) * scales).ravel()
 
         options = {"ftol": 1e-4, "maxiter": 60, "maxcor": 5}

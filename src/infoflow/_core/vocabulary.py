@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from infoflow._core.canonical import Bases
-from infoflow._core.probes import nested_probes
+from infoflow._core.canonical import Bases, _components
+from infoflow._core.probes import nested_probes, residuals
 from infoflow._inputs.design import Fold
 
 # The commonest classes get logistic regressions, whose time grows with their number.
@@ -47,7 +47,9 @@ def vocabulary_gains(
     without, chances, variance = nested_probes(
         np.where(is_rare, -1, labels), x.bases, known, folds, weights
     )
-    sides = [x.bases.linear] if z is None else [z.bases.linear, x.bases.beyond(z.bases)]
+    sides = [x.bases.linear]
+    if known is not None:
+        sides = [known.linear, *map(_components, residuals(sides, known))]
     rare = [_RareClasses.of(labels, is_rare, sides, fold) for fold in folds]
     without += _rare_log_chances(rare, len(sides) - 1, weights)
     chances += _rare_log_chances(rare, len(sides), weights)
@@ -189,7 +191,9 @@ def _alike(
     cells = np.unique(states * n_rows + labels, return_inverse=True)[1]
     for fold in folds:
         others = points[fold.training].T
-        for rows in np.array_split(fold.held_out, 1 + len(fold.held_out) * others.shape[1] // _CELLS):
+        for rows in np.array_split(
+            fold.held_out, 1 + len(fold.held_out) * others.shape[1] // _CELLS
+        ):
             distances = -points[rows] @ others
             nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
             found.distances[rows] = 2 + 2 * np.take_along_axis(distances, nearest, axis=1)

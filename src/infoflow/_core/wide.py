@@ -91,7 +91,9 @@ def _from_probes(
     low, high = found.estimate.interval
     is_short = diagnosis.is_large(2 * variance + hidden, found.estimate.value)
     notes, diagnostics = (diagnosis.still_improving(sample),) * is_short, {"excess_risk": variance}
-    noted = replace(found.estimate, interval=(low, high + hidden), warnings=notes, diagnostics=diagnostics)
+    noted = replace(
+        found.estimate, interval=(low, high + hidden), warnings=notes, diagnostics=diagnostics
+    )
     return found._replace(estimate=noted).raised(variance)
 
 

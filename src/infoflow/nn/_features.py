@@ -6,6 +6,7 @@ from infoflow.nn._taps import Call, TappedModel
 from infoflow.nn._tracing import LARGE, Trace, trace
 
 _LANDMARKS_TRIED = 3
+_CONFINED = 0.55
 
 
 def feature_axis(tapped: TappedModel, traced: Trace, call: Call, free: list[int]) -> int | None:
@@ -39,19 +40,22 @@ def feature_axis(tapped: TappedModel, traced: Trace, call: Call, free: list[int]
     sizes = [shape[axis] for axis in free]
     if len(free) == 3 and sizes[0] != sizes[2] and sizes[1] in (sizes[0], sizes[2]):
         return free[0] if sizes[1] == sizes[2] else free[2]  # beside a square map
-    if not n_before and any(shape[1:] == t.shape[1:] for t in tapped.examples.tensors.values()):
-        # As torch takes them, a sequence has its features last and an image its channels first.
-        return free[-1] if len(free) < 3 else free[0]
+    # As torch takes them, a sequence has its features last and an image its channels first.
+    for tensor in tapped.examples.tensors.values():
+        if len(free) == 2 and tensor.ndim in (2, 3) and tensor.shape[1] == sizes[0]:
+            return free[-1]
+        if len(free) > 2 and list(tensor.shape[2:]) == sizes[1:]:
+            return free[0]
     return None
 
 
 def _confined_axis(shaken: torch.Tensor, calm: torch.Tensor, axes: list[int]) -> int | None:
-    """Noise in one feature of an earlier layer shows at one index of the features' axis."""
+    """Noise in one feature of an earlier layer reaches every position, but only a few features."""
     if shaken.shape != calm.shape:
         return None
-    changes, found = (shaken.float() - calm.float()).square(), []
+    changes, reaches = (shaken.float() - calm.float()).square(), {}
     for axis in axes:
         shares = changes.movedim(axis, 0).flatten(1).sum(dim=1) / changes.sum()
-        if shares.max() > (1 + 1 / len(shares)) / 2:  # halfway from even to all in one place
-            found.append(axis)
-    return found[0] if len(found) == 1 else None
+        reaches[axis] = float(1 / shares.square().sum()) / len(shares)  # 1 where all are alike
+    first, second = sorted(axes, key=reaches.__getitem__)[:2]
+    return first if reaches[first] < _CONFINED * reaches[second] else None

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.linalg.lapack import dpstrf
 
 from infoflow._errors import require_choice, require_count
 from infoflow._inputs import Column, Design, Sample, Variable, joint_states
@@ -31,7 +32,7 @@ from infoflow.nn._probe_data import (
 from infoflow.nn._selection import layers_to_read
 from infoflow.nn._sites import FeatureAxis, Mask
 
-_ROWS_PER_CLASS = 5
+_ROWS_PER_CLASS, _FEW_UNITS = 5, 50
 
 
 def probe(
@@ -126,14 +127,20 @@ def probe(
             required = known if layers is None else reader.sites
             data = read_probe_data(reader, beside, pool, required, max_tokens, forward)
         arrays = {s.name: data.arrays[s.name] for s in reader.sites if s.call[0] in probed}
+        # A layer adds nothing to itself, as a constant adds nothing.
+        n_rows = len(data.labels[0].values)
+        read = [
+            np.zeros((n_rows, 1)) if name in (site.name for site in known) else outputs
+            for name, outputs in arrays.items()
+        ]
         of_tokens = data.settings["pool"] == "tokens"
         y = tuple(typed(own, kinds.get("labels"), of_tokens) for own in data.labels)
         z = tuple(typed(own, kinds.get("given"), of_tokens) for own in data.given)
         z += tuple(unit for s in known for unit in _units(data.arrays[s.name], f"{s.name} unit"))
         # Data sets often come sorted by class, which is not a series.
-        sample = Sample((), y, z, Design(len(y[0].values), groups=data.groups, serial=False))
+        sample = Sample((), y, z, Design(n_rows, groups=data.groups, serial=False))
         estimates = replace(run.part("estimates", 0.5, 1), device="cpu").map(
-            partial(_estimate, sample), arrays.values(), "Layers"
+            partial(_estimate, sample), read, "Layers"
         )
 
     by_layer = dict(zip(arrays, estimates, strict=True))
@@ -161,7 +168,7 @@ def probe(
         variables={"layers": tuple(by_layer), "labels": sample.names["y"]}
         | {"given": tuple(site.name for site in known) or sample.names["given"]},
         settings=data.settings | ({"given_is_layer": True} if known else {}),
-        warnings=tuple(_warnings(by_layer)),
+        warnings=tuple(_warnings(by_layer, [site.name for site in known])),
         diagnostics=steps_of(estimates),
     )
     emit_warnings(profile)
@@ -172,6 +179,13 @@ def _units(outputs: np.ndarray, name: str) -> Variable:
     # Dead units are common, and not worth a warning each.
     units = np.flatnonzero(np.ptp(outputs, axis=0)).tolist() or [0]
     by_unit = np.ascontiguousarray(outputs.T, dtype=float)
+    if _FEW_UNITS < len(units) < len(outputs) / 2:
+        # A normalised layer has one unit too many, which the estimator would be slow to find.
+        some = by_unit[units, :: max(len(outputs) // (4 * len(units)), 1)]
+        with np.errstate(invalid="ignore", divide="ignore"):  # a unit may be constant in these
+            _, pivots, rank, _ = dpstrf(np.nan_to_num(np.corrcoef(some)), tol=1e-8)
+        if rank == len(units) - 1 and np.ptp(some[pivots[-1] - 1]):
+            del units[pivots[-1] - 1]
     return tuple(Column(f"{name} {unit}", by_unit[unit]) for unit in units)
 
 
@@ -190,11 +204,12 @@ def _label_entropy(sample: Sample) -> float:
     return float(np.log(np.bincount(z)[z] / np.bincount(both)[both]).mean())
 
 
-def _warnings(estimates: Mapping[str, Estimate]) -> Iterator[str]:
+def _warnings(estimates: Mapping[str, Estimate], given: list[str]) -> Iterator[str]:
     layers: dict[str, list[str]] = {}
     for layer, estimate in estimates.items():
         # Units that repeat the conditions are common, and not worth a warning each.
-        for message in (own for own in estimate.warnings if not own.startswith("Column 'unit ")):
-            layers.setdefault(message, []).append(repr(layer))
+        for message in () if layer in given else estimate.warnings:
+            if not message.startswith("Column 'unit "):
+                layers.setdefault(message, []).append(repr(layer))
     for message, names in layers.items():
         yield f"In layer{'s' * (len(names) > 1)} {listed(names)}: {message}"

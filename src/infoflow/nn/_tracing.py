@@ -85,7 +85,7 @@ def trace(
             return None
         output = output.clone()
         feature = output.select(axis, 0)
-        feature.add_(torch.randn_like(feature) * (output.float().std() + 1e-3))
+        feature.add_(torch.randn_like(feature).sign() * (output.float().std() + 1e-3))
         return with_layer_output(whole, output)
 
     def record(call: Call, output: torch.Tensor) -> torch.Tensor:

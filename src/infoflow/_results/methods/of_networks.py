@@ -58,11 +58,23 @@ def flow_sentences(flow: "InformationFlow") -> list[str]:
 
 
 def profile_sentences(profile: "LayerProfile") -> list[str]:
+    n_tokens = profile.settings.get("n_tokens")
+    n_inputs = profile.settings.get("n_sequences", profile.n_samples)
     sentences = [
         f"We estimated {profile._symbols[0]}, in {profile.unit}, by probing (Alain and Bengio "
         f"2016; Pimentel et al. 2020) {_layers(profile, profile.layers)}, from one forward pass "
-        f"of {counted(profile.n_samples, 'input')} in evaluation mode."
+        f"of {counted(n_inputs, 'input')} in evaluation mode."
     ]
+    if n_tokens:
+        is_next = tuple(profile.variables["labels"]) == ("next_token",)
+        used = "all" if n_tokens == profile.n_samples else f"a random {profile.n_samples:,} of"
+        sentences.append(
+            f"Y was {'the next token' if is_next else 'a label of each token'}, for {used} "
+            f"{n_tokens:,} labelled tokens. Each sequence was held out whole, and the standard "
+            "errors were clustered likewise (Liang and Zeger 1986)."
+        )
+    if profile.settings.get("given_is_layer"):
+        sentences.append(f"Z was the output of {join_names(list(profile.variables['given']))}.")
     for pool in sorted({record.pool for record in profile.records} & _POOLS.keys()):
         sentences.append(f"Sequences and maps were {_POOLS[pool]}, without padding.")
     steps = step_names(*(part.get("steps", ()) for part in profile._parts()))

@@ -34,7 +34,7 @@ def load(file, n_texts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file")
-    parser.add_argument("--texts", type=int, default=300)
+    parser.add_argument("--texts", type=int, default=200)
     parser.add_argument("--picture", help="where to save the profile")
     options = parser.parse_args()
     model, loader = load(options.file, options.texts)

@@ -1,6 +1,7 @@
 """`infoflow probe`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -79,7 +80,7 @@ def command(
         "feature_axis": feature_axis,
         "mask": False if no_mask else mask,
     }
-    options = {"layers": layers or None, "pool": pool}
+    options: dict[str, Any] = {"layers": layers or None, "pool": pool}
     options |= {name: value for name, value in passed.items() if value is not None}
     sweep = Sweep.of("probe", model, weights, step, device, options)
     run = Run.start(rng, n_jobs, device, executor, progress)

@@ -90,6 +90,7 @@ def loader_batches(loader: DataLoader) -> Batches:
     if size:
         keys = sorted(keys)
         draws = [keys[start : start + size] for start in range(0, len(keys), size)]
+    read: Callable[[], Iterable[Any]]
     if loader.batch_sampler is not None:
         # Another batch sampler's batches are kept: it may have put rows of one size together.
         read = partial(_collated, loader, batch_sampler=draws)

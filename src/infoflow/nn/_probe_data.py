@@ -92,7 +92,7 @@ def _of_rows(reader: Reader, beside: Mapping[str, Any], pool: Pool, run: Run) ->
             "is read has a step for each of its columns"
         )
     order = reader.source.order(n_rows)
-    rows = order[~(np.vstack([gaps, ignored(z)]) if z else gaps).any(axis=0)[order]]
+    rows = order[~ignored(y + z)[:, order].any(axis=0)]
     if not len(rows):
         raise InputError("every row is labelled -100")
     if not np.array_equal(rows, np.arange(n_rows)):

@@ -73,7 +73,7 @@ def declared_masks(mask: Mask) -> tuple[str, ...]:
         raise InputError(
             "mask must be the name of an entry of inputs, False, or a mapping from layers to those"
         )
-    return tuple(dict.fromkeys(filter(None, names)))
+    return tuple(dict.fromkeys(name for name in names if name))
 
 
 def find_sites(tapped: TappedModel, features: FeatureAxis = None, mask: Mask = None) -> list[Site]:

@@ -43,11 +43,11 @@ class Grid:
             return None
         if not source.shape[0] * source.shape[1]:
             return None
-        flat = source.reshape(source.shape[0] * source.shape[1], -1)
+        flat: Any = source.reshape(source.shape[0] * source.shape[1], -1)
         if flat.dtype == object:  # text, with -100 or None where there is no label
             flat = np.where(flat == IGNORED, None, flat)
         columns = read_variable(flat[:, 0] if flat.shape[1] == 1 else flat, role)
-        is_gap = ignored(columns).any(axis=0)
+        is_gap = np.asarray(ignored(columns).any(axis=0))
         if flat.dtype == object:
             is_gap |= np.isnan(columns[0].values)
         return cls(columns, ~is_gap.reshape(source.shape[:2]), lengths)

@@ -78,9 +78,10 @@ def trace(
         axis = _feature_axis(module, output.ndim, bool(weights))
         if axis is None or is_packed or not output.is_floating_point():
             return None
-        fed_shape = getattr(arguments[0], "shape", ()) if arguments else ()
-        is_alike = len(fed_shape) == output.ndim
-        found.landmarks.append(Landmark(axis, output.shape, fed_shape if is_alike else None))
+        is_alike = bool(arguments) and getattr(arguments[0], "ndim", 0) == output.ndim
+        found.landmarks.append(
+            Landmark(axis, output.shape, arguments[0].shape if is_alike else None)
+        )
         if len(found.landmarks) - 1 != shaken:
             return None
         output = output.clone()

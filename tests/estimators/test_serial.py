@@ -1,6 +1,5 @@
 """Estimators on rows that depend on their neighbours in time."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings

@@ -152,6 +152,18 @@ def test_a_block_adds_to_the_embeddings_only_what_it_knows_of_other_tokens(n_tok
     assert value(model, ids, labels=is_high, layers="block", given="tokens") < 0.01
 
 
+@pytest.mark.parametrize("is_class", [True, False])
+def test_a_wide_layer_that_adds_nothing_is_not_tested_unit_by_unit(is_class):
+    model = nn.Sequential(nn.Identity(), nn.Linear(64, 64), nn.Tanh())
+    x = torch.randn(600, 64)
+    labels = x[:, 0] + torch.randn(600)
+    profile = probe(
+        model, x, labels=labels > 0 if is_class else labels, layers="2", given="0", rng=0
+    )
+    assert profile.records[0].low == 0 and profile.records[0].value < 0.02
+    assert {"PROBE", "CODES"} & set(profile.diagnostics["steps"])
+
+
 def test_conditions_may_come_for_each_token_or_for_each_sequence():
     ids, flips = torch.randint(12, (100, 6)), torch.randint(2, (100, 6))
     measure = partial(value, Text(), ids, layers="tokens")

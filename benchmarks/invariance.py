@@ -69,7 +69,7 @@ def standardised(t: Tensor) -> Tensor:
 
 
 def mmd(t: Tensor, s: Tensor) -> Tensor:
-    """Squared, by the mean of Gaussian kernels of three widths (Gretton et al. 2012)."""
+    """Squared, by the mean of Gaussian kernels of three widths."""
     t = standardised(t)
     lengths = t.square().sum(1)
     squares = (lengths[:, None] + lengths - 2 * t @ t.T) / t.shape[1]
@@ -97,7 +97,7 @@ def train(task: Task, method: str, weight: float) -> tuple[Tensor, Tensor]:
             loss = loss + weight * value + critic_loss
         elif weight and method == "mmd":
             loss = loss + weight * mmd(t, s[rows])
-        elif weight:  # by gradient reversal (Ganin and Lempitsky 2015)
+        elif weight:  # by gradient reversal
             seen = standardised(t)
             reverse = (1 + weight) * seen.detach() - weight * seen
             loss = loss + cross_entropy(adversary(reverse), s[rows])

@@ -8,6 +8,7 @@ torch-mist needs one backward pass. To lower it, it needs one for the critic and
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from torch_mist.estimators import NWJ
 
 import infoflow as fl
 
-ROUNDS, STEPS = 31, 6
+ROUNDS, STEPS = 15, 4
 Step = Callable[[Tensor, Tensor], None]
 
 
@@ -29,15 +30,15 @@ def steps(width: int, k: int) -> dict[str, Step]:
         torch.optim.Adam(module.parameters(), 1e-6) for module in (bound, peer)
     )
 
-    def one_call(x: Tensor, y: Tensor) -> None:
+    def one_call(sign: int, x: Tensor, y: Tensor) -> None:
         our_optimiser.zero_grad()
         value, loss = bound.value_and_loss(x, y)
-        (loss - value).backward()
+        (loss + sign * value).backward()
         our_optimiser.step()
 
-    def two_calls(x: Tensor, y: Tensor) -> None:
+    def two_calls(sign: int, x: Tensor, y: Tensor) -> None:
         our_optimiser.zero_grad()
-        (bound.critic_loss(x, y) - bound(x, y)).backward()
+        (bound.critic_loss(x, y) + sign * bound(x, y)).backward()
         our_optimiser.step()
 
     def raising(x: Tensor, y: Tensor) -> None:
@@ -52,7 +53,12 @@ def steps(width: int, k: int) -> dict[str, Step]:
         (-loss).backward(inputs=[x, y])
         its_optimiser.step()
 
-    return {"one call": one_call, "two calls": two_calls, "raising": raising, "lowering": lowering}
+    ours = {
+        f"{name}, {aim}": partial(step, sign)
+        for name, step in (("one call", one_call), ("two calls", two_calls))
+        for aim, sign in (("raising", -1), ("lowering", 1))
+    }
+    return ours | {"raising": raising, "lowering": lowering}
 
 
 def compare(n_rows: int, width: int, k: int) -> None:
@@ -67,12 +73,9 @@ def compare(n_rows: int, width: int, k: int) -> None:
                 step(x, y)
             times[name].append((time.process_time() - began) / STEPS)
     print(f"{n_rows} rows, {width} + {width} columns, k = {k}")
-    for ours in ("one call", "two calls"):
-        ratios = (
-            f"{np.median(np.divide(times[ours], times[theirs])):.2f} of its {theirs}"
-            for theirs in ("raising", "lowering")
-        )
-        print(f"  {ours:9} {1e3 * np.median(times[ours]):5.1f} ms,", ", ".join(ratios), flush=True)
+    for ours in list(paths)[:-2]:
+        ratio = np.median(np.divide(times[ours], times[ours.partition(", ")[2]]))
+        print(f"  {ours:20} {1e3 * np.median(times[ours]):5.1f} ms, {ratio:.2f} of its", flush=True)
 
 
 def main() -> None:

@@ -53,13 +53,7 @@ def train(table: Table, weight: float, steps: int) -> tuple[nn.Module, nn.Module
     layers = nn.Linear(table.inputs.shape[1], 16), nn.Tanh(), nn.Linear(16, WIDTH), nn.Tanh()
     encoder, head = nn.Sequential(*layers, fl.nn.GaussianNoise(SIGMA)), nn.Linear(WIDTH, 1)
     bound = fl.nn.InformationBound(WIDTH, 2, given_dim=2)  # S and Y each have two classes
-    optimiser = torch.optim.Adam(
-        [
-            {"params": [*encoder.parameters(), *head.parameters()], "lr": 2e-3},
-            # The encoder would rather fool a critic that lags than hide S.
-            {"params": bound.parameters(), "lr": 5e-3},
-        ]
-    )
+    optimiser = torch.optim.Adam(nn.ModuleList([encoder, head, bound]).parameters(), 3e-3)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         inputs, s, y = table.select(torch.randperm(len(table.y))[:512])

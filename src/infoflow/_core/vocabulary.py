@@ -207,7 +207,7 @@ def _alike(
 def _smoothed(log_chances: np.ndarray, alike: _Alike, weights: np.ndarray) -> np.ndarray:
     """Counts of the neighbours' classes, and then of equal rows', each with a Dirichlet prior.
 
-    The prior's mean is the chance so far, as in the language model of MacKay and Peto (1995).
+    The prior's mean is the chance so far, so a row with no like keeps that.
     """
     from scipy.optimize import minimize
 

@@ -61,7 +61,7 @@ class Step(Enum):
     )
     VOCABULARY = (
         "Rare classes were told apart by their shrunken means, and the chances were smoothed with "
-        "the classes of near and of equal training rows (MacKay and Peto 1995). Any conditions "
+        "the classes of near and of equal training rows. Any conditions "
         "were fitted alone in the same way, and the gain was taken over that fit."
     )
     CONTRASTIVE = "The value was the InfoNCE lower bound (van den Oord et al. 2018) of those codes."

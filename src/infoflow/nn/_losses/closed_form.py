@@ -1,7 +1,7 @@
 """A critic that is solved afresh on each batch, so that an encoder cannot run ahead of it.
 
-It is the kernel canonical correlation of Bach and Jordan (2002), on the random Fourier features of
-Rahimi and Recht (2007), once what the conditions predict has been taken out of both sides.
+It is regularised canonical correlation (Vinod 1976) on random Fourier features (Rahimi and Recht
+2007), once what the conditions predict has been taken out of both sides.
 """
 
 from collections.abc import Callable
@@ -73,7 +73,7 @@ class ClosedFormCritic(NamedTuple):
     ) -> Self:
         x, y, z = slice(0, dims[0]), slice(dims[0], sum(dims)), slice(sum(dims), rows.shape[1])
         context = z if z.stop > z.start else None
-        # One side needs the conditions (Daudin 1980). Indicators of classes need no waves.
+        # It is enough for one side to see the conditions. Indicators of classes need no waves.
         x_takes = are_classes[1] or (not are_classes[0] and dims[0] >= dims[1])
         return cls(
             _Features.draw(rows, x, not are_classes[0], context if x_takes else None),

@@ -55,11 +55,11 @@ def collate(rows, side="right", with_labels=False):
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(
-    st.lists(st.integers(2, 7), min_size=2, max_size=9),
+    st.lists(st.integers(2, 6), min_size=8, max_size=20),
     st.sampled_from(["left", "right"]),
     st.sampled_from(["batches", "array", "lists", "next_token"]),
     st.integers(1, 4),
-    st.integers(1, 40),
+    st.integers(25, 60),
 )
 def test_each_sampled_token_comes_once_with_its_own_output_label_and_sequence(
     lengths, side, form, batch_size, most
@@ -200,6 +200,7 @@ def test_one_hot_rows_as_wide_as_the_sequences_are_settled_by_pool():
         ({"labels": IDS[:, :3].masked_fill(IDS[:, :3] == 0, -100)}, "-100 in a part of some rows"),
         ({"labels": [[1, 2, 3]] + [[1, 2, 3, 4]] * 59}, "row 0 of labels has 3 values"),
         ({"labels": IDS * 0 - 100}, "no token has a label"),
+        ({"labels": IDS.masked_fill(torch.arange(60)[:, None] > 3, -100)}, "5 sequences, not 4"),
         ({"labels": IDS[:50]}, "labels has 50 rows, but inputs has 60"),
         ({"labels": "next"}, "labels must be an array or 'next_token'"),
         ({"labels": "next_token", "layers": "pooled"}, "no layer that is read has one step"),

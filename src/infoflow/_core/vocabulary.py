@@ -43,6 +43,28 @@ def vocabulary_gains(
     common = np.argsort(-counts, kind="stable")[:_MOST_COMMON]
     common = common[counts[common] >= max(_FEWEST_ROWS, _LEAST_SHARE * len(labels))]
     is_rare = ~np.isin(labels, common)
+    without, chances, variance = _log_chances(labels, is_rare, x, z, folds, weights)
+    if z is not None:
+        # With few rows, what x repeats of z is learnt better from x alone than in two steps.
+        alone = _log_chances(labels, is_rare, x, None, folds, weights)[1]
+        if alone @ weights > chances @ weights:
+            chances, variance = alone, 0.0  # the fit to z has a like loss
+    n_unseen = sum(
+        weights[fold.held_out] @ ~np.isin(labels[fold.held_out], labels[fold.training])
+        for fold in folds
+    )
+    return Gains(chances - without, variance, float(n_unseen / weights.sum()))
+
+
+def _log_chances(
+    labels: np.ndarray,
+    is_rare: np.ndarray,
+    x: Side,
+    z: Side | None,
+    folds: Sequence[Fold],
+    weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Of each row's own class, without x and with it; and the loss by the probes' variance."""
     known = None if z is None else z.bases
     without, chances, variance = nested_probes(
         np.where(is_rare, -1, labels), x.bases, known, folds, weights
@@ -63,9 +85,8 @@ def vocabulary_gains(
         states = np.unique(states * len(labels) + z.states, return_inverse=True)[1]
     smoothed = _smoothed(chances, _alike(labels, points, states, folds), weights)
     # What the neighbours add may be just what the probes had lost.
-    variance = max(variance - np.average(smoothed - chances, weights=weights), 0.0)
-    n_unseen = sum(weights[own.rows][own.classes == own.unseen].sum() for own in rare)
-    return Gains(smoothed - without, float(variance), float(n_unseen / weights.sum()))
+    added = float(np.average(smoothed - chances, weights=weights))
+    return without, smoothed, max(variance - added, 0.0)
 
 
 @dataclass(frozen=True)

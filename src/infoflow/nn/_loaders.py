@@ -99,7 +99,8 @@ def loader_batches(loader: DataLoader) -> Batches:
     else:  # each item of the data set is a batch
         return Batches(partial(DataLoader, dataset, None, sampler=sorted(keys), collate_fn=collate))
     if not all(isinstance(key, int) for key in keys):
-        return Batches(read)
+        ranks = {key: rank for rank, key in enumerate(sorted(keys))}
+        return Batches(read, np.array([ranks[key] for key in keys], dtype=int))
     listed = np.asarray(getattr(sampler, "indices", listed)).tolist()
     return Batches(read, np.array(keys, dtype=int), n_rows, listed == sorted(listed))
 

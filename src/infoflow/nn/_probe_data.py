@@ -26,6 +26,7 @@ from infoflow.nn._tokens import (
 )
 
 _ROLES = ("labels", "given")
+_FEWEST_SEQUENCES = 5
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,11 @@ def _of_tokens(
     y = tokens.values["labels"]
     y = (replace(y[0], name=NEXT_TOKEN),) if labels == NEXT_TOKEN else y
     codes = np.unique(groups[tokens.rows], return_inverse=True)[1]
+    if not members and codes.max() + 1 < _FEWEST_SEQUENCES:
+        raise InputError(
+            f"each sequence is held out whole, so labels for tokens need at least "
+            f"{_FEWEST_SEQUENCES} sequences, not {codes.max() + 1}. Cut a long text into pieces."
+        )
     return ProbeData(tokens.arrays, dict.fromkeys(tokens.arrays, "tokens"), y, z, codes, settings)
 
 

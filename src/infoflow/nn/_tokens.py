@@ -232,12 +232,7 @@ class _Sampler:
         self.labels = grids["labels"]
         self.grids = {role: grid for role, grid in grids.items() if isinstance(grid, Grid)}
         self.places = {role: self._places(role, grid) for role, grid in self.grids.items()}
-        stream = _stream(reader.sites[0])
-        self.at_start = bool(self.grids) and any(
-            pads_at_start(batch.streams[stream].mask)
-            for batch in reader.look_ahead()
-            if stream in batch.streams
-        )
+        self.at_start = {role: self._pads_at_start(role) for role in self.grids}
         self.keys = np.empty(0)
         self.kept: dict[tuple[str, str], np.ndarray] = {}
         self.counts: list[np.ndarray] = []
@@ -246,11 +241,30 @@ class _Sampler:
         n_read = sum(map(len, self.reader.look_ahead()))
         return self.reader.source.places(role, len(grid.is_labelled), n_read)
 
+    def _pads_at_start(self, role: str) -> bool:
+        """As the batches show. Where none has padding, the array's own filler must show it."""
+        site, grid, batches = self.reader.sites[0], self.grids[role], self.reader.look_ahead()
+        masks = [own.streams[_stream(site)].mask for own in batches if _stream(site) in own.streams]
+        if grid.lengths is not None or not all(mask.all() for mask in masks):
+            return any(map(pads_at_start, masks))
+        lengths = np.concatenate([np.full(len(own), _n_steps(site, own)) for own in batches])
+        is_surplus = np.arange(grid.n_steps) >= lengths[:, None]
+        values = grid.columns[0].values.reshape(grid.is_labelled.shape)[self.places[role]]
+        at_end, at_start = (
+            len(np.unique(own[is_surplus])) == 1 for own in (values, values[:, ::-1])
+        )
+        if is_surplus.any() and at_end == at_start:
+            raise InputError(
+                f"{role} has more steps than some inputs, and it cannot be told on which side it "
+                "is padded. Pass a list for each row, with a value for each of its tokens."
+            )
+        return at_start
+
     def offer(self, rows: np.ndarray) -> None:
         reader, numbers = self.reader, self.reader.n_done + rows
         is_real = self._real_steps(rows)
         values = {
-            role: grid.cells(self.places[role][numbers], is_real, self.at_start)
+            role: grid.cells(self.places[role][numbers], is_real, self.at_start[role])
             for role, grid in self.grids.items()
         }
         is_wanted = np.logical_and.reduce([is_real, *(cells >= 0 for cells in values.values())])

@@ -197,7 +197,7 @@ def _estimate(sample: Sample, outputs: np.ndarray, run: Run) -> Estimate:
     sample, run = replace(sample, x=_units(outputs, "unit")), replace(run, path=())
     if not is_given_a_layer(sample):
         return replace(estimate_sample(sample, None, run), pointwise=None)
-    # Where a layer adds little, the default's test would take hours to confirm it.
+    # Where a layer adds little, the default's test would take many minutes to confirm it.
     prepared, narrow = prepare(sample, None), partial(raw_estimate, estimator=None, run=run)
     found = prepared.settled or untested_estimate(prepared.sample, Model.n_folds, narrow, run)
     found = replace(found, pointwise=None, warnings=prepared.notes + found.warnings)

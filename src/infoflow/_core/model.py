@@ -14,7 +14,7 @@ from infoflow._core.inference import Candidate, best_candidate, from_evidence, w
 from infoflow._core.tails import equivalent_information
 from infoflow._core.testing import Fitted
 from infoflow._core.value import ValueSteps
-from infoflow._core.wide import held_out_log_pvalue
+from infoflow._core.wide import held_out_log_pvalue, is_given_a_layer
 from infoflow._estimators.ceiling import within_range
 from infoflow._estimators.protocol import RawEstimate, RawTestResult
 from infoflow._inputs import Column, Sample
@@ -131,8 +131,7 @@ class Question:
         # Where a function has kinks, a smoother's squared bias is as large as its variance.
         shift = self.fitted.tested.error_variance + self.fitted.tested.hidden
         found = with_misfit(best.estimate, evidence.strongest.misfit, shift)
-        if found.interval is not None and not is_significant:
-            found = replace(found, interval=(0.0, found.interval[1]))
+        found = found if is_significant else _reaching_zero(found)
         if sample.z:
             x, y = self.fitted.sides
             is_linear = self.fitted.is_pooled or (x.fit.span.is_linear and y.fit.span.is_linear)
@@ -198,10 +197,14 @@ class Question:
         return within_range(found, self.sample)
 
     def _without_test(self) -> list[Candidate] | None:
-        """The candidates where a part of the test's evidence already makes it significant."""
+        """The candidates where a part of the evidence is significant, or the rest out of reach."""
         sample = self.sample
         if self._value.needs_codes and self._held_out <= _LOG_SIGNIFICANT:
             return self._value.codes
+        if self._value.needs_codes and is_given_a_layer(sample):
+            return [
+                own._replace(estimate=_reaching_zero(own.estimate)) for own in self._value.codes
+            ]
         is_fitted = sample.z or len(sample.x + sample.y) > 2
         if (
             sample.n_rows <= _MOST_FITTED_ROWS
@@ -220,6 +223,10 @@ class Question:
             if self._value.wide
             else [self._value.from_densities(sample)]
         )
+
+
+def _reaching_zero(found: RawEstimate) -> RawEstimate:
+    return replace(found, interval=found.interval and (0.0, found.interval[1]))
 
 
 def _at_least(found: RawEstimate, least: float) -> RawEstimate:

@@ -16,15 +16,14 @@ from infoflow._core.canonical import (
     contrastive_bound,
     independent_rows,
 )
-from infoflow._core.inference import CODING_LOSS, Candidate, best_candidate, from_bound
+from infoflow._core.inference import CODING_LOSS, Candidate, from_bound
 from infoflow._core.probes import probe_gains
 from infoflow._core.vocabulary import Side, vocabulary_gains
-from infoflow._estimators.ceiling import within_range
-from infoflow._estimators.protocol import Z_95, RawEstimate
+from infoflow._estimators.protocol import Z_95
 from infoflow._inputs import Column, Sample, Variable, joint_states
 from infoflow._inputs.design import Fold
 from infoflow._models.variables import MOST_INDICATORS
-from infoflow._results.methods.steps import Step, step_names
+from infoflow._results.methods.steps import Step
 from infoflow._runtime import Run
 
 # A side of more columns than this may be replaced by a code.
@@ -125,7 +124,7 @@ class WideSample:
 
     def suits_full_models(self, run: Run) -> bool:
         """On a thin surface, errors in the thin directions swamp a difference of densities."""
-        if needs_nested_probes(self.sample):
+        if needs_nested_probes(self.sample) or is_given_a_layer(self.sample):
             return False
         source, target = len(self.x.columns), len(self.y.columns)
         if source > min(
@@ -176,19 +175,9 @@ class WideSample:
 
 def is_given_a_layer(sample: Sample) -> bool:
     """Whether the test would have to regress each of many columns on many conditions."""
-    return len(sample.z) >= _WIDEST_TARGET and len(sample.y) <= NARROW and is_wide(sample)
-
-
-def untested_estimate(
-    sample: Sample, n_folds: int, narrow: Callable[[Sample], RawEstimate], run: Run
-) -> RawEstimate:
-    """From held-out scores alone. `narrow` estimates from narrow variables."""
-    candidates = WideSample.of(sample, run).estimates(
-        n_folds, lambda coded: Candidate(narrow(coded), 0.0, ()), run
-    )
-    found, _, steps = best_candidate(candidates)
-    names = step_names(found.diagnostics.get("steps", ()), (step.name for step in steps))
-    return within_range(replace(found, diagnostics=found.diagnostics | {"steps": names}), sample)
+    narrower, wider = sorted(map(len, (sample.x, sample.y)))
+    is_many = len(sample.z) >= (_WIDEST_TARGET if wider >= _WIDEST_TARGET else _WIDEST_SOURCE)
+    return is_many and narrower <= NARROW and is_wide(sample)
 
 
 def _columns(role: str, codes: np.ndarray, side: Bases, rng: np.random.Generator) -> Variable:

@@ -10,13 +10,10 @@ import numpy as np
 import torch
 from scipy.linalg.lapack import dpstrf
 
-from infoflow._core.model import Model
-from infoflow._core.wide import is_given_a_layer, untested_estimate
 from infoflow._errors import require_choice, require_count
 from infoflow._inputs import Column, Design, Sample, Variable, joint_states
 from infoflow._inputs.labels import listed
-from infoflow._measures.mutual_information import as_estimate, estimate_sample, raw_estimate
-from infoflow._measures.preparation import prepare
+from infoflow._measures.mutual_information import estimate_sample
 from infoflow._measures.signed_sums import steps_of
 from infoflow._results import Estimate, LayerProfile, emit_warnings
 from infoflow._results.profile import ProbeRecord
@@ -195,13 +192,7 @@ def _units(outputs: np.ndarray, name: str) -> Variable:
 def _estimate(sample: Sample, outputs: np.ndarray, run: Run) -> Estimate:
     # Every layer gets the same folds, so that their errors cancel in a comparison.
     sample, run = replace(sample, x=_units(outputs, "unit")), replace(run, path=())
-    if not is_given_a_layer(sample):
-        return replace(estimate_sample(sample, None, run), pointwise=None)
-    # Where a layer adds little, the default's test would take many minutes to confirm it.
-    prepared, narrow = prepare(sample, None), partial(raw_estimate, estimator=None, run=run)
-    found = prepared.settled or untested_estimate(prepared.sample, Model.n_folds, narrow, run)
-    found = replace(found, pointwise=None, warnings=prepared.notes + found.warnings)
-    return as_estimate(found, sample, None, run)
+    return replace(estimate_sample(sample, None, run), pointwise=None)
 
 
 def _label_entropy(sample: Sample) -> float:

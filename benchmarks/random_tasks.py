@@ -101,9 +101,10 @@ def score(options, variant):
     rhos = np.resize([0, 0.5, 0.9], options.estimates)
     found = list(answers("mutual_information", [lambda _, rho=rho: rho for rho in rhos]))
     truths, (low, high) = -np.log1p(-(rhos**2)) / 2, np.transpose([own.interval for own in found])
+    error = np.abs([own.value for own in found] - truths).mean()
     return (
         f"| {variant} | {np.mean(nulls <= 0.05):.1%} | {np.mean(nulls <= 0.001):.1%} "
-        f"| {np.mean(links <= 0.05):.0%} | {np.abs([own.value for own in found] - truths).mean():.4f} "
+        f"| {np.mean(links <= 0.05):.0%} | {error:.4f} "
         f"| {np.mean((low <= truths) & (truths <= high)):.0%} | {np.median(high - low):.3f} "
         f"| {time.process_time() - start:.0f} |"
     )

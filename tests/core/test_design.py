@@ -35,7 +35,7 @@ INFORMATION = {
 
 
 def survey(transform):
-    """Independent in the population. Rows in which both are high were sampled six times as often."""
+    """Independent in the population. Rows with both high were sampled six times as often."""
     rng = np.random.default_rng(0)
     a, b, c = rng.normal(size=(3, 7000))
     chance = np.where((a > 0.3) & (b > 0.3), 1, 1 / 6)

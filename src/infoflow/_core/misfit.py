@@ -17,8 +17,8 @@ from infoflow._models.adjustment import Adjusted
 
 # In standard errors. Chance alone gives about 1, as the same rows weigh the columns.
 _CLEAR = 3.0
-# The square of a normal effect has a mean of 0.7 of its spread, and an additive model sees a quarter
-# to a third of that spread.
+# The square of a normal effect has a mean of 0.7 of its spread, and an additive model sees a
+# quarter to a third of that spread.
 _MEAN_PER_SEEN_SPREAD = 2.5
 # The most correlation that can hide from the search, outright and in standard errors.
 _MOST_HIDDEN, _MOST_HIDDEN_ERRORS = 0.35, 12.0

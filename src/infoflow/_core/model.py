@@ -197,7 +197,7 @@ class Question:
         return within_range(found, self.sample)
 
     def _without_test(self) -> list[Candidate] | None:
-        """The candidates where a part of the evidence is significant, or the rest out of reach."""
+        """The candidates where part of the evidence is significant, or the rest out of reach."""
         sample = self.sample
         if self._value.needs_codes and self._held_out <= _LOG_SIGNIFICANT:
             return self._value.codes

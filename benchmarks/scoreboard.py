@@ -5,8 +5,8 @@
     python benchmarks/scoreboard.py final --size full     # only to report, never to tune
 
 An estimate is right within 0.05 nats or 5%, or within 0.01 of a true zero; on the awkward tasks,
-within 0.1 or 10%, or 0.03. It is silently wrong if it is not right, not covered by its interval
-and not warned of. Every contestant gets the same rows, on one thread of a process of its own.
+within 0.1 or 10%, or 0.03. It misleads if it is neither right nor covered by its interval, with a
+warning or without. Every contestant gets the same rows, on one thread of a process of its own.
 """
 
 import argparse
@@ -133,8 +133,8 @@ def score_estimates(suite, contestants, options):
     for contestant, kept in zip(contestants, rows, strict=True):
         error, below, above, right, covered, warned, seconds = np.concatenate(kept, axis=1)
         print(
-            f"{contestant.label}: right {right.sum() / len(seeds):.1f} of {len(pending)}; silently "
-            f"wrong {np.sum(right + covered + warned == 0) / len(seeds):.1f}; mean absolute error "
+            f"{contestant.label}: right {right.sum() / len(seeds):.1f} of {len(pending)}; "
+            f"misleading {np.sum(right + covered == 0) / len(seeds):.1f}; mean absolute error "
             f"{np.abs(error).mean():.3f}; coverage {covered.mean():.0%}; median half-width "
             f"{np.nanmedian(below + above) / 2:.3f}; warned though right "
             f"{np.mean(warned * right):.0%}; CPU s median {np.median(seconds):.2f}, mean "
@@ -174,7 +174,7 @@ def test_cases(part, options):
 
 
 def score_tests(part, contestants, options):
-    print(f"{'':26}" + " | rejects unwarned  least p CPU s" * len(contestants))
+    print(f"{'':26}" + " | rejects  least p CPU s" * len(contestants))
     rows = [[] for _ in contestants]
     for name, draw in test_cases(part, options).items():
         seeds = range(options.first_seed, options.first_seed + options.runs)
@@ -183,14 +183,12 @@ def score_tests(part, contestants, options):
         print(f"{name:26}", end="")
         for kept, found in zip(rows, map(gather, futures), strict=True):
             rejected = found.value <= 0.05
-            kept.append([rejected.mean(), np.mean(rejected > found.warned), found.seconds.mean()])
-            share, unwarned, seconds = kept[-1]
-            print(
-                f" | {share:7.1%} {unwarned:8.1%} {found.value.min():8.0e} {seconds:5.2f}", end=""
-            )
+            kept.append([rejected.mean(), found.seconds.mean()])
+            share, seconds = kept[-1]
+            print(f" | {share:7.1%} {found.value.min():8.0e} {seconds:5.2f}", end="")
         print(flush=True)
     for contestant, kept in zip(contestants, rows, strict=True):
-        shares, _, seconds = np.transpose(kept)
+        shares, seconds = np.transpose(kept)
         print(
             f"{contestant.label}: at 5%, in {options.runs} runs each, rejects {shares.mean():.1%} "
             f"(from {shares.min():.1%} to {shares.max():.1%}); mean CPU s {seconds.mean():.2f}"

@@ -72,10 +72,10 @@ def test_a_long_sample_that_suits_full_models_takes_no_room_for_a_kernel():
     assert peak < 100_000 * 400 * 8
 
 
-def test_a_missed_condition_is_named_and_a_regressor_that_knows_it_mends_that():
+def test_a_kink_makes_no_link_with_or_without_a_regressor_that_knows_it():
     task = AWKWARD["kinked_maximum"](3000, rng=0)
     result = fl.independence_test(task.x, task.y, given=task.z, rng=0)
-    assert result.pvalue > 0.05 or "act on 'x' and 'y' in more detail" in result.warnings[0]
+    assert result.pvalue > 0.01
     assert estimate(task, QUICK).interval[0] < 0.005
 
     regressor = make_pipeline(FunctionTransformer(np.sort), LinearRegression())

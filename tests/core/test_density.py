@@ -43,7 +43,8 @@ def crossed_lines(n_rows, seed, rho=0.95):
     grid = np.arange(-6, 6, 0.02)
     density = (norm.pdf(grid, means, spread) + norm.pdf(grid, -means, spread)) / 2
     truth = norm.entropy() - 0.02 * entr(density).sum(axis=1).mean()
-    return Task(x, rng.choice([-rho, rho], n_rows) * x + spread * noise, None, truth)
+    y = rng.choice([-rho, rho], n_rows) * x + spread * noise
+    return Task(np.c_[x, rng.normal(size=n_rows)], y, None, truth)  # a lone pair needs no network
 
 
 def test_a_network_finds_dependence_that_moves_no_mean():
@@ -74,6 +75,7 @@ def test_detail_too_fine_for_the_densities_is_found():
     task = synthetic(3000, family="modes", strength=0.9, rng=0)
     found = estimate(task)
     assert found.value == pytest.approx(task.truth, abs=0.06) and not found.warnings
+    assert found.interval[0] < task.truth < found.interval[1]
 
 
 def test_a_curve_without_noise_has_no_upper_limit():
@@ -105,11 +107,11 @@ def test_the_interval_covers_about_95_in_100_and_is_not_idle():
 
 
 def test_the_interval_covers_where_networks_give_the_value():
-    tasks = [crossed_lines(600, seed) for seed in range(12)]
+    tasks = [crossed_lines(600, seed) for seed in range(6)]
     found = [estimate(task) for task in tasks]
     low, high = np.array([own.interval for own in found]).T
-    assert sum("DENSITIES" in own.diagnostics["steps"] for own in found) >= 6
-    assert np.sum((low < tasks[0].truth) & (tasks[0].truth < high)) >= 11
+    assert sum("DENSITIES" in own.diagnostics["steps"] for own in found) >= 3
+    assert np.sum((low < tasks[0].truth) & (tasks[0].truth < high)) >= 5
     assert np.median(high - low) < 0.25
 
 

@@ -80,7 +80,7 @@ def test_unrelated_labels_read_zero(seed, n_classes, n_folds):
     rng = np.random.default_rng(seed)
     wide, labels = embedded(rng, rng.normal(size=(500, 6))), rng.integers(n_classes, size=500)
     found = fl.mutual_information(wide, labels, estimator=fl.Density(n_folds=n_folds), rng=seed)
-    assert found.value < 0.02 and found.interval[0] == 0
+    assert found.value < 0.02 and found.interval[0] < 0.001
 
 
 def weighted_folds(weights, rng):

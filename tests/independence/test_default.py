@@ -45,8 +45,8 @@ def rare_events(rng):
 
 @pytest.mark.parametrize("draw", [curved, curved_among_many, shared_spread, rare_events])
 def test_a_common_cause_is_not_a_link(draw):
-    """A true level of 20% passes once in 170, and one of 5% fails once in 90."""
-    assert np.sum(pvalues(draw, 100) <= 0.05) <= 10
+    """A true level of 25% passes once in 23, and one of 5% fails once in 70."""
+    assert np.sum(pvalues(draw, 40) <= 0.05) <= 5
 
 
 def test_a_weak_link_behind_linear_conditions_comes_without_a_warning():

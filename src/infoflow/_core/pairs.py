@@ -109,14 +109,14 @@ def _discounted(y: np.ndarray, context: np.ndarray, backoff: np.ndarray) -> np.n
 
 
 def neighbours(
-    x: Column, y: Column, design: Design, rng: np.random.Generator
+    x: Column, y: Column, design: Design, rng: np.random.Generator, thinning: int = 1
 ) -> tuple[Candidate, bool]:
     """Kraskov et al. (2004), or Ross (2014) where one column is discrete.
 
     Also whether the rows are dense enough for it. A series is dealt into thinned ones.
     """
     x, y = (y, x) if y.is_discrete and not x.is_discrete else (x, y)
-    n_rows, stride = design.n_rows, _stride(x, y) if design.is_series else 1
+    n_rows, stride = design.n_rows, thinning * (_stride(x, y) if design.is_series else 1)
     pointwise = np.empty(n_rows)
     for rows in (slice(first, None, stride) for first in range(stride)):
         own = (
@@ -159,6 +159,14 @@ def among_recorded(x: Column, y: Column, design: Design) -> list[Candidate]:
         value=value, stderr=stderr, interval=normal_interval(value, stderr), pointwise=pointwise
     )
     return [Candidate(found, share * margin, steps)]
+
+
+def sharpened(
+    nearest: Candidate, x: Column, y: Column, design: Design, rng: np.random.Generator
+) -> Candidate:
+    """Neighbours blur fine detail, and half of the rows blur it about twice as much."""
+    halved = neighbours(x, y, design, rng, thinning=2)[0]
+    return nearest.raised(max(nearest.estimate.value - halved.estimate.value, 0.0) / 2)
 
 
 def given_conditions(nearest: Candidate) -> Candidate:

@@ -128,14 +128,14 @@ class NestedFits:
             0.0,
         )
         tolerance = max(_TOLERANCE, stderr)
-        if excess > tolerance:
+        if excess > tolerance or value >= _SHARP:
             return None, False
         allowances = {"left in the residuals": (2 * excess, 2 * shortfall)}
         if not self.full.is_linear:
             allowances["approximation"] = 0.0, _APPROXIMATION_ERROR * abs(value)
         found = with_allowances(sample, value, stderr, gains, allowances)
         found = replace(found, diagnostics=found.diagnostics | {"is_linear": self.full.is_linear})
-        is_enough = shortfall <= tolerance and value < _SHARP
+        is_enough = shortfall <= tolerance
         return Candidate(found, stderr / 2, (Step.REGRESSION,)), is_enough
 
     def _scores(self, rng: np.random.Generator) -> tuple[Scores, Scores]:

@@ -26,6 +26,8 @@ from infoflow._runtime import Run
 FEWEST_HELD_OUT_ROWS = 30
 # With no more of the rows alone in their state, counts miss too little mass to matter (Good 1953).
 _MOST_LONE_ROWS = 0.02
+# A grid loses less than this, as a factor and in nats, of a smooth link.
+_FINER, _FINE = 1.3, 0.05
 # For each of some ten families, so that together they err about one time in twenty.
 _LOG_LEFT = math.log(0.005)
 
@@ -98,6 +100,9 @@ class ValueSteps:
         if y.nominal:
             return found, bool(found) and not sample.serial
         nearest, is_resolved = pairs.neighbours(x, y, design, rng)
+        # Detail that the test's finest grid misses may be too fine for neighbours too.
+        if found and nearest.assured > _FINER * max(own.estimate.value for own in found) + _FINE:
+            nearest = pairs.sharpened(nearest, x, y, design, rng)
         found += [nearest, *pairs.among_recorded(x, y, design)]
         if not y.is_continuous:
             return found, is_resolved

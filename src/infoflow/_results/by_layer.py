@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 from infoflow._errors import InputError
 from infoflow._results.base import Result
+from infoflow._results.wording import counted, join_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,10 @@ class ResultByLayer(Result):
     def _rows_used(self) -> str:
         """A line on rows that were sampled or left out, if there are any."""
         return ""
+
+    def _layers_in_words(self, names: list[str]) -> str:
+        steps = f" at {len(self.steps)} steps of training" * (len(self.steps) > 1)
+        return f"{counted(len(names), 'layer')} ({join_names(names)}){steps}"
 
     def _parts(self) -> list[Mapping[str, Any]]:
         own = {"step": self.records[0].step, "seed": self.seed, **self.diagnostics}

@@ -6,11 +6,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from infoflow._results.by_layer import Record, ResultByLayer, format_cell
-from infoflow._results.methods.of_networks import flow_sentences
 from infoflow._results.plain import to_plain
+from infoflow._results.wording import counted
 
 # From this share of I(Y;T), and this many nats, the figure for shuffled labels is worth a warning.
 _LARGE_SHARE, _LEAST_SHUFFLED = 1 / 3, 0.02
+
+_PROPAGATION = (
+    "Each is a difference of entropies of Gaussian mixtures centred on passes of the inputs, by "
+    "sample propagation as published, which gives no bounds."
+)
+_BOUNDS = (
+    "Each value estimates the variational lower bound of Barber and Agakov (2003), for a decoder "
+    "that was scored on passes apart from those that it was fitted to. The lower and upper bounds "
+    "were moved outwards by four Monte Carlo standard errors."
+)
 
 
 @dataclass(frozen=True)
@@ -120,7 +130,33 @@ class InformationFlow(ResultByLayer):
         return super().to_dict() | {"records": records}
 
     def _methods(self) -> list[str]:
-        return flow_sentences(self)
+        noisy = [record for record in self.records if record.sigma]
+        inputs = counted(self.n_samples, "input")
+        if not noisy:
+            return [
+                "We computed the entropy of the binned outputs of "
+                f"{self._layers_in_words(self.layers)}, in {self.unit}, "
+                f"on {inputs}, with bins of width {self.settings.get('bin_width')}.",
+                "It measures clustering, and not information (Goldfeld et al. 2019).",
+            ]
+        has_labels = any(math.isfinite(record.i_y) for record in noisy)
+        layers = self._layers_in_words(list(dict.fromkeys(record.layer for record in noisy)))
+        least, most = (extreme(record.sigma for record in noisy) for extreme in (min, max))
+        sigma = f"{least:.3g}" + f" to {most:.3g}" * (most > least)
+        sentences = [
+            f"We estimated I(X;T){' and I(Y;T)' * has_labels}, in {self.unit}, for {layers}, "
+            f"with X uniform over {inputs}.",
+            f"T is a layer's output plus Gaussian noise of σ = {sigma} (Goldfeld et al. 2019).",
+            _PROPAGATION if self.estimator == "propagation" else _BOUNDS,
+        ]
+        if any(part.get("chains") for part in self._parts()):
+            sentences.append("The data-processing inequality was applied along chains of layers.")
+        if any(math.isfinite(record.i_y_shuffled) for record in noisy):
+            sentences.append(
+                "I(Y;T) describes these inputs only, so it was also computed for one random "
+                "permutation of the labels."
+            )
+        return sentences
 
     @property
     def _ceiling(self) -> float:

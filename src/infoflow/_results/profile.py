@@ -6,9 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from infoflow._results.by_layer import Record, ResultByLayer, format_cell
-from infoflow._results.methods.of_networks import profile_sentences
+from infoflow._results.methods.of_estimators import estimator_sentences
+from infoflow._results.methods.steps import step_names
 from infoflow._results.plain import to_plain
-from infoflow._results.wording import counted
+from infoflow._results.wording import counted, join_names
+
+_POOLS = {
+    "mean": "averaged over their positions",
+    "first": "read at their first position",
+    "last": "read at their last position",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +88,31 @@ class LayerProfile(ResultByLayer):
         return f"From {share} {n_tokens:,} labelled tokens, in {counted(n_sequences, 'sequence')}."
 
     def _methods(self) -> list[str]:
-        return profile_sentences(self)
+        n_tokens = self.settings.get("n_tokens")
+        n_inputs = self.settings.get("n_sequences", self.n_samples)
+        sentences = [
+            f"We estimated {self._symbols[0]}, in {self.unit}, by probing (Alain and Bengio "
+            f"2016; Pimentel et al. 2020) {self._layers_in_words(self.layers)}, from one "
+            f"forward pass of {counted(n_inputs, 'input')} in evaluation mode."
+        ]
+        if n_tokens:
+            is_next = tuple(self.variables["labels"]) == ("next_token",)
+            used = "all" if n_tokens == self.n_samples else f"a random {self.n_samples:,} of"
+            sentences.append(
+                f"Y was {'the next token' if is_next else 'a label of each token'}, for {used} "
+                f"{n_tokens:,} labelled tokens. Each sequence was held out whole, and the standard "
+                "errors were clustered likewise (Liang and Zeger 1986)."
+            )
+        if self.settings.get("given_is_layer"):
+            sentences.append(f"Z was the output of {join_names(list(self.variables['given']))}.")
+        for pool in sorted({record.pool for record in self.records} & _POOLS.keys()):
+            sentences.append(f"Sequences and maps were {_POOLS[pool]}, without padding.")
+        steps = step_names(*(part.get("steps", ()) for part in self._parts()))
+        return [
+            *sentences,
+            *estimator_sentences(self.estimator, {}, {"steps": steps} if steps else {}, False),
+            "The 95% intervals rest on standard errors, widened by heuristic allowances for bias.",
+        ]
 
     def _table(self) -> list[tuple[str, ...]]:
         quantity, ceiling = self._symbols

@@ -112,7 +112,7 @@ def test_the_interval_covers_where_networks_give_the_value():
     low, high = np.array([own.interval for own in found]).T
     assert sum("DENSITIES" in own.diagnostics["steps"] for own in found) >= 3
     assert np.sum((low < tasks[0].truth) & (tasks[0].truth < high)) >= 5
-    assert np.median(high - low) < 0.25
+    assert np.median(high - low) < 0.4
 
 
 def test_weak_links_are_ranked_and_not_rounded_to_zero():

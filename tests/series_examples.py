@@ -23,6 +23,9 @@ def make_graph(nodes=("a", "b", "c"), alpha=0.05):
     return fl.InformationGraph(
         nodes=nodes,
         values=[[0, 0.3, -0.01], [0.002, 0, 0.1], [0.2, 0.004, 0]],
+        lows=[[0, 0.28, np.nan], [0, 0, 0.08], [0.15, 0, 0]],
+        highs=[[0, 0.32, np.nan], [0.02, 0, 0.12], [0.25, 0.02, 0]],
+        active_lags=[(0, 1, 1), (1, 2, 3), (2, 0, 1), (2, 0, 2)],
         stderrs=[[0, 0.01, np.nan], [0.01, 0, 0.01], [0.02, 0.01, 0]],
         pvalues=adjusted / 2,
         adjusted_pvalues=adjusted,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from infoflow._errors import EstimationWarning, InputError
     from infoflow._estimators import KSG, Classifier, Discrete, Gaussian, MIDiff
     from infoflow._independence import independence_test
+    from infoflow._independence.difference import compare
     from infoflow._measures.chain_rule import entropy, total_correlation
     from infoflow._measures.mutual_information import mutual_information
     from infoflow._measures.partial_information import decompose
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from infoflow._report import report
     from infoflow._resampling import isolated_knn
     from infoflow._results import (
+        Comparison,
         Decomposition,
         Estimate,
         IndependenceResult,
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
         LagScan,
         LayerProfile,
         Ranking,
+        TimeCourse,
         load,
     )
     from infoflow._screening import pairwise, rank
@@ -38,12 +41,14 @@ if TYPE_CHECKING:
         directed_information_graph,
         information_storage,
         lag_scan,
+        time_course,
     )
     from infoflow._smoothed_entropy import smoothed_entropy
 
 __all__ = [
     "KSG",
     "Classifier",
+    "Comparison",
     "Decomposition",
     "Density",
     "Discrete",
@@ -59,7 +64,9 @@ __all__ = [
     "LayerProfile",
     "MIDiff",
     "Ranking",
+    "TimeCourse",
     "__version__",
+    "compare",
     "datasets",
     "decompose",
     "directed_information",
@@ -78,6 +85,7 @@ __all__ = [
     "report",
     "smoothed_entropy",
     "theory",
+    "time_course",
     "total_correlation",
 ]
 
@@ -89,11 +97,13 @@ _EXPORTS = {
         "directed_information_graph",
         "information_storage",
         "lag_scan",
+        "time_course",
     ),
     "_core": ("Density",),
     "_errors": ("EstimationWarning", "InputError"),
     "_estimators": ("KSG", "Classifier", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
+    "_independence.difference": ("compare",),
     "_measures.mutual_information": ("mutual_information",),
     "_measures.chain_rule": ("entropy", "total_correlation"),
     "_measures.partial_information": ("decompose",),
@@ -105,12 +115,14 @@ _EXPORTS = {
     "_report": ("report",),
     "_resampling": ("isolated_knn",),
     "_results": (
+        "Comparison",
         "Estimate",
         "IndependenceResult",
         "InformationFlow",
         "InformationGraph",
         "LagScan",
         "LayerProfile",
+        "TimeCourse",
         "load",
     ),
     "_smoothed_entropy": ("smoothed_entropy",),

@@ -103,6 +103,9 @@ def test_bad_input_exits_with_2(run, flags, message):
 def test_adjust_for_takes_words_and_periods(run):
     expected = fl.directed_information("a", "b", adjust_for=["trend", 24], data=FRAME, **SAME)
     assert json.loads(run(*PAIR, "--adjust-for", "24,trend", "--json").stdout) == expected.to_dict()
+    rising = FRAME.assign(a=FRAME.a + np.arange(240) / 20)
+    assert "Taken out: a trend" in run(*PAIR, frame=rising).stderr
+    assert "Taken out" not in run(*PAIR, "--adjust-for", "none", frame=rising).stderr
     refused = run("graph", "--adjust-for", "season")
     assert refused.exit_code == 2 and "trend, groups or a period" in refused.stderr
 

@@ -19,8 +19,19 @@ RESULTS = sorted(Path(__file__).parent.glob("format_*/*.json"))
 @pytest.mark.parametrize("path", RESULTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_result_keeps_every_field(path):
     stored, loaded = json.loads(path.read_bytes()), fl.load(path).to_dict()
-    del stored["infoflow_version"], stored["format_version"]
-    assert {key: loaded[key] for key in stored} == stored
+    assert_kept(stored, loaded)
+
+
+def assert_kept(stored, loaded):
+    """A result, and each result inside it, may have gained fields."""
+    if isinstance(stored, dict) and "format_version" in stored:
+        for key in stored.keys() - {"infoflow_version", "format_version"}:
+            assert_kept(stored[key], loaded[key])
+    elif isinstance(stored, list):
+        for pair in zip(stored, loaded, strict=True):
+            assert_kept(*pair)
+    else:
+        assert loaded == stored
 
 
 @pytest.mark.parametrize("path", RESULTS, ids=lambda path: f"{path.parent.name}-{path.stem}")

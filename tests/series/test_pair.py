@@ -84,7 +84,7 @@ def test_no_lag_crosses_a_group():
     target[6::6] = 5 * source[5:-1:6]  # a link only from each trial's end to the next one's start
     trials = np.arange(3000) // 6
     with warnings.catch_warnings(action="ignore"):
-        assert directed(source, target, lags=1).value > 0.03
+        assert directed(source, target, lags=1, adjust_for=None).value > 0.03
         found = directed(source, target, lags=1, groups=trials.astype(str).tolist())
     assert abs(found.value) < 0.003 and found.n_samples == 2500
 
@@ -123,19 +123,19 @@ def test_months_are_even_steps():
 
 
 @pytest.mark.parametrize(
-    ("make", "drifts"),
+    ("make", "has_trend"),
     [
-        (lambda rng: rng.normal(size=1000).cumsum(), True),
         (lambda rng: rng.normal(size=1000) + np.linspace(0, 2, 1000), True),
+        (lambda rng: rng.normal(size=1000).cumsum(), False),
         (lambda rng: ar1(1000, 0.95, rng), False),
     ],
 )
-def test_trends_are_warned_of_and_long_memory_is_not(make, drifts):
+def test_trends_are_taken_out_and_long_memory_is_not(make, has_trend):
     rng = np.random.default_rng(0)
     with warnings.catch_warnings(action="ignore"):
         found = [directed(make(rng), rng.normal(size=1000), lags=1) for _ in range(20)]
-    n_warned = sum("a trend or a drift in 'source'" in " ".join(it.warnings) for it in found)
-    assert n_warned >= 17 if drifts else n_warned <= 1
+    n_adjusted = sum(it.settings.get("adjust_for") == ["trend"] for it in found)
+    assert n_adjusted >= 19 if has_trend else n_adjusted <= 1
 
 
 @pytest.mark.parametrize(

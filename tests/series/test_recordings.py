@@ -24,7 +24,7 @@ def graph(data, **options):
 
 
 def warnings_of(data, groups=None, time=None):
-    return " ".join(Reading(data, groups, time, None, "raise").nodes(None).warnings)
+    return " ".join(Reading(data, groups, time, None, "raise", "auto").nodes(None).warnings)
 
 
 def noise(seed=0):
@@ -57,15 +57,18 @@ def test_shapes_that_cannot_be_trials_are_named():
 @pytest.mark.parametrize(
     ("driver", "adjust_for", "words"),
     [
-        (yearly(), 12, "cycle of 12 steps in '0', '1'"),
-        (STEPS[:, None] / 60, "trend", "trend or a drift in '0', '1'"),
-        (2 * noise(1)[SUBJECTS, :1], "groups", "level of '0', '1' differs by group"),
+        (yearly(), 12, "a cycle of 12 steps ('0', '1')"),
+        (STEPS[:, None] / 60, "trend", "a trend or slow wandering ('0', '1')"),
+        (2 * noise(1)[SUBJECTS, :1], "groups", "each group's level ('0', '1')"),
     ],
 )
 def test_a_hidden_driver_is_named_and_taken_out(driver, adjust_for, words):
     groups = SUBJECTS if adjust_for == "groups" else None
-    before = graph(noise() + driver, groups=groups)
-    assert before.edges and words in " ".join(before.warnings)
+    before = graph(noise() + driver, groups=groups, adjust_for=None)
+    assert before.edges and "adjust_for" not in before.settings
+    found = graph(noise() + driver, groups=groups)
+    assert not found.edges and found.settings["adjust_for"] == [adjust_for]
+    assert found.warnings[0].startswith(f"Taken out: {words}.") and words in found.methods()
     after = graph(noise() + driver, groups=groups, adjust_for=adjust_for)
     assert not after.edges and not after.warnings
     assert after.settings["adjust_for"] == [adjust_for]
@@ -90,8 +93,9 @@ def test_discrete_series_are_conditioned_on_the_cycle():
     steps = np.arange(6000)
     chance = np.where(steps % 4 < 2, 0.1, 0.9)
     source, target = np.random.default_rng(0).random((2, 6000)) < [np.roll(chance, -1), chance]
-    assert directed(source, target, "discrete").value > 0.1
-    assert abs(directed(source, target, "discrete", adjust_for=4).value) < 0.003
+    assert directed(source, target, "discrete", adjust_for=None).value > 0.1
+    for adjust_for in (4, "auto"):
+        assert abs(directed(source, target, "discrete", adjust_for=adjust_for).value) < 0.003
 
 
 @pytest.mark.parametrize("adjust_for", ["season", 1, True, [12, None], np.inf, "groups"])
@@ -112,7 +116,7 @@ def test_a_series_in_every_group_counts_once():
     table = table.assign(site=STEPS // 120, day=STEPS % 120).drop(index=range(130, 140))
     found = directed("local", "shared", data=table, groups="site", time="day")
     assert (found.value, found.n_samples) == (directed(table.local[:120].values, b).value, 119)
-    assert "'shared' repeats the same 120 steps in every group" in found.warnings[-1]
+    assert "'shared' repeats the same 120 steps in every group" in " ".join(found.warnings)
 
 
 def test_a_filter_is_named_and_not_taken_for_a_cycle():
@@ -126,11 +130,6 @@ def test_autocorrelation_alone_raises_no_alarm(groups):
     rng = np.random.default_rng(0)
     recordings = ({name: ar1(480, 0.8, rng) for name in "abc"} for _ in range(20))
     assert sum(bool(warnings_of(data, groups)) for data in recordings) <= 1
-
-
-def test_a_cycle_or_a_level_in_one_series_alone_raises_no_alarm():
-    assert not warnings_of(noise() + yearly() * [1, 0])
-    assert not warnings_of(noise() + noise(1)[SUBJECTS] * [1, 0], SUBJECTS)
 
 
 def delayed():

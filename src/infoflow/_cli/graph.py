@@ -1,6 +1,7 @@
 """`infoflow graph`."""
 
 import warnings
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from infoflow._cli.table import Table, table_file_within
 from infoflow._errors import EstimationWarning
 from infoflow._inputs.limits import GRAPH_COLUMNS
 from infoflow._results import InformationGraph, Unit
+from infoflow._results.link_graph import interval_text, lag_text
 from infoflow._series import CORRECTIONS, directed_information_graph
 
 
@@ -57,6 +59,7 @@ from infoflow._series import CORRECTIONS, directed_information_graph
 @run_options
 @output_options
 @click.option("--csv", type=OutputFile(), help="Write every link here.")
+@click.option("--by-lag", is_flag=True, help="In --csv, a row for each lag of a significant link.")
 @click.option("--graphml", type=OutputFile(), help="Write the graph here.")
 def command(
     table: Table,
@@ -70,6 +73,7 @@ def command(
     as_json: bool,
     save: Path | None,
     csv: Path | None,
+    by_lag: bool,
     graphml: Path | None,
     **options: Any,
 ) -> None:
@@ -89,8 +93,15 @@ def command(
         ],
         **options,
     )
-    exports = [(InformationGraph.to_csv, csv), (InformationGraph.to_graphml, graphml)]
-    deliver(graph, _describe, unit, as_json, save, exports)
+    to_csv = partial(InformationGraph.to_csv, by_lag=by_lag)
+    deliver(
+        graph,
+        _describe,
+        unit,
+        as_json,
+        save,
+        [(to_csv, csv), (InformationGraph.to_graphml, graphml)],
+    )
 
 
 def _say_warnings_at_once() -> None:
@@ -114,8 +125,8 @@ def _describe(graph: InformationGraph) -> str:
     width = max(map(len, names), default=0)
     for name, link in zip(names, links, strict=True):
         lines.append(
-            f"  {name:{width}}  {link['value']:z7.4f} {graph.unit}  lag {link['lag']}  "
-            f"adjusted p = {link['adjusted_pvalue']:.2g}"
+            f"  {name:{width}}  {link['value']:z7.4f} {graph.unit}{interval_text(link)}  "
+            f"{lag_text(link)}  adjusted p = {link['adjusted_pvalue']:.2g}"
         )
     lines.append(describe_lags(settings))
     lines.append(f"Estimator: {graph.estimator}; rows: {graph.n_samples:,}; seed: {graph.seed}")

@@ -16,7 +16,8 @@ from infoflow._version import __version__
 
 _NAMES = (
     *("mi", "test", "rank", "matrix", "entropy", "divergence", "total-correlation", "decompose"),
-    *("directed", "graph", "lag-scan", "storage", "probe", "flow", "report"),
+    *("directed", "graph", "lag-scan", "time-course", "storage"),
+    *("probe", "flow", "compare", "report"),
 )
 
 

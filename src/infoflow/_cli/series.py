@@ -37,11 +37,13 @@ class _Steps(click.ParamType):
         return list(map(int, parts)) if "," in str(value) else int(value)
 
 
-def _read_adjustments(ctx: click.Context, param: click.Parameter, words: list[str]) -> list[Any]:
+def _read_adjustments(ctx: click.Context, param: click.Parameter, words: list[str]) -> Any:
+    if words in (["auto"], ["none"]):
+        return "auto" if words == ["auto"] else None
     try:
         return [word if word in ("trend", "groups") else float(word) for word in words]
     except ValueError:
-        raise click.BadParameter("give trend, groups or a period in steps") from None
+        raise click.BadParameter("give auto, none, or trend, groups or a period in steps") from None
 
 
 lags_option = click.option(
@@ -74,10 +76,11 @@ series_options = together(
     click.option(
         "--adjust-for",
         type=ColumnList(),
-        default="",
+        default="auto",
+        show_default=True,
         metavar="WHAT",
         callback=_read_adjustments,
-        help="Take out a trend, the levels of groups, or a cycle: trend,groups,12.",
+        help="What to take out: all that is found, none, or as in trend,groups,12.",
     ),
     estimator_options("each step whose lags include one", may_keep=False),
 )

@@ -11,6 +11,7 @@ from infoflow._independence.decision import decide_sample
 from infoflow._independence.threshold import threshold_error
 from infoflow._inputs import Sample
 from infoflow._measures.mutual_information import default_equivalent, estimate_sample
+from infoflow._measures.pairing import Units
 from infoflow._measures.preparation import prepare
 from infoflow._results import Estimate, IndependenceResult
 from infoflow._results.methods.steps import Step, step_names
@@ -20,7 +21,7 @@ from infoflow._runtime import Run
 _NEAR_THE_FLOOR = 3.5
 
 # JSON values, as a checkpoint holds them: "value", "low", "high", "stderr", "pvalue", "n_samples",
-# "estimator", "warnings" and "steps", and for a threshold "error".
+# "estimator", "warnings", "steps" and "sums", and for a threshold "error".
 Link = dict[str, Any]
 
 
@@ -43,30 +44,35 @@ class LinkMeter:
         """Whether one question to the model gives both figures."""
         return self.estimator is None and self.n_resamples is None
 
-    def __call__(self, sample: Sample, run: Run, sources: Sources = Sources.ONE) -> Link:
+    def __call__(
+        self, sample: Sample, run: Run, sources: Sources = Sources.ONE, units: Units | None = None
+    ) -> Link:
+        """`units` are those by which results are paired, where the design does not hold them."""
         sample = replace(sample, n_omitted=0)  # the caller reports those once, for all links
         if not self.is_modelled:
-            return self._apart(sample, run)
+            return self._apart(sample, run, units or Units.of(sample.design))
         prepared = prepare(sample, None)
         if prepared.settled is not None:
             settled = replace(prepared.settled, diagnostics={"steps": [Step.EXACT.name]})
             found = figures(settled, float(not settled.value), prepared.sample.n_rows)
         else:
-            found = self.of_question(self.model.ask(prepared.sample, run, sources))
+            found = self.of_question(self.model.ask(prepared.sample, run, sources), units)
         return found | {"warnings": list(dict.fromkeys([*prepared.notes, *found["warnings"]]))}
 
-    def of_question(self, question: Question) -> Link:
+    def of_question(self, question: Question, units: Units | None = None) -> Link:
         estimate, test = question.estimate, question.test
-        found = figures(estimate, test.pvalue, question.sample.n_rows)
+        found = figures(
+            estimate, test.pvalue, question.sample.n_rows, units or Units.of(question.sample.design)
+        )
         return found | {
             "warnings": list(dict.fromkeys(estimate.warnings + test.warnings)),
             "steps": step_names(found["steps"], test.diagnostics["steps"]),
         }
 
-    def _apart(self, sample: Sample, run: Run) -> Link:
+    def _apart(self, sample: Sample, run: Run, units: Units) -> Link:
         test = self._test(sample, run.part("test", 0, 0.5))
         estimate = estimate_sample(sample, self.estimator, run.part("value", 0.5, 1), self.model)
-        found = figures(estimate, test.pvalue, estimate.n_samples)
+        found = figures(estimate, test.pvalue, estimate.n_samples, units)
         return found | {"warnings": list(dict.fromkeys(estimate.warnings + test.warnings))}
 
     def _test(self, sample: Sample, run: Run) -> IndependenceResult:
@@ -80,7 +86,9 @@ class LinkMeter:
         return decide_sample(sample, self.estimator, self.enough_resamples, run, self.model)
 
 
-def figures(estimate: Estimate | RawEstimate, pvalue: float, n_rows: int) -> Link:
+def figures(
+    estimate: Estimate | RawEstimate, pvalue: float, n_rows: int, units: Units | None = None
+) -> Link:
     name = estimate.estimator if isinstance(estimate, Estimate) else None
     exact = (estimate.value,) * 2 if math.isinf(estimate.value) else (math.nan,) * 2
     low, high = estimate.interval or exact
@@ -94,6 +102,7 @@ def figures(estimate: Estimate | RawEstimate, pvalue: float, n_rows: int) -> Lin
         "estimator": name or default_equivalent(estimate.diagnostics)[0]._name,
         "warnings": list(estimate.warnings),
         "steps": list(estimate.diagnostics.get("steps", ())),
+        "sums": [] if units is None else units.sums(estimate.pointwise, estimate.stderr),
     }
     if estimate.stderr is not None:
         found["error"] = threshold_error(estimate, found["estimator"], n_rows)

@@ -11,6 +11,7 @@ from infoflow._estimators import Discrete, Estimator, Gaussian
 from infoflow._estimators.ceiling import within_range
 from infoflow._estimators.protocol import Z_95, RawEstimate
 from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Sample, Serial, read_sample
+from infoflow._measures.pairing import Units
 from infoflow._measures.preparation import is_default, prepare, with_gaps_noted
 from infoflow._results import Estimate, emit_warnings
 from infoflow._results.methods.steps import Step
@@ -150,7 +151,9 @@ def as_estimate(
     if estimator is None:
         estimator, reason = default_equivalent(found.diagnostics)
         settings = {"chosen_by": "auto", "reason": reason}
+    units = Units.of(sample.design)
     return Estimate(
+        pairing=units.field({(): units.sums(found.pointwise, found.stderr)}),
         estimator=estimator._name,
         settings=estimator._settings() | settings | sample.design.settings(),
         n_samples=sample.n_rows,

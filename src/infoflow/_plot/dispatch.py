@@ -6,6 +6,7 @@ from typing import Any
 
 from infoflow._errors import InputError, require_choice
 from infoflow._results import (
+    Comparison,
     Decomposition,
     Estimate,
     IndependenceResult,
@@ -16,6 +17,7 @@ from infoflow._results import (
     LayerProfile,
     Ranking,
     Result,
+    TimeCourse,
 )
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
@@ -31,6 +33,8 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
     },
     InformationGraph: {"network": "graph_plots:draw_network", "matrix": "graph_plots:draw_matrix"},
     LagScan: {"scan": "scan_plot:draw_scan"},
+    TimeCourse: {"course": "course_plot:draw_course"},
+    Comparison: {"differences": "comparison_plot:draw_differences"},
     InformationFlow: {
         "plane": "flow_plots:draw_plane",
         "epochs": "flow_plots:draw_input_information",
@@ -70,7 +74,10 @@ def plot(
     - `max_links`: Draw at most this many; 60 unless `min_value` is given.
     - `positions`: Each series' (x, y), by name or in the order of `nodes`. By default a ring.
 
-    For a `LagScan`, "scan" shows the value at each lag.
+    For a `LagScan`, "scan" shows the value at each lag. For a `TimeCourse`, "course" shows it in
+    each window.
+
+    For a `Comparison`, "differences" shows the 25 clearest, in grey where they are not significant.
 
     For a `LayerProfile`, "depth" shows the information in each layer, with a line for each step,
     and "epochs" shows it against the step, with a line for each layer.

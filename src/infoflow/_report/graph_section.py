@@ -27,6 +27,9 @@ _HEADER = (
     "p-value",
     "Adjusted p",
     "Significant",
+    "Low",
+    "High",
+    "All lags",
 )
 
 
@@ -73,10 +76,14 @@ def _link_table(graph: InformationGraph) -> ReportTable:
     links = [link for link in links if not np.isnan(graph.values[link])]
     links.sort(key=lambda link: (not graph.adjacency[link], -graph.values[link]))
     listed = links[: max(_MOST_LINKS_LISTED, int(graph.adjacency.sum()))]
-    caption = f"Links in {graph.unit} per step, significant and strongest first"
+    caption = f"Links in {graph.unit} per step with 95% intervals, significant and strongest first"
     if len(listed) < len(links):
         caption += f"; {len(links) - len(listed):,} more that are not significant are left out"
-    return ReportTable(caption, _HEADER, [_link_row(graph, *link) for link in listed], graph.nodes)
+    active: dict[tuple[int, int], list[str]] = {}
+    for i, j, lag in graph.active_lags:
+        active.setdefault((i, j), []).append(str(lag))
+    rows = [(*_link_row(graph, *link), ", ".join(active.get(link, [MISSING]))) for link in listed]
+    return ReportTable(caption, _HEADER, rows, graph.nodes)
 
 
 def _link_row(graph: InformationGraph, i: int, j: int) -> tuple[str, ...]:
@@ -87,4 +94,5 @@ def _link_row(graph: InformationGraph, i: int, j: int) -> tuple[str, ...]:
         amount(graph.stderrs[i, j]),
         *(chance(graph.pvalues[i, j]), chance(graph.adjusted_pvalues[i, j])),
         "yes" if graph.adjacency[i, j] else "no",
+        *(amount(graph.lows[i, j]), amount(graph.highs[i, j])),
     )

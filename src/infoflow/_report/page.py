@@ -10,6 +10,8 @@ import jinja2
 
 from infoflow._errors import InputError
 from infoflow._plot.names import short_names
+from infoflow._report.comparison_section import comparison_section
+from infoflow._report.course_section import course_section
 from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
@@ -20,6 +22,7 @@ from infoflow._report.scan_section import scan_section
 from infoflow._report.section import ReportTable, Section
 from infoflow._report.table_sections import decomposition_section, matrix_section, ranking_section
 from infoflow._results import (
+    Comparison,
     Decomposition,
     Estimate,
     IndependenceResult,
@@ -30,6 +33,7 @@ from infoflow._results import (
     LayerProfile,
     Ranking,
     Result,
+    TimeCourse,
 )
 from infoflow._results.methods.citations import cited_in
 from infoflow._results.wording import counted, join_names
@@ -43,6 +47,8 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     IndependenceResult: independence_section,
     InformationGraph: graph_section,
     LagScan: scan_section,
+    TimeCourse: course_section,
+    Comparison: comparison_section,
     InformationFlow: flow_section,
     LayerProfile: profile_section,
 }

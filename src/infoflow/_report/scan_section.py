@@ -2,7 +2,7 @@
 
 from infoflow._report.pictures import plot_pictures
 from infoflow._report.scales import as_correlation
-from infoflow._report.section import ReportTable, Section, amount, chance
+from infoflow._report.section import ReportTable, Section, amount, chance, span
 from infoflow._results import LagScan
 
 
@@ -17,12 +17,13 @@ def scan_section(scan: LagScan) -> Section:
             f"{source} tells most about {target} at lag {scan.best_lag}: "
             f"{amount(scan.values.max())} {scan.unit} per step ({evidence})."
         )
-    figures = scan.lags, scan.values, scan.stderrs, scan.pvalues, scan.adjusted_pvalues
+    intervals = map(span, scan.lows, scan.highs)
+    figures = scan.lags, scan.values, intervals, scan.stderrs, scan.pvalues, scan.adjusted_pvalues
     rows = [
-        (str(lag), amount(value), amount(error), chance(pvalue), chance(adjusted))
-        for lag, value, error, pvalue, adjusted in zip(*figures, strict=True)
+        (str(lag), amount(value), interval, amount(error), chance(pvalue), chance(adjusted))
+        for lag, value, interval, error, pvalue, adjusted in zip(*figures, strict=True)
     ]
-    header = ("Lag", "Value", "Standard error", "p-value", "Adjusted p")
+    header = ("Lag", "Value", "95% interval", "Standard error", "p-value", "Adjusted p")
     return Section(
         subject="Lag scan",
         answer=answer,

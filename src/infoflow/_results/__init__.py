@@ -3,6 +3,7 @@
 from infoflow._results.base import Result, Unit, emit_warnings
 from infoflow._results.csv_text import to_csv
 from infoflow._results.decomposition import Decomposition
+from infoflow._results.differences import Comparison
 from infoflow._results.estimate import Estimate
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.information_flow import InformationFlow
@@ -11,8 +12,10 @@ from infoflow._results.loading import load
 from infoflow._results.profile import LayerProfile
 from infoflow._results.scanned_lags import LagScan
 from infoflow._results.screened import InformationMatrix, Ranking
+from infoflow._results.windows import TimeCourse
 
 __all__ = [
+    "Comparison",
     "Decomposition",
     "Estimate",
     "IndependenceResult",
@@ -23,6 +26,7 @@ __all__ = [
     "LayerProfile",
     "Ranking",
     "Result",
+    "TimeCourse",
     "Unit",
     "emit_warnings",
     "load",

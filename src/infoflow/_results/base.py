@@ -18,8 +18,8 @@ from infoflow._results.plain import to_plain, write_atomically
 from infoflow._results.wording import MOST_NAMES, counted, join_names
 from infoflow._version import __version__
 
-# Version 2 only adds kinds, and fields that have defaults, so version 1 needs no migration.
-FORMAT_VERSION = 2
+# Each version has only added kinds, and fields that have defaults, so none needs a migration.
+FORMAT_VERSION = 3
 Unit = Literal["nats", "bits"]
 NATS_PER = {"nats": 1.0, "bits": math.log(2)}
 
@@ -39,6 +39,7 @@ class Result(ABC):
     settings: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    pairing: Mapping[str, Any] = field(default_factory=dict)  # for `compare`, and always in nats
 
     def __post_init__(self) -> None:
         require_choice("unit", self.unit, NATS_PER)
@@ -53,6 +54,7 @@ class Result(ABC):
             settings=to_plain(dict(self.settings)),
             warnings=tuple(self.warnings),
             diagnostics=to_plain(dict(self.diagnostics)),
+            pairing=to_plain(dict(self.pairing)),
         )
 
     def to(self, unit: Unit) -> Self:

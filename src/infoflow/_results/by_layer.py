@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 from infoflow._errors import InputError
 from infoflow._results.base import Result
+from infoflow._results.pairing import pairing_field, sums_by_part
 from infoflow._results.wording import counted, join_names
 
 
@@ -70,6 +71,7 @@ class ResultByLayer(Result):
             seed=parts[0].seed if len({part.seed for part in parts}) == 1 else None,
             warnings=tuple(dict.fromkeys(message for part in parts for message in part.warnings)),
             diagnostics={"parts": [own for part in parts for own in part._parts()]},
+            pairing=_joined_pairing(parts),
         )
 
     def select(self, *, step: int | None = None, layer: str | None = None) -> Self:
@@ -134,6 +136,17 @@ class ResultByLayer(Result):
                         f"these are not one history: {name} is both {first} and {other}"
                     )
         return parts
+
+
+def _joined_pairing(parts: Sequence[ResultByLayer]) -> dict[str, Any]:
+    """Its keys are (layer, step), and a result with no step gets its place as one."""
+    sums = {
+        (layer, place if step is None else step): own
+        for place, part in enumerate(parts)
+        for (layer, step), own in sums_by_part(part.pairing).items()
+    }
+    first = parts[0].pairing
+    return pairing_field(first["units"], first["count"], sums) if first else {}
 
 
 def format_table(result: ResultByLayer) -> str:

@@ -2,7 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from infoflow._results.plain import write_atomically
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -20,3 +23,11 @@ def _defuse(cell: object) -> object:
     if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
         return f"'{cell}"
     return cell
+
+
+def write_columns(
+    path: str | os.PathLike[str], columns: Mapping[str, Sequence[object]], unit: str
+) -> None:
+    """With a last column for the unit."""
+    rows = ((*row, unit) for row in zip(*columns.values(), strict=True))
+    write_atomically(path, to_csv([(*columns, "unit"), *rows]))

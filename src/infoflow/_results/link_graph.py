@@ -3,6 +3,7 @@
 import io
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +22,26 @@ FIGURES = {
     "pvalue": "pvalues",
     "adjusted_pvalue": "adjusted_pvalues",
 }
+ENDS = {"low": "lows", "high": "highs"}
 _MOST_SHOWN = 10
+
+
+def unknown() -> np.ndarray:
+    """The default of an array that results of earlier releases lack."""
+    return np.array(np.nan)
+
+
+def figure_arrays(result: Any) -> dict[str, np.ndarray]:
+    """Those of `FIGURES` and `ENDS`, frozen."""
+    arrays = {name: frozen_array(getattr(result, name)) for name in (FIGURES | ENDS).values()}
+    for name in ENDS.values():
+        if not arrays[name].ndim:
+            arrays[name] = frozen_array(np.full(arrays["values"].shape, arrays[name]))
+    return arrays
+
+
+def scaled_figures(result: Any, factor: float) -> dict[str, Any]:
+    return {name: getattr(result, name) * factor for name in ("values", "stderrs", *ENDS.values())}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -33,11 +53,15 @@ class InformationGraph(Result):
         values: The directed information of each link, significant or not; 0 on the diagonal, and
             NaN for a link that `targets` or `forbidden` left out.
         stderrs: Their standard errors; NaN where the estimator gives none.
+        lows, highs: The ends of each 95% interval; NaN where the estimator gives none, and in
+            results of format 2 or older.
         pvalues: Each link's own p-value; 1 on the diagonal.
         adjusted_pvalues: The same, corrected for the number of links.
         adjacency: Whether the adjusted p-value is at most `settings["alpha"]`.
         lags: The lag at which each source tells most; 0 is the same step. -1 where there is none,
             as on the diagonal and in results of release 0.1.
+        active_lags: A (source, target, lag) for every lag at which a significant link acts, with
+            the series as places in `nodes`.
     """
 
     _kind = "graph"
@@ -49,14 +73,18 @@ class InformationGraph(Result):
     adjusted_pvalues: np.ndarray
     adjacency: np.ndarray
     lags: np.ndarray = field(default_factory=lambda: np.array(-1))
+    lows: np.ndarray = field(default_factory=unknown)
+    highs: np.ndarray = field(default_factory=unknown)
+    active_lags: Sequence[tuple[int, int, int]] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arrays = {name: frozen_array(getattr(self, name)) for name in FIGURES.values()}
+        arrays = figure_arrays(self)
         arrays["adjacency"] = frozen_array(self.adjacency, bool)
         lags = self.lags if np.ndim(self.lags) else np.full(arrays["values"].shape, self.lags)
         arrays["lags"] = frozen_array(lags, int)
-        self._coerce(nodes=tuple(map(str, self.nodes)), **arrays)
+        active = tuple((int(i), int(j), int(lag)) for i, j, lag in self.active_lags)
+        self._coerce(nodes=tuple(map(str, self.nodes)), active_lags=active, **arrays)
         if any(array.shape != (len(self.nodes),) * 2 for array in arrays.values()):
             raise ValueError("every array must have a row and a column for each node")
 
@@ -65,14 +93,22 @@ class InformationGraph(Result):
         """The significant links as (source, target), strongest first."""
         return [(link["source"], link["target"]) for link in self._significant_links()]
 
-    def to_frame(self) -> Any:
-        """A pandas frame with a row for each ordered pair, significant or not."""
+    def to_frame(self, *, by_lag: bool = False) -> Any:
+        """A pandas frame with a row for each ordered pair, significant or not.
+
+        With `by_lag`, it has a row for each lag at which a significant link acts. The figures are
+        still those of the whole link.
+        """
         import pandas
 
-        return pandas.DataFrame(self._links())
+        header, *rows = self._rows(by_lag)
+        return pandas.DataFrame(rows, columns=header)
 
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph` of every series and the significant links; `weight` is the value."""
+        """A `networkx.DiGraph` of every series and the significant links.
+
+        `weight` is the value, `lag` the strongest lag, and `lags` all of them as text: "1,3".
+        """
         import networkx
 
         graph = networkx.DiGraph(unit=self.unit)
@@ -81,10 +117,10 @@ class InformationGraph(Result):
             graph.add_edge(link["source"], link["target"], **_edge_figures(link))
         return graph
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
+    def to_csv(self, path: str | os.PathLike[str], *, by_lag: bool = False) -> None:
         """Write the rows of `to_frame`, with the unit."""
-        rows = [link | {"unit": self.unit} for link in self._links()]
-        write_atomically(path, to_csv([rows[0].keys(), *(row.values() for row in rows)]))
+        header, *rows = self._rows(by_lag)
+        write_atomically(path, to_csv([[*header, "unit"], *([*row, self.unit] for row in rows)]))
 
     def to_graphml(self, path: str | os.PathLike[str]) -> None:
         """Write the graph of `to_networkx`, for Gephi, Cytoscape, yEd or igraph.
@@ -96,8 +132,9 @@ class InformationGraph(Result):
         graph, file = networkx.relabel_nodes(self.to_networkx(), printable), io.BytesIO()
         for *_, figures in graph.edges(data=True):
             # networkx spells these "nan" and "inf", which readers in Java refuse.
-            for name in [name for name in figures if not math.isfinite(figures[name])]:
-                del figures[name]
+            for name in ("weight", *FIGURES, *ENDS):
+                if not math.isfinite(figures[name]):
+                    del figures[name]
         networkx.write_graphml(graph, file, named_key_ids=True)
         write_atomically(path, file.getvalue())
 
@@ -108,9 +145,9 @@ class InformationGraph(Result):
             f"estimator={self.estimator!r}, n_samples={self.n_samples})"
         ]
         lines += [
-            f"  {link['source']} -> {link['target']}: {link['value']:z.4f} {self.unit}, "
-            + ("" if link["lag"] is None else f"lag {link['lag']}, ")
-            + f"adjusted p = {link['adjusted_pvalue']:.2g}"
+            f"  {link['source']} -> {link['target']}: {link['value']:z.4f} {self.unit}"
+            + ", ".join([interval_text(link), *filter(None, [lag_text(link)])])
+            + f", adjusted p = {link['adjusted_pvalue']:.2g}"
             for link in links[:_MOST_SHOWN]
         ]
         if len(links) > _MOST_SHOWN:
@@ -121,16 +158,30 @@ class InformationGraph(Result):
     def _n_measured(self) -> int:
         return int(np.sum(~np.isnan(self.values) & ~np.eye(len(self.nodes), dtype=bool)))
 
+    def _rows(self, by_lag: bool) -> list[list[Any]]:
+        """The header first."""
+        links = self._links()
+        header = [name for name in links[0] if name != "lags"]
+        if by_lag:
+            links = [own | {"lag": lag} for own in self._significant_links() for lag in own["lags"]]
+        return [header, *([link[name] for name in header] for link in links)]
+
     def _links(self) -> list[dict[str, Any]]:
-        return [
+        active: dict[tuple[int, int], list[int]] = {}
+        for i, j, lag in self.active_lags:
+            active.setdefault((i, j), []).append(lag)
+        links: list[dict[str, Any]] = [
             {"source": source, "target": target}
             | {name: float(getattr(self, array)[i, j]) for name, array in FIGURES.items()}
             | {"significant": bool(self.adjacency[i, j])}
             | {"lag": int(self.lags[i, j]) if self.lags[i, j] >= 0 else None}
+            | {name: float(getattr(self, array)[i, j]) for name, array in ENDS.items()}
+            | {"lags": active.get((i, j))}
             for i, source in enumerate(self.nodes)
             for j, target in enumerate(self.nodes)
             if i != j
         ]
+        return [link | {"lags": link["lags"] or [link["lag"]]} for link in links]
 
     def _significant_links(self) -> list[dict[str, Any]]:
         links = (link for link in self._links() if link["significant"])
@@ -155,7 +206,10 @@ class InformationGraph(Result):
         if (self.lags >= 0).any() and settings.get("lags", 0) + settings.get(
             "instantaneous", 0
         ) > 1:
-            sentences.append("A link's lag is that of its strongest covariance.")
+            others = ", and it also acts at those that the target's fit takes" * bool(
+                self.active_lags
+            )
+            sentences.append(f"A link's lag is that of its strongest covariance{others}.")
         if threshold := settings.get("threshold"):
             sentences.append(
                 f"Each link was also held to exceed {threshold:g} nats, by a one-sided Wald test."
@@ -163,9 +217,22 @@ class InformationGraph(Result):
         return [*sentences, CORRECTIONS[settings["correction"]].format(alpha=settings["alpha"])]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
-        return {"values": self.values * factor, "stderrs": self.stderrs * factor}
+        return scaled_figures(self, factor)
 
 
-def _edge_figures(link: dict[str, Any]) -> dict[str, float]:
-    figures = {name: link[name] for name in (*FIGURES, "lag") if link[name] is not None}
-    return {"weight": link["value"]} | figures
+def interval_text(link: dict[str, Any]) -> str:
+    return "" if math.isnan(link["low"]) else f" [{link['low']:z.4f}, {link['high']:z.4f}]"
+
+
+def lag_text(link: dict[str, Any]) -> str:
+    """The strongest first."""
+    others = [str(lag) for lag in link["lags"] if lag != link["lag"]]
+    more = f" (also {', '.join(others)})" if others else ""
+    return "" if link["lag"] is None else f"lag {link['lag']}{more}"
+
+
+def _edge_figures(link: dict[str, Any]) -> dict[str, Any]:
+    figures = {"weight": link["value"]} | {name: link[name] for name in FIGURES | ENDS}
+    if link["lag"] is None:
+        return figures
+    return figures | {"lag": link["lag"], "lags": ",".join(map(str, link["lags"]))}

@@ -9,19 +9,22 @@ from typing import Any
 from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.decomposition import Decomposition
+from infoflow._results.differences import Comparison
 from infoflow._results.estimate import Estimate
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.information_flow import InformationFlow
 from infoflow._results.link_graph import InformationGraph
+from infoflow._results.pairing import pairing_field, sums_by_part
 from infoflow._results.profile import LayerProfile
 from infoflow._results.scanned_lags import LagScan
 from infoflow._results.screened import InformationMatrix, Ranking
+from infoflow._results.windows import TimeCourse
 
 _CLASSES: dict[str, type[Result]] = {
     cls._kind: cls
     for cls in (
         *(Estimate, IndependenceResult, Decomposition, InformationMatrix, Ranking),
-        *(InformationGraph, LagScan, InformationFlow, LayerProfile),
+        *(InformationGraph, LagScan, TimeCourse, InformationFlow, LayerProfile, Comparison),
     )
 }
 
@@ -80,5 +83,9 @@ def _use_once(result: Result) -> None:
     repr(result)
     result.methods()
     result.to_dict()
+    if result.pairing:
+        pairing_field(
+            result.pairing["units"], result.pairing["count"], sums_by_part(result.pairing)
+        )
     for name, _ in inspect.getmembers(type(result), lambda member: isinstance(member, property)):
         getattr(result, name)

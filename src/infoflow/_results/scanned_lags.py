@@ -1,16 +1,16 @@
 """What one series tells about another at each lag."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from infoflow._results.base import Result
-from infoflow._results.csv_text import to_csv
-from infoflow._results.link_graph import FIGURES
+from infoflow._results.csv_text import write_columns
+from infoflow._results.link_graph import ENDS, FIGURES, figure_arrays, scaled_figures, unknown
 from infoflow._results.methods.of_rows import lag_sentences
-from infoflow._results.plain import frozen_array, write_atomically
+from infoflow._results.plain import frozen_array
 from infoflow._results.wording import counted
 
 
@@ -23,6 +23,7 @@ class LagScan(Result):
         values: What the source at that lag tells about the target, beyond the target's own past
             and the conditions.
         stderrs: Their standard errors; NaN where the estimator gives none.
+        lows, highs: The ends of each 95% interval, or NaN likewise.
         pvalues: Each lag's own p-value.
         adjusted_pvalues: The same, corrected for the number of lags by Holm's rule.
     """
@@ -34,10 +35,12 @@ class LagScan(Result):
     stderrs: np.ndarray
     pvalues: np.ndarray
     adjusted_pvalues: np.ndarray
+    lows: np.ndarray = field(default_factory=unknown)
+    highs: np.ndarray = field(default_factory=unknown)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arrays = {name: frozen_array(getattr(self, name)) for name in FIGURES.values()}
+        arrays = figure_arrays(self)
         lags = frozen_array(self.lags, int)
         if not lags.size or any(array.shape != (lags.size,) for array in [lags, *arrays.values()]):
             raise ValueError("every array must have one entry for each lag")
@@ -61,8 +64,7 @@ class LagScan(Result):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the rows of `to_frame`, with the unit."""
-        columns = self._columns() | {"unit": [self.unit] * len(self.lags)}
-        write_atomically(path, to_csv([columns, *zip(*columns.values(), strict=True)]))
+        write_columns(path, self._columns(), self.unit)
 
     def __repr__(self) -> str:
         notes = "".join(f"\n  warning: {message}" for message in self.warnings)
@@ -73,7 +75,7 @@ class LagScan(Result):
         )
 
     def _columns(self) -> dict[str, list[Any]]:
-        arrays = {"lag": "lags"} | FIGURES
+        arrays = {"lag": "lags"} | FIGURES | ENDS
         return {name: getattr(self, array).tolist() for name, array in arrays.items()}
 
     def _methods(self) -> list[str]:
@@ -88,4 +90,4 @@ class LagScan(Result):
         ]
 
     def _scaled(self, factor: float) -> dict[str, Any]:
-        return {"values": self.values * factor, "stderrs": self.stderrs * factor}
+        return scaled_figures(self, factor)

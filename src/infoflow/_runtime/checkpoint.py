@@ -45,7 +45,8 @@ class Checkpoint:
     """With `path=None`, nothing is read or written, and tasks get the same streams.
 
     `identity` holds all that the outputs depend on, as JSON values. Unless `seed_is_fixed`, a
-    stored seed takes the place of the run's, so use `self.run` from here on.
+    stored seed takes the place of the run's, so use `self.run` from here on. The keys in
+    `optional` are newer than the format, and a file that lacks them matches any value.
     """
 
     def __init__(
@@ -54,8 +55,9 @@ class Checkpoint:
         identity: Mapping[str, Any],
         run: Run,
         seed_is_fixed: bool,
+        optional: Sequence[str] = (),
     ) -> None:
-        self.run = run
+        self.run, self._optional = run, optional
         self._path = None if path is None else _file_at(path)
         self._first_line = b""
         self._finished: dict[Key, Any] = {}
@@ -126,7 +128,7 @@ class Checkpoint:
             self.run = replace(self.run, seed=stored["seed"])
         wanted = json.loads(_header(identity, self.run.seed))
         writer, release = stored.pop("infoflow_version", None), wanted.pop("infoflow_version")
-        _require_same(stored, wanted, path)
+        _require_same({name: wanted[name] for name in self._optional} | stored, wanted, path)
         if writer != release:
             warnings.warn(
                 f"The checkpoint {path} was begun by infoflow {writer}. Its finished parts are "

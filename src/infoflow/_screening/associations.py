@@ -17,6 +17,7 @@ from infoflow._independence.multiplicity import CORRECTIONS, Correction
 from infoflow._inputs import Design, Sample, Variable
 from infoflow._inputs.labels import listed
 from infoflow._inputs.sample import complete_rows
+from infoflow._measures.pairing import Units
 from infoflow._measures.preparation import FEWEST_ROWS, require_weights_honoured
 from infoflow._results.methods.steps import step_names
 from infoflow._runtime import Run
@@ -36,6 +37,7 @@ class Association(NamedTuple):
     n_samples: int
     warnings: Sequence[str] = ()
     steps: Sequence[str] = ()
+    sums: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,9 @@ def shared_fields(
         "n_samples": table.design.n_rows,
         "warnings": table.warnings + _gathered_warnings(pairs, found, table.warnings),
         "diagnostics": {"steps": step_names(*(own.steps for own in found))},
+        "pairing": Units.of(table.design).field(
+            {pair: own.sums for pair, own in zip(pairs, found, strict=True)}
+        ),
     }
 
 

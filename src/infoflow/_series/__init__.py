@@ -2,6 +2,7 @@
 
 from infoflow._series.active_storage import information_storage
 from infoflow._series.corrections import CORRECTIONS, Correction
+from infoflow._series.course import time_course
 from infoflow._series.information_graph import directed_information_graph
 from infoflow._series.order import Lags, TargetLags
 from infoflow._series.pair import directed_information
@@ -16,4 +17,5 @@ __all__ = [
     "directed_information_graph",
     "information_storage",
     "lag_scan",
+    "time_course",
 ]

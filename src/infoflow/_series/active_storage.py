@@ -20,7 +20,7 @@ def information_storage(
     lags: Lags,
     groups: Any = None,
     time: Any = None,
-    adjust_for: AdjustFor = None,
+    adjust_for: AdjustFor = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -48,7 +48,7 @@ def information_storage(
         InputError: The data or an argument cannot be used.
 
     Warns:
-        EstimationWarning: Of trends, gaps, and data that may not support the number.
+        EstimationWarning: Of what was taken out, gaps, and data that may not support the number.
 
     References:
         Lizier, Prokopenko and Zomaya (2012), Local measures of information storage in complex
@@ -61,9 +61,9 @@ def information_storage(
     choice, named = LagChoice.of(lags), resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).roles(
-            {"x": x}
-        )
+        recording = Reading(
+            data, groups, time, discrete, nan_policy, adjust_for, missing, named
+        ).roles({"x": x})
         history, notes = choice.history(recording, ["x"], run)
         history = replace(history, own_lags=history.lags)
         settings = {"measure": "storage"} | choice.settings(history)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ def assemble(
         whole = np.full((len(nodes), len(nodes)), elsewhere, dtype=float)
         np.fill_diagonal(whole, np.nan_to_num(elsewhere))
         if isinstance(figures, str):
-            figures = np.array([link[figures] for link in found.values()])
+            figures = np.array([link.get(figures, np.nan) for link in found.values()])
         whole[cells] = figures
         return whole
 
@@ -52,7 +52,15 @@ def assemble(
         nodes=tuple(nodes.values()),
         values=matrix("value", np.nan),
         stderrs=matrix("stderr", np.nan),
+        lows=matrix("low", np.nan),
+        highs=matrix("high", np.nan),
         lags=matrix("lag", -1),
+        active_lags=sorted(
+            (places[source], places[target], lag)
+            for (source, target), link in found.items()
+            if adjusted[places[source], places[target]] <= settings["alpha"]
+            for lag in link.get("lags", ())
+        ),
         pvalues=matrix(pvalues, 1),
         adjusted_pvalues=adjusted,
         adjacency=adjusted <= settings["alpha"],
@@ -61,6 +69,9 @@ def assemble(
         seed=seed,
         variables={"series": tuple(nodes.values())},
         settings=settings,
+        pairing=history.units.field(
+            {(nodes[a], nodes[b]): found[a, b].get("sums", ()) for a, b in sorted(found)}
+        ),
         warnings=notes
         + merged_warnings({f"{nodes[a]} -> {nodes[b]}": found[a, b] for a, b in found}),
         diagnostics={
@@ -71,6 +82,13 @@ def assemble(
             "is_pruned": any(link.get("is_pruned") for link in found.values()),
         },
     )
+
+
+def figure_fields(found: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The arrays of a scan or a time course, whose p-values are corrected by Holm's rule."""
+    names = ("value", "stderr", "low", "high", "pvalue")
+    fields = {f"{name}s": np.array([link[name] for link in found]) for name in names}
+    return fields | {"adjusted_pvalues": adjust(fields["pvalues"], "holm")}
 
 
 def _pvalue(link: Mapping[str, Any], threshold: float, n_rows: int) -> float:

@@ -6,7 +6,7 @@ from infoflow._inputs import Column
 from infoflow._inputs.scaling import normal_scores
 
 MOST_ROWS = 20_000
-_ROWS_PER_LAG = 10
+_FEWEST_ROWS, _ROWS_PER_LAG = 50, 10
 
 
 def scores_with_gaps(column: Column) -> np.ndarray | None:
@@ -39,6 +39,18 @@ def linear_order(column: Column, age: np.ndarray, most: int) -> int:
     left = np.cumsum(np.asarray(np.linalg.qr(design, mode="r"))[:0:-1, -1] ** 2)[::-1]
     costs = np.log(left + 1e-9 * len(rows)) + np.arange(most + 1) * np.log(len(rows)) / len(rows)
     return int(costs.argmin())
+
+
+def older_values_score(scores: np.ndarray, age: np.ndarray, order: int, window: int = 0) -> float:
+    """The z of the mean of older values, beside the last `order`: all, or `window` of them."""
+    rows, lagged = with_past(scores, age, order + 1)
+    if len(rows) < _FEWEST_ROWS:
+        return 0.0
+    totals, back = np.r_[0, np.cumsum(np.nan_to_num(scores))], age[rows]
+    back = np.minimum(back, order + window) if window else back
+    older = (totals[rows - order] - totals[rows - back]) / (back - order)
+    products = residuals(np.c_[lagged[:, 0], older], lagged[:, 1:-1]).prod(axis=1)
+    return float(products.sum() / (np.linalg.norm(products) + 1e-9))
 
 
 def residuals(outputs: np.ndarray, predictors: np.ndarray) -> np.ndarray:

@@ -1,68 +1,78 @@
-"""A cycle that several series share, found as a line in their periodograms."""
-
-from collections.abc import Sequence
+"""The period of a cycle, found as a line in a periodogram."""
 
 import numpy as np
+from scipy import fft
 
-from infoflow._inputs import Column
-from infoflow._inputs.labels import listed
-from infoflow._series.autoregression import scores_with_gaps
-
-_FEWEST_STEPS, _MOST_STEPS = 48, 2**17
+_FEWEST_STEPS, _MOST_STEPS = 36, 2**20
 _FEWEST_CYCLES = 3
-_LEAST_SHARE = 0.02  # of a series' variance
-_PADDING = 4  # frequencies tried for each independent one
+_PADDING = 2  # frequencies tried for each independent one
 _NEIGHBOURS = np.r_[-17:-1, 2:18]  # the independent frequencies that show the noise around one
-# White noise exceeds this many times its neighbours' median about once in 20,000 frequencies.
-_LEAST_RATIO = 20
+# White noise exceeds this many times its neighbours' median about once in 3,000 frequencies.
+_LEAST_RATIO = 15
+_MOST_PEAKS = 12
+# An outside cycle keeps its phase, so its line stands over even the nearest frequencies. A system's
+# own rhythm drifts, the more slowly the less noise it has.
+_NEAREST = np.r_[-4:0, 1:5]
+_LEAST_SHARPNESS, _LEAST_SHARPNESS_IF_SMOOTH = 12, 60
+_YEARS = (365.25, 365.25 / 7, 365.25 * 24)  # in days, weeks and hours
+# In units of the noise's power: what a rounder period may lose, about the 1% point of chance.
+_ROUNDING_LOSS = 3.3
+_MOST_HARMONICS = 4
 
 
-def cycle_warnings(columns: Sequence[Column], position: np.ndarray) -> tuple[str, ...]:
-    """A cycle in one series alone makes no false link."""
-    span = min(int(position.max()) + 1, _MOST_STEPS)
-    if span < _FEWEST_STEPS:
-        return ()
-    lines = {
-        repr(column.name): _lines(scores, position, span)
-        for column in columns
-        if not (column.nominal and np.nanmax(column.values, initial=0) > 1)
-        and (scores := scores_with_gaps(column)) is not None
-    }
-    found = [(share, cycles) for own in lines.values() for cycles, share in own.items()]
-    for _, cycles in sorted(found, reverse=True):
-        names = [name for name, own in lines.items() if any(abs(f - cycles) < 0.5 for f in own)]
-        if len(names) > 1:
-            period = _spelled_period(cycles, span)
-            return (
-                f"There is a cycle of {period} steps in {listed(sorted(names))}. Its phase then "
-                "acts as a hidden driver, and can make false links. Take it out with "
-                f"adjust_for={period} (--adjust-for {period}).",
-            )
-    return ()
+def strongest_period(
+    values: np.ndarray, time: np.ndarray, pieces: np.ndarray, is_smooth: bool
+) -> float | None:
+    """Of the line that stands highest over the frequencies around it, unless none does clearly.
 
-
-def _lines(scores: np.ndarray, position: np.ndarray, span: int) -> dict[float, float]:
-    """Each line's number of cycles in the span, and its share of the variance."""
-    known = ~np.isnan(scores) & (position < span)
-    if known.sum() < _FEWEST_STEPS:
-        return {}
-    sums = np.bincount(position[known], scores[known] - scores[known].mean(), span)
-    size = _PADDING * span
-    shares = 2 * np.abs(np.fft.fft(sums, size) / known.sum()) ** 2
+    `values` are centred. Each of the `pieces`, numbered from 0, may have a phase of its own.
+    """
+    time = time - time.min()
+    span, n_pieces = int(time.max()) + 1, int(pieces.max()) + 1
+    if span < _FEWEST_STEPS or span * n_pieces > max(_MOST_STEPS, 4 * len(time)):
+        return None
+    sums = np.bincount(pieces * span + time, values, n_pieces * span).reshape(n_pieces, span)
+    size = fft.next_fast_len(_PADDING * span, real=True)
+    power = np.square(np.abs(fft.rfft(sums, size))).sum(axis=0)
     # Whitened as an autoregression of order 1, or any slow series would show a line.
-    slope = sums[1:] @ sums[:-1] / (sums @ sums + 1e-300)
-    white = shares * (1 + slope**2 - 2 * slope * np.cos(2 * np.pi * np.arange(size) / size))
-    peaks = np.arange(_PADDING * _FEWEST_CYCLES - 1, size // 2 + 1)
-    peaks = peaks[shares[peaks] > _LEAST_SHARE]
-    peaks = peaks[shares[peaks] >= shares[peaks[:, None] + np.arange(-_PADDING, _PADDING)].max(1)]
-    noise = np.median(white[(peaks[:, None] + _PADDING * _NEIGHBOURS) % size], axis=1)
-    peaks = peaks[white[peaks] > _LEAST_RATIO * noise]
-    left, top, right = (np.sqrt(shares[peaks + step]) for step in (-1, 0, 1))
-    summits = peaks + (right - left) / (2 * (2 * top - left - right) + 1e-300)  # of a parabola
-    return dict(zip((summits / _PADDING).tolist(), shares[peaks].tolist(), strict=True))
+    slope = np.vdot(sums[:, 1:], sums[:, :-1]) / (np.vdot(sums, sums) + 1e-300)
+    white = power * (1 + slope**2 - 2 * slope * np.cos(2 * np.pi * np.arange(len(power)) / size))
+    mirrored = np.r_[power, power[-2]]
+    peaks = np.arange(int(_FEWEST_CYCLES * size / span), len(power))
+    peaks = peaks[(power[peaks] > power[peaks - 1]) & (power[peaks] >= mirrored[peaks + 1])]
+    peaks = np.union1d(*(peaks[np.argsort(own[peaks])[-_MOST_PEAKS:]] for own in (power, white)))
+    around = (peaks[:, None] + _PADDING * _NEIGHBOURS) % size
+    ratios = white[peaks] / (np.median(white[np.minimum(around, size - around)], axis=1) + 1e-300)
+    if not np.any(ratios > _LEAST_RATIO):
+        return None
+    best = np.argmax(power[peaks] * (ratios > _LEAST_RATIO))
+    period = _refined(sums, peaks[best] / size, 1 / size, power[peaks[best]] / ratios[best])
+    angles = np.outer(np.arange(span), 1 / period + np.r_[0, _NEAREST] / span)
+    line, *nearest = np.square(np.abs(sums @ np.exp(2j * np.pi * angles))).sum(axis=0)
+    least = _LEAST_SHARPNESS_IF_SMOOTH if is_smooth else _LEAST_SHARPNESS
+    return period if line > least * np.median(nearest) else None
 
 
-def _spelled_period(cycles: float, span: int) -> str:
-    """With the fewest decimals that keep its phase to a fifth of a cycle over the span."""
-    periods = (round(span / cycles, decimals) for decimals in range(7))
-    return f"{next(period for period in periods if abs(span / period - cycles) < 0.2):.10g}"
+def _refined(sums: np.ndarray, frequency: float, reach: float, noise: float) -> float:
+    """By least squares, and then as a year or with as few decimals as fit about as well."""
+    from scipy.optimize import minimize_scalar  # slow to load
+
+    steps = np.flatnonzero(sums.any(axis=0))
+    sums = sums[:, steps]
+
+    def loss(candidate: float) -> float:
+        orders = np.arange(1, np.clip(int(0.5 / frequency), 1, _MOST_HARMONICS) + 1)
+        angles = 2 * np.pi * candidate * np.outer(orders, steps)
+        waves = np.vstack([np.cos(angles), np.sin(angles), np.ones(len(steps))])
+        products = waves @ sums.T
+        gram = waves @ waves.T + 1e-6 * np.eye(len(waves))
+        return -float(np.vdot(products, np.linalg.solve(gram, products))) * len(steps) / 2
+
+    bounds = frequency - reach / 2, min(frequency + reach / 2, 0.5)
+    best = minimize_scalar(loss, bounds=bounds, options={"xatol": 1e-5 * reach})
+    # A strong line leaks into the frequencies around it, and so overstates their noise.
+    noise = min(noise, max(np.vdot(sums, sums) + 2 * best.fun / len(steps), 0) * 100)
+    periods = [own for own in _YEARS if abs(1 / own - best.x) < reach]
+    periods += [round(1 / best.x, decimals) for decimals in range(6)]
+    close = (own for own in periods if loss(1 / own) <= best.fun + _ROUNDING_LOSS * noise)
+    return float(next(close, 1 / best.x))

@@ -1,7 +1,7 @@
-"""`adjust_for`: trends, cycles and the levels of groups, taken out of each series."""
+"""The trend, cycles and levels that `adjust_for` names, taken out of every series."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Self
@@ -13,6 +13,7 @@ from infoflow._errors import InputError
 from infoflow._inputs import Column, Variable
 from infoflow._runtime import require_memory
 from infoflow._series.autoregression import residuals
+from infoflow._series.nuisance import Adjustment, group_levels
 from infoflow._series.timeline import Timeline
 
 AdjustFor = str | float | Sequence[str | float] | None
@@ -20,6 +21,10 @@ AdjustFor = str | float | Sequence[str | float] | None
 _TREND_DEGREE = 3
 _MOST_HARMONICS = 12
 _ROWS_PER_TERM = 10
+
+
+def is_auto(asked: AdjustFor) -> bool:
+    return isinstance(asked, str) and asked == "auto"
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,8 @@ class Detrending:
                 periods.add(int(float(part)) if float(part).is_integer() else float(part))
             else:
                 raise InputError(
-                    "adjust_for must be 'trend', 'groups', a period of at least 2 steps, or a "
-                    f"list of those, not {part!r}"
+                    "adjust_for must be 'auto', None, or else 'trend', 'groups', a period of at "
+                    f"least 2 steps or a list of those, not {part!r}"
                 )
         return cls("trend" in words, "groups" in words, tuple(sorted(periods)))
 
@@ -48,7 +53,22 @@ class Detrending:
     def parts(self) -> list[str | float]:
         return [*["trend"] * self.trend, *["groups"] * self.groups, *self.periods]
 
-    def subtracted_from(self, column: Column, timeline: Timeline) -> Column:
+    def take_out(
+        self, series: Mapping[str, Variable], timeline: Timeline
+    ) -> tuple[dict[str, Variable], Adjustment]:
+        adjusted = {
+            key: tuple(self._subtracted_from(column, timeline) for column in variable)
+            for key, variable in series.items()
+        }
+        columns = [column for variable in series.values() for column in variable]
+        if self.parts and any(column.without_gaps().is_discrete for column in columns):
+            conditions = self._conditions(timeline)
+            levels = tuple(column for column in conditions if column.name == "group")
+            others = tuple(column for column in conditions if column not in levels)
+            return adjusted, Adjustment(self.parts, conditions=others, levels=levels)
+        return adjusted, Adjustment(self.parts, levels=group_levels(timeline) * self.groups)
+
+    def _subtracted_from(self, column: Column, timeline: Timeline) -> Column:
         """Groups that are long enough are fitted one by one, and otherwise all together."""
         known = np.flatnonzero(~np.isnan(column.values))
         # With a fit subtracted, the few values of a discrete series would give away the time.
@@ -72,7 +92,7 @@ class Detrending:
             values[known] = 0
         return replace(column, values=size * values)
 
-    def conditions(self, timeline: Timeline) -> Variable:
+    def _conditions(self, timeline: Timeline) -> Variable:
         """For discrete series, from which nothing can be subtracted."""
         found = [Column("time", timeline.position.astype(float))] * self.trend
         found += [Column("group", timeline.group.astype(float), nominal=True)] * self.groups

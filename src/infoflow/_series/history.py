@@ -1,20 +1,27 @@
 """Each series beside its own past, on the steps at which all of that is known."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from infoflow._errors import InputError
-from infoflow._inputs import Design, Sample, Variable
+from infoflow._inputs import Column, Design, Kind, Sample, Variable
+from infoflow._measures.pairing import Units
 from infoflow._runtime import require_memory
+from infoflow._series.feedback import bias_terms, overlaps
 from infoflow._series.recording import Recording
 
 Lagged = tuple[str, int]  # a series, and how many steps back
 _FEWEST_ROWS = 2
+_FEWEST_PAIRED_GROUPS = 5
 _BYTES_PER_CELL = 24  # a value, its rank and its feature
+# A curve of time changes little from lag to lag, or else repeats, so this many span the rest.
+_MOST_CURVE_LAGS = 3
+# The bias from local means is about K / √n standard errors, for K means in n rows.
+_NEGLIGIBLE_BIAS = 0.2
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class History:
     recording: Recording
     lags: Sequence[int]
     own_lags: Sequence[int]
+    targets: Collection[str]
     rows: np.ndarray
     n_omitted: int
 
@@ -55,10 +63,11 @@ class History:
                 f"too few rows: with lags={longest}, missing values leave {complete.sum()} of "
                 f"{len(rows):,}. Fill them, or leave out the series that have the most."
             )
-        return cls(recording, tuple(lags), tuple(own_lags), rows[complete], int(np.sum(~complete)))
+        n_omitted = int(np.sum(~complete))
+        return cls(recording, tuple(lags), tuple(own_lags), targets, rows[complete], n_omitted)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return History, (self.recording, self.lags, self.own_lags, self.rows, self.n_omitted)
+        return History, tuple(getattr(self, own.name) for own in fields(self))
 
     def settings(self) -> dict[str, Any]:
         past = [lag for lag in self.lags if lag]
@@ -67,8 +76,13 @@ class History:
             found["lags_used"] = past
         if list(self.own_lags) != past:
             found["target_lags"] = self.own_lags
-        if self.recording.adjusted_for:
-            found["adjust_for"] = self.recording.adjusted_for
+        adjustment = self.recording.adjustment
+        if adjustment.parts:
+            found["adjust_for"] = adjustment.parts
+        if adjustment.description:
+            found["taken_out"] = adjustment.description
+        if self._bias_terms:
+            found["corrected_for_local_means"] = True
         return found
 
     def past(self, target: str) -> list[Lagged]:
@@ -94,7 +108,8 @@ class History:
         for name, lag, _ in missing:
             self._lagged[name, lag, optional] = tuple(
                 replace(
-                    column.take(self.rows - lag),
+                    column,
+                    values=self._values(column, lag),
                     name=column.name + f" (lag {lag})" * bool(lag),
                     lag=lag,
                     optional=optional,
@@ -112,16 +127,44 @@ class History:
         """
         link = self.between(target, *(name for name, _ in source))
         x, y = link.columns(source, select), link.columns([(target, 0)])
-        z = link.columns(self.past(target)) + link.columns(others, select) + link.fixed_conditions
-        return Sample(x, y, z, link.design, self.n_omitted)
+        z = link.columns(self.past(target)) + link.columns(others, select)
+        return Sample(x, y, z + link.fixed_conditions(target, select), link.design, self.n_omitted)
 
     @cached_property
     def design(self) -> Design:
         return Design(len(self.rows), serial=True)
 
     @cached_property
-    def fixed_conditions(self) -> Variable:
-        return tuple(column.take(self.rows) for column in self.recording.conditions)
+    def units(self) -> Units:
+        """Numbered as in the recording, so that results with other lags can be paired."""
+        group = self.recording.timeline.group
+        if group.max() + 1 >= _FEWEST_PAIRED_GROUPS:
+            return Units("groups", int(group.max()) + 1, group[self.rows])
+        return Units("rows", len(group), self.rows)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """Each row's time, from the start of its group."""
+        return self.recording.timeline.steps_in_group[self.rows]
+
+    def fixed_conditions(self, target: str, select: bool = True) -> Variable:
+        """What is known of time and the group. It is the same for all links into a target.
+
+        With `select`, the curves of the other series are on offer too.
+        """
+        if (target, select) not in self._conditions:
+            adjustment = self.recording.adjustment
+            found = [c.take(self.rows) for c in adjustment.conditions + adjustment.levels]
+            for name in sorted(adjustment.curves, key=lambda name: name != target):
+                lags = [0, *self.own_lags] if name == target else self.lags if select else ()
+                found += [
+                    replace(curve.take(self.rows - lag), optional=name != target)
+                    for curve in adjustment.curves[name]
+                    for lag in lags[:_MOST_CURVE_LAGS]
+                ]
+            distinct = {c.key: c for c in reversed(found) if c.n_levels > 1}
+            self._conditions[target, select] = tuple(distinct.values())
+        return self._conditions[target, select]
 
     def between(self, *names: str) -> Self:
         """On the rows that count: each step once, if one of these series repeats in every group."""
@@ -131,12 +174,62 @@ class History:
 
     @cached_property
     def _each_step_once(self) -> Self:
-        _, first = np.unique(self.recording.position[self.rows], return_index=True)
+        if (once := self.recording.unshared) is not None:
+            return type(self).of(once, self.lags, self.own_lags, self.targets)
+        _, first = np.unique(self.recording.timeline.position[self.rows], return_index=True)
         return replace(self, rows=self.rows[first])
 
     @cached_property
     def _lagged(self) -> dict[tuple[str, int, bool], Variable]:
         return {}
+
+    @cached_property
+    def _conditions(self) -> dict[tuple[str, bool], Variable]:
+        return {}
+
+    def _values(self, column: Column, lag: int) -> np.ndarray:
+        values = column.values[self.rows - lag]
+        return (
+            values if lag or column not in self._bias_terms else values + self._bias_terms[column]
+        )
+
+    @cached_property
+    def _bias_terms(self) -> dict[Column, np.ndarray]:
+        """For the present of each continuous column, where local means have been taken out."""
+        adjustment, n_rows = self.recording.adjustment, len(self.rows)
+        lags = sorted({*self.lags, *self.own_lags} - {0})
+        if not (lags and (adjustment.levels or adjustment.windows)):
+            return {}
+        present = {c: c.without_gaps() for own in self.recording.series.values() for c in own}
+        columns = [
+            c for c, own in present.items() if own.kind is not Kind.NOMINAL or own.n_levels == 2
+        ]
+        columns.sort(key=lambda column: present[column].key)
+        groups = self.recording.timeline.group[self.rows] * bool(adjustment.levels)
+        groups = np.unique(groups, return_inverse=True)[1]
+        sizes = np.bincount(groups)
+        windows = [min(adjustment.windows.get(column, n_rows), n_rows) for column in columns]
+        weights = np.transpose(
+            [np.maximum(overlaps(sizes), overlaps(np.array([w])) * n_rows / w) for w in windows]
+        )
+        if not columns or weights.max() < _NEGLIGIBLE_BIAS * np.sqrt(n_rows):
+            return {}
+
+        def centred(column: Column, lag: int) -> np.ndarray:
+            values = column.values[self.rows - lag]
+            values = np.where(np.isnan(values), np.nanmean(column.values), values)
+            return values - (np.bincount(groups, values) / sizes)[groups]
+
+        self._require_memory(len(columns) * len(lags))
+        now, *before = (np.transpose([centred(c, lag) for c in columns]) for lag in (0, *lags))
+        ranges = np.where(np.ptp(now, axis=0) > 0, np.ptp(now, axis=0), 1)
+        units = ranges * (now / ranges).std(axis=0).clip(1e-3)  # so that no square overflows
+        terms = bias_terms(now / units, np.hstack([own / units for own in before]), lags, weights)
+        return {
+            column: term
+            for column, term in zip(columns, (terms * units).T, strict=True)
+            if present[column].is_continuous and term.any()
+        }
 
     def _require_memory(self, n_columns: int) -> None:
         require_memory(

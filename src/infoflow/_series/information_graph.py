@@ -24,10 +24,11 @@ from infoflow._series.corrections import (
     fewest_resamples,
     resolution_warnings,
 )
-from infoflow._series.detrending import AdjustFor
+from infoflow._series.detrending import AdjustFor, is_auto
 from infoflow._series.links import Links, constant_warnings
 from infoflow._series.order import LagChoice, Lags, TargetLags
 from infoflow._series.recording import Reading, Recording
+from infoflow._series.same_step import same_step_notes
 from infoflow._series.scope import allowed_links
 
 # The names of stages are keys in checkpoints.
@@ -46,7 +47,7 @@ def directed_information_graph(
     instantaneous: bool = False,
     groups: Any = None,
     time: Any = None,
-    adjust_for: AdjustFor = None,
+    adjust_for: AdjustFor = "auto",
     alpha: float = 0.05,
     correction: Correction = "bh",
     n_resamples: int | None = None,
@@ -68,7 +69,8 @@ def directed_information_graph(
 
     Args:
         data: A frame, a mapping from labels to columns, or a 2-D array; one row per step. A 3-D
-            array is trials × time × series.
+            array is trials × time × series. An xarray DataArray or Dataset is read by the names of
+            its dimensions, which `time` and `groups` may name.
         columns: The series. By default, every column but dates, `groups` and `time`.
         targets: Measure only the links into these series.
         forbidden: Links that are not measured: (source, target) pairs, or a boolean array indexed
@@ -89,13 +91,13 @@ def directed_information_graph(
         discrete, missing, rng, n_jobs, device, executor, progress: As in `mutual_information`.
 
     Returns:
-        Each link's value in nats per step, its error, strongest lag and p-value.
+        Each link's value in nats per step, its interval, lags and p-value.
 
     Raises:
         InputError: The data or an argument cannot be used, or the checkpoint is of another call.
 
     Warns:
-        EstimationWarning: Of trends, cycles, gaps, and data that may not support a link's figures.
+        EstimationWarning: Of what was taken out, gaps, and data that may not support a link.
 
     References:
         Quinn, Kiyavash and Coleman (2015), Directed information graphs.
@@ -117,9 +119,9 @@ def directed_information_graph(
     settings |= {} if named is None else named._settings()
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).nodes(
-            columns
-        )
+        recording = Reading(
+            data, groups, time, discrete, nan_policy, adjust_for, missing, named
+        ).nodes(columns)
         nodes = {key: column.name for key, (column,) in recording.series.items()}
         recording = replace(recording, series=dict(sorted(recording.series.items())))
         pairs = allowed_links(nodes, targets, forbidden)
@@ -130,12 +132,17 @@ def directed_information_graph(
         early = recording.warnings + resolution_warnings(n_resamples, fewest)
         for message in early:  # while there is still time to stop
             warnings.warn(message, EstimationWarning, stacklevel=2)
-        identity = _identity(recording, choice, named, pairs) | settings
-        store = Checkpoint(checkpoint, identity, run, seed_is_fixed=rng is not None)
+        identity = _identity(recording, choice, named, pairs, adjust_for) | settings
+        # Earlier releases wrote "adjust_for" only where the call named something to take out.
+        optional = () if isinstance(identity["adjust_for"], list) else ("adjust_for",)
+        store = Checkpoint(checkpoint, identity, run, rng is not None, optional)
         history, notes = choice.history(recording, ends, store.run)
         settings |= {"threshold": float(threshold)} if threshold else {}
-        links = Links(history, LinkMeter(named, settings["n_resamples"], 2 * fewest + 1), prune)
+        links = Links(
+            history, LinkMeter(named, settings["n_resamples"], 2 * fewest + 1), prune, alpha
+        )
         found, more = _measure_all(links, pairs, store)
+        more += same_step_notes(history, list(recording.series), store.run)
     settings = choice.settings(history) | settings
     graph = assemble(
         found, nodes, history, settings, notes + more, identity["estimator"], store.run.seed
@@ -161,17 +168,22 @@ def _check_settings(
 
 
 def _identity(
-    recording: Recording, choice: LagChoice, estimator: Estimator | None, pairs: Sequence[Key]
+    recording: Recording,
+    choice: LagChoice,
+    estimator: Estimator | None,
+    pairs: Sequence[Key],
+    adjust_for: AdjustFor,
 ) -> dict[str, Any]:
-    columns = [column for (column,) in recording.series.values()]
-    labels = np.array([(key, str(column.nominal)) for key, (column,) in recording.series.items()])
+    recorded = sorted(recording.recorded.items())
+    columns = [column for _, (column,) in recorded]
+    labels = np.array([(key, str(column.nominal)) for key, (column,) in recorded])
     is_whole = len(pairs) == len(columns) * (len(columns) - 1)
     return {
         "kind": "graph",
         "data": digest([labels, recording.age, *(column.values for column in columns)]),
         **choice.identity(),
         "estimator": "auto" if estimator is None else estimator._name,
-        **({"adjust_for": recording.adjusted_for} if recording.adjusted_for else {}),
+        "adjust_for": "auto" if is_auto(adjust_for) else recording.adjustment.parts or None,
         **({} if is_whole else {"the choice of links": digest([np.array(pairs)])[:12]}),
     }
 
@@ -183,11 +195,6 @@ def _measure_all(
     found = _finished_links(links, pairs, store)
     left = [pair for pair in pairs if pair not in found]
     if left and links.meter.is_modelled:
-        if found:
-            notes += (
-                f"{len(found):,} links keep their figures from a checkpoint of an earlier release, "
-                "whose rule differs. To compare values closely, start again without it.",
-            )
         sources: dict[str, list[str]] = {target: [] for target in sorted({end for _, end in left})}
         for source, target in left:
             sources[target].append(source)
@@ -197,6 +204,14 @@ def _measure_all(
             found |= {(source, target): link for source, link in output.items()}
     elif left:
         found |= zip(left, store.map(links.one, left, _BY_LINK), strict=True)
+    if n_older := sum("low" not in found[pair] for pair in pairs):
+        difference = "whose rule differs and which gave no intervals"
+        if links.history.recording.adjustment.description:
+            difference = "which took nothing out of the series, so they may be false"
+        notes += (
+            f"{n_older:,} links keep their figures from a checkpoint of an earlier release, "
+            f"{difference}. To measure all alike, start again without it.",
+        )
     return {pair: found[pair] for pair in pairs}, notes
 
 

@@ -13,6 +13,7 @@ from infoflow._series.detrending import AdjustFor
 from infoflow._series.history import History
 from infoflow._series.order import LagChoice, Lags, TargetLags
 from infoflow._series.recording import Reading
+from infoflow._series.same_step import same_step_notes
 
 
 def directed_information(
@@ -25,7 +26,7 @@ def directed_information(
     instantaneous: bool = False,
     groups: Any = None,
     time: Any = None,
-    adjust_for: AdjustFor = None,
+    adjust_for: AdjustFor = "auto",
     data: Any = None,
     estimator: str | Estimator = "auto",
     discrete: DiscreteSpec = None,
@@ -42,6 +43,7 @@ def directed_information(
     Args:
         source, target: Series with one row per step, in any form that `mutual_information` takes.
             A 2-D input is one vector series, and a 3-D array is trials × time × series.
+            An xarray DataArray is read by the names of its dimensions.
         lags: L uses steps 1 to L back of every series, and a list those steps. "auto" takes the
             fewest, up to 12, that predict held-out rows as well as any, and adds any clear delay
             of up to 100 steps.
@@ -54,8 +56,10 @@ def directed_information(
             such as a trial or a day, into another.
         time: A number or date for each row, or with `data` a column. Rows are sorted by it, and
             no lag crosses a gap. Without it, rows are equal steps in the order given.
-        adjust_for: "trend", "groups", a period in steps, or a list of those. Takes a cubic trend,
-            each group's level or a cycle out of every series.
+        adjust_for: "auto" finds and allows for trends, cycles, each group's level and what the
+            groups share at each time, in the mean, the spread or the chance of a value. None takes
+            nothing out. "trend", "groups", a period in steps, or a list of those, takes just a
+            cubic trend, each group's level or that cycle out of every series.
         discrete: As in `mutual_information`; the roles are "source", "target" and "given".
         missing: As in `mutual_information`.
         nan_policy: "raise" on a missing value, or "omit" each step whose lags include one.
@@ -69,7 +73,7 @@ def directed_information(
         InputError: The data or an argument cannot be used.
 
     Warns:
-        EstimationWarning: Of trends, cycles, gaps, and data that may not support the number.
+        EstimationWarning: Of what was taken out, gaps, and data that may not support the number.
 
     References:
         Schreiber (2000), Measuring information transfer.
@@ -84,11 +88,12 @@ def directed_information(
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).roles(
-            {"source": source, "target": target, "given": given}
-        )
+        recording = Reading(
+            data, groups, time, discrete, nan_policy, adjust_for, missing, named
+        ).roles({"source": source, "target": target, "given": given})
         history, notes = choice.history(recording, ["target"], run)
         estimate = estimate_link(history, "source", "target", named, run)
+        notes += same_step_notes(history, ["source", "target"], run)
     estimate = replace(
         estimate,
         settings={**estimate.settings, **choice.settings(history)},
@@ -102,7 +107,8 @@ def estimate_link(
     history: History, source: str, target: str, named: Estimator | None, run: Run
 ) -> Estimate:
     """Given the target's own lags and those of every other series of the recording."""
-    history, recording = history.between(source, target), history.recording
+    history = history.between(source, target)
+    recording = history.recording
     window = history.window(source)
     others = [name for name in history.candidates(target) if name[0] not in (source, target)]
     sample = history.sample(window, target, others, select=named is None)
@@ -110,6 +116,7 @@ def estimate_link(
     has_rows = estimate.pointwise is not None and len(estimate.pointwise) == len(history.rows)
     return replace(
         estimate,
-        rows=recording.order[history.rows] if has_rows else None,
+        rows=recording.timeline.order[history.rows] if has_rows else None,
         variables=recording.names,
+        pairing=history.units.field({(): history.units.sums(estimate.pointwise, estimate.stderr)}),
     )

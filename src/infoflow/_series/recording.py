@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from infoflow._errors import InputError, require_choice
+from infoflow._estimators import Discrete, Estimator
 from infoflow._estimators.degenerate import refuse_id
 from infoflow._inputs import (
+    Column,
     DiscreteSpec,
     NanPolicy,
     Variable,
@@ -27,29 +29,42 @@ from infoflow._inputs.sample import (
     _refuse_unusable,
     _require_same_index,
 )
+from infoflow._inputs.scaling import ranks
 from infoflow._runtime.checkpoint import digest
-from infoflow._series.cycles import cycle_warnings
-from infoflow._series.detrending import AdjustFor, Detrending
-from infoflow._series.groups import is_repeated, level_warnings
+from infoflow._series.detrending import AdjustFor, Detrending, is_auto
+from infoflow._series.dimensions import as_roles, as_table, is_named
+from infoflow._series.groups import is_repeated
+from infoflow._series.nuisance import Adjustment, take_out_time
 from infoflow._series.repetitions import end_to_end, has_trials, shape_warnings
 from infoflow._series.smoothness import is_smooth, smoothness_warnings
 from infoflow._series.timeline import Timeline
 from infoflow._series.timestamps import date_columns, implied_times, read_times, time_labels
-from infoflow._series.trends import trend_warnings
 
 _FEWEST_DISTINCT_STEPS = 50
+_CURVE_BINS = 8
 
 
 @dataclass(frozen=True)
 class Recording:
-    series: Mapping[str, Variable]  # in time order, with NaN for a missing value
-    age: np.ndarray  # how many unbroken steps came before each row
-    position: np.ndarray  # each row's time in steps, which groups may share
-    order: np.ndarray  # each row's place in the input
-    warnings: tuple[str, ...]
-    adjusted_for: list[str | float]
-    conditions: Variable  # what every link is conditioned on, at the target's step
-    repeated: Variable  # the columns that count once, though every group holds them
+    """Series in time order, with NaN for a missing value.
+
+    Attributes:
+        recorded: The series before any adjustment that was found from the data.
+        repeated: The columns that count once, though every group holds them.
+        unshared: For the links of those: each step once, adjusted by itself.
+    """
+
+    series: Mapping[str, Variable]
+    recorded: Mapping[str, Variable]
+    timeline: Timeline
+    adjustment: Adjustment
+    warnings: tuple[str, ...] = ()
+    repeated: Variable = ()
+    unshared: "Recording | None" = None
+
+    @property
+    def age(self) -> np.ndarray:
+        return self.timeline.age
 
     @property
     def names(self) -> dict[str, tuple[str, ...]]:
@@ -67,9 +82,15 @@ class Reading:
     nan_policy: NanPolicy
     adjust_for: AdjustFor = None
     missing: Missing = "auto"
+    estimator: Estimator | None = None
 
     def roles(self, sources: Mapping[str, Any]) -> Recording:
         """One series, perhaps a vector, for each role. Only "given" may be empty."""
+        if is_named(self.data):
+            return self._flattened().roles(sources)
+        if any(map(is_named, sources.values())):
+            columns, trials, time = as_roles(sources, self.groups, self.time)
+            return replace(self, groups=trials, time=time).roles(columns)
         if any(map(has_trials, sources.values())):
             joined, trials, time = end_to_end(sources, self.groups, self.time)
             return replace(self, groups=trials, time=time).roles(joined)
@@ -88,6 +109,8 @@ class Reading:
 
     def nodes(self, columns: Any) -> Recording:
         """One series for each column, under a key that does not depend on its place."""
+        if is_named(self.data):
+            return self._flattened().nodes(columns)
         if has_trials(self.data):
             joined, trials, time = end_to_end({"data": self.data}, self.groups, self.time)
             return replace(self, data=joined["data"], groups=trials, time=time).nodes(columns)
@@ -105,9 +128,12 @@ class Reading:
                 read_variable(self.data, "data", missing=self.missing), columns
             )
         _require_several(found)
-        recording = self._record({column.name: (column,) for column in found}, self.data)
-        series = _keyed_by_content(recording.series) if unnamed else recording.series
-        return replace(recording, series=series, warnings=notes + recording.warnings)
+        recording = self._record({column.name: (column,) for column in found}, self.data, unnamed)
+        return replace(recording, warnings=notes + recording.warnings)
+
+    def _flattened(self) -> Self:
+        data, groups, time = as_table(self.data, self.groups, self.time)
+        return replace(self, data=data, groups=groups, time=time)
 
     def _from_table(self, labels: list[Any]) -> Variable:
         known, column_at = _open_table(self.data)
@@ -128,10 +154,10 @@ class Reading:
         notes = tuple(f"Column {label!r} holds dates, so it is not a series." for label in dates)
         return [label for label in labels if label not in dates], notes
 
-    def _record(self, series: dict[str, Variable], holder: Any) -> Recording:
+    def _record(self, series: dict[str, Variable], holder: Any, unnamed: bool = False) -> Recording:
         require_choice("nan_policy", self.nan_policy, ("raise", "omit"))
-        adjustment = Detrending.of(self.adjust_for)
-        if adjustment.groups and self.groups is None:
+        asked = None if is_auto(self.adjust_for) else Detrending.of(self.adjust_for)
+        if asked is not None and asked.groups and self.groups is None:
             raise InputError("adjust_for='groups' needs groups= (--groups), or a 3-D array")
         n_rows = _common_length(series)
         if not n_rows:
@@ -152,7 +178,9 @@ class Reading:
             name: tuple(column.take(timeline.order) for column in variable)
             for name, variable in series.items()
         }
-        recording = _adjusted(ordered, timeline, adjustment)
+        recording = _adjusted(ordered, timeline, asked, unnamed)
+        if isinstance(self.estimator, Discrete):
+            recording = _countable(recording)
         notes = gap_code_notes(columns) + timeline.warnings + recording.warnings
         return replace(recording, warnings=notes)
 
@@ -180,41 +208,48 @@ class Reading:
         return joint_states(columns, n_rows)
 
 
-def _adjusted(series: dict[str, Variable], timeline: Timeline, adjustment: Detrending) -> Recording:
-    """With warnings of what can still make or hide a link."""
-    repeated = [key for key, variable in series.items() if is_repeated(variable, timeline.position)]
-    discrete = [
-        column
-        for variable in series.values()
-        for column in variable
-        if adjustment.parts and column.without_gaps().is_discrete
-    ]
-    series = {
-        key: tuple(adjustment.subtracted_from(column, timeline) for column in variable)
-        for key, variable in series.items()
-    }
-    checked = [column for side in series.values() for column in side if column not in discrete]
-    smooth = [column for column in checked if is_smooth(column, timeline.age)]
-    copies = tuple(column for key in repeated for column in series[key])
-    n_steps = len(np.unique(timeline.position)) if copies else 0
-    notes = (
-        *_repetition_warnings(copies, n_steps),
-        *trend_warnings(checked, timeline.age),
-        # A narrow band would pass for a cycle.
-        *cycle_warnings([column for column in checked if column not in smooth], timeline.position),
-        *level_warnings(checked, timeline),
-        *smoothness_warnings(smooth),
-    )
+def _adjusted(
+    series: dict[str, Variable], timeline: Timeline, asked: Detrending | None, unnamed: bool
+) -> Recording:
+    """With `asked=None`, for whatever is found."""
+    is_copy = [is_repeated(variable, timeline.position) for variable in series.values()]
+    adjustment = Adjustment()
+    if asked is not None:
+        series, adjustment = asked.take_out(series, timeline)
+    series = _keyed_by_content(series) if unnamed else series
+    repeated = [key for key, flag in zip(series, is_copy, strict=True) if flag]
+    n_steps = len(np.unique(timeline.position)) if repeated else 0
+    counts_once = n_steps >= _FEWEST_DISTINCT_STEPS
+    adjusted, unshared = series, None
+    if asked is None and counts_once:
+        # A series that the groups repeat is all shared, and so is whatever it drives. Its links
+        # take each step once, so that is where their nuisances are sought.
+        rows = np.sort(np.unique(timeline.position, return_index=True)[1])
+        once = {key: tuple(column.take(rows) for column in own) for key, own in series.items()}
+        unshared = _adjusted(once, timeline.take(rows), None, unnamed=False)
+    if asked is None:
+        may_share = counts_once or not repeated
+        adjusted, adjustment = take_out_time(series, timeline, may_share, kept=repeated)
+    copies = tuple(column for key in repeated for column in adjusted[key])
+    smooth = [c for side in adjusted.values() for c in side if is_smooth(c, timeline.age)]
+    notes = _repetition_warnings(copies, n_steps) + smoothness_warnings(smooth)
+    if found := adjustment.description or (unshared and unshared.adjustment.description):
+        notes += (f"Taken out: {found}. To keep it in, pass adjust_for=None (--adjust-for none).",)
     return Recording(
-        series,
-        timeline.age,
-        timeline.position,
-        timeline.order,
-        notes,
-        adjustment.parts,
-        conditions=adjustment.conditions(timeline) if discrete else (),
-        repeated=copies if n_steps >= _FEWEST_DISTINCT_STEPS else (),
+        adjusted, series, timeline, adjustment, notes, copies if counts_once else (), unshared
     )
+
+
+def _countable(recording: Recording) -> Recording:
+    """For the estimator that takes every value as a category: one curve of each, in a few bins."""
+
+    def binned(curve: Column) -> Column:
+        return (
+            curve if curve.is_discrete else replace(curve, values=ranks(curve) * _CURVE_BINS // 1)
+        )
+
+    curves = {key: (binned(own[0]),) for key, own in recording.adjustment.curves.items()}
+    return replace(recording, adjustment=replace(recording.adjustment, curves=curves))
 
 
 def _repetition_warnings(copies: Variable, n_steps: int) -> tuple[str, ...]:

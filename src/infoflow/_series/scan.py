@@ -13,12 +13,13 @@ from infoflow._measures.preparation import omission_notes
 from infoflow._results import LagScan, emit_warnings
 from infoflow._results.methods.steps import step_names
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
-from infoflow._series.assembly import merged_warnings
-from infoflow._series.corrections import adjust, fewest_resamples, resolution_warnings
+from infoflow._series.assembly import figure_fields, merged_warnings
+from infoflow._series.corrections import fewest_resamples, resolution_warnings
 from infoflow._series.detrending import AdjustFor
 from infoflow._series.links import Links, constant_warnings
 from infoflow._series.order import LagChoice, TargetLags, own_order
 from infoflow._series.recording import Reading
+from infoflow._series.same_step import same_step_notes
 
 # The level for which a test that resamples is made fine enough.
 _ALPHA = 0.05
@@ -34,7 +35,7 @@ def lag_scan(
     instantaneous: bool = False,
     groups: Any = None,
     time: Any = None,
-    adjust_for: AdjustFor = None,
+    adjust_for: AdjustFor = "auto",
     n_resamples: int | None = None,
     data: Any = None,
     estimator: str | Estimator = "auto",
@@ -72,7 +73,7 @@ def lag_scan(
         InputError: The data or an argument cannot be used.
 
     Warns:
-        EstimationWarning: Of trends, cycles, gaps, and data that may not support the figures.
+        EstimationWarning: Of what was taken out, gaps, and data that may not support the figures.
 
     References:
         Wibral et al. (2013), Measuring information-transfer delays.
@@ -92,9 +93,9 @@ def lag_scan(
     named = resolve_estimator(estimator)
     run = Run.start(rng, n_jobs, device, executor, progress)
     with single_threaded_blas():
-        recording = Reading(data, groups, time, discrete, nan_policy, adjust_for, missing).roles(
-            {"source": source, "target": target, "given": given}
-        )
+        recording = Reading(
+            data, groups, time, discrete, nan_policy, adjust_for, missing, named
+        ).roles({"source": source, "target": target, "given": given})
         if target_lags is None:
             order = own_order(recording, "target", max_lag, run)
             choice = LagChoice.of(max_lag, order, instantaneous)
@@ -102,17 +103,17 @@ def lag_scan(
         fewest = fewest_resamples(len(history.lags), _ALPHA, "holm")
         links = Links(history, LinkMeter(named, n_resamples, 2 * fewest + 1))
         found = run.map(links.at_lag, history.window("source"), "Scanning lags")
-    pvalues = np.array([figures["pvalue"] for figures in found])
-    notes = recording.warnings + resolution_warnings(n_resamples, fewest)
+        notes = same_step_notes(history, ["source", "target"], run)
+    notes += recording.warnings + resolution_warnings(n_resamples, fewest)
     notes += omission_notes(history.n_omitted, len(history.rows)) + constant_warnings(history)
     notes += merged_warnings({f"Lag {lag}": f for lag, f in zip(history.lags, found, strict=True)})
     settings = history.settings() | {"target_lags": history.own_lags, "n_resamples": n_resamples}
     scan = LagScan(
         lags=np.array(history.lags),
-        values=np.array([figures["value"] for figures in found]),
-        stderrs=np.array([figures["stderr"] for figures in found]),
-        pvalues=pvalues,
-        adjusted_pvalues=adjust(pvalues, "holm"),
+        **figure_fields(found),
+        pairing=history.units.field(
+            {(lag,): own["sums"] for lag, own in zip(history.lags, found, strict=True)}
+        ),
         estimator=found[0]["estimator"],
         n_samples=len(history.rows),
         seed=run.seed,

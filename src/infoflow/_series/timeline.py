@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -107,7 +108,13 @@ class Timeline:
         turned = np.lexsort((np.where(is_back[runs], -places, places), runs))
         return replace(self, order=self.order[turned])
 
-    @property
+    def take(self, rows: np.ndarray) -> Self:
+        """Some rows, in rising order. No lag crosses those that are left out."""
+        joined = (np.diff(rows) == 1) & (self.age[rows[1:]] > 0)
+        group = np.unique(self.group[rows], return_inverse=True)[1]
+        return type(self)(self.order[rows], _counted_while(joined), group, self.position[rows])
+
+    @cached_property
     def steps_in_group(self) -> np.ndarray:
         rows_back = _counted_while(np.diff(self.group) == 0)
         return self.position - self.position[np.arange(len(rows_back)) - rows_back]

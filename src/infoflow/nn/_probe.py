@@ -14,8 +14,10 @@ from infoflow._errors import require_choice, require_count
 from infoflow._inputs import Column, Design, Sample, Variable, joint_states
 from infoflow._inputs.labels import listed
 from infoflow._measures.mutual_information import estimate_sample
+from infoflow._measures.pairing import Units
 from infoflow._measures.signed_sums import steps_of
 from infoflow._results import Estimate, LayerProfile, emit_warnings
+from infoflow._results.pairing import sums_by_part
 from infoflow._results.profile import ProbeRecord
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor
 from infoflow._smoothed_entropy.reporting import one_progress_bar
@@ -170,6 +172,12 @@ def probe(
         settings=data.settings | ({"given_is_layer": True} if known else {}),
         warnings=tuple(_warnings(by_layer, [site.name for site in known])),
         diagnostics=steps_of(estimates),
+        pairing=Units.of(sample.design).field(
+            {
+                (layer, step): sums_by_part(own.pairing).get((), ())
+                for layer, own in by_layer.items()
+            }
+        ),
     )
     emit_warnings(profile)
     return profile

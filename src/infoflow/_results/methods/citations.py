@@ -74,6 +74,8 @@ REFERENCES = {
     "84, 938–947.",
     "Schreiber 2000": "Schreiber, T. (2000). Measuring information transfer. Physical Review "
     "Letters 85(2), 461–464.",
+    "Nickell 1981": "Nickell, S. (1981). Biases in dynamic models with fixed effects. Econometrica "
+    "49, 1417–1426.",
     "Shah and Peters 2020": "Shah, R. D. and Peters, J. (2020). The hardness of conditional "
     "independence testing and the generalised covariance measure. Annals of Statistics 48(3), "
     "1514–1538.",
@@ -92,6 +94,8 @@ REFERENCES = {
     "Williams and Beer 2010": "Williams, P. L. and Beer, R. D. (2010). Nonnegative decomposition "
     "of multivariate information. arXiv:1004.2515.",
     "Wolpert 1992": "Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5(2), 241–259.",
+    "Zou and Donner 2008": "Zou, G. Y. and Donner, A. (2008). Construction of confidence limits "
+    "about effect measures: a general approach. Statistics in Medicine 27(10), 1693–1702.",
 }
 
 

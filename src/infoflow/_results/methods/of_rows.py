@@ -43,10 +43,17 @@ def lag_sentences(settings: Mapping[str, Any]) -> list[str]:
             f"{settings.get('lags_searched', settings['lags'])} steps"
         )
     sentences = [sentence + "."]
-    if removed := settings.get("adjust_for"):
+    if found := settings.get("taken_out"):
+        sentences.append(
+            f"We allowed for {found}. Each was found from the data, as a term that predicts a "
+            "series beyond its own last steps."
+        )
+    elif removed := settings.get("adjust_for"):
         names = {"trend": "a cubic trend", "groups": "each group's level"}
         parts = [names.get(part) or f"a cycle of {part} steps" for part in removed]
         sentences.append(f"Every series was first adjusted for {' and '.join(parts)}.")
+    if settings.get("corrected_for_local_means"):
+        sentences.append("The bias from taking out local means (Nickell 1981) was corrected.")
     return sentences
 
 

@@ -48,7 +48,7 @@ def test_plain_means_get_the_textbook_tests(seed, shared):
 
 def test_pairing_shows_a_small_difference_of_saved_rankings(tmp_path):
     x, other, noise, more = np.random.default_rng(0).normal(size=(4, 1500))
-    for name, y in (("near", x + noise), ("far", x + noise + 0.35 * more)):
+    for name, y in (("near", x + noise), ("far", x + noise + 0.5 * more)):
         fl.rank({"x": x, "z": other, "y": y + other}, target="y", given="z", **RUN).save(
             tmp_path / name
         )
@@ -56,7 +56,7 @@ def test_pairing_shows_a_small_difference_of_saved_rankings(tmp_path):
         fl.compare(tmp_path / "near", tmp_path / "far", paired=p) for p in (False, True)
     )
     assert paired.to_frame().query("significant").feature.tolist() == ["x"]
-    assert paired.lows[0] < (np.log(2) - np.log(1 + 1 / 1.1225)) / 2 < paired.highs[0]
+    assert paired.lows[0] < (np.log(2) - np.log(1 + 1 / 1.25)) / 2 < paired.highs[0]
     assert not apart.significant.any()
 
 

@@ -41,7 +41,9 @@ def command(table: Table, unit: Unit, as_json: bool, save: Path | None, **option
     With --groups, time counts from each trial's start, and a window pools the trials.
     """
     exports = [(TimeCourse.to_csv, options.pop("csv"))]
-    roles = {role: table.select(options.pop(role)) for role in ("source", "target", "given")}
+    roles: dict[str, Any] = {
+        role: table.select(options.pop(role)) for role in ("source", "target", "given")
+    }
     names = [name for own in roles.values() for name in own]
     options |= series_keywords(table, names, *map(options.pop, ("groups", "time", "discrete")))
     deliver(time_course(**roles, **options), _describe, unit, as_json, save, exports)

@@ -76,7 +76,9 @@ def compare(
         sums = [{key[:width]: own for key, own in sums_by_part(p).items()} for p in pairings]
     least = 1 / max(min(own.n_samples for own in results), 1)
     figures = [
-        _difference(one.parts[key], other.parts[key], *(own.get(key, ()) for own in sums), least)
+        _difference(
+            one.parts[key], other.parts[key], sums[0].get(key, ()), sums[1].get(key, ()), least
+        )
         for key in keys
     ]
     differences, lows, highs, pvalues = np.transpose(figures)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from infoflow import integrations as integrations
     from infoflow import nn as nn
     from infoflow._core import Density
+    from infoflow._discovery import discover
     from infoflow._errors import EstimationWarning, InputError
     from infoflow._estimators import KSG, Classifier, Discrete, Gaussian, MIDiff
     from infoflow._independence import independence_test
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from infoflow._results import (
         Comparison,
         Decomposition,
+        DiscoveredGraph,
         Estimate,
         IndependenceResult,
         InformationFlow,
@@ -51,6 +53,7 @@ __all__ = [
     "Comparison",
     "Decomposition",
     "Density",
+    "DiscoveredGraph",
     "Discrete",
     "Estimate",
     "EstimationWarning",
@@ -71,6 +74,7 @@ __all__ = [
     "decompose",
     "directed_information",
     "directed_information_graph",
+    "discover",
     "divergence",
     "entropy",
     "independence_test",
@@ -100,6 +104,7 @@ _EXPORTS = {
         "time_course",
     ),
     "_core": ("Density",),
+    "_discovery": ("discover",),
     "_errors": ("EstimationWarning", "InputError"),
     "_estimators": ("KSG", "Classifier", "Discrete", "Gaussian", "MIDiff"),
     "_independence": ("independence_test",),
@@ -109,6 +114,7 @@ _EXPORTS = {
     "_measures.partial_information": ("decompose",),
     "_measures.relative_entropy": ("divergence",),
     "_results.decomposition": ("Decomposition",),
+    "_results.discovered": ("DiscoveredGraph",),
     "_results.screened": ("InformationMatrix", "Ranking"),
     "_screening": ("pairwise", "rank"),
     "_plot": ("plot",),

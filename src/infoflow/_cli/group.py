@@ -16,7 +16,7 @@ from infoflow._version import __version__
 
 _NAMES = (
     *("mi", "test", "rank", "matrix", "entropy", "divergence", "total-correlation", "decompose"),
-    *("directed", "graph", "lag-scan", "time-course", "storage"),
+    *("discover", "directed", "graph", "lag-scan", "time-course", "storage"),
     *("probe", "flow", "compare", "report"),
 )
 

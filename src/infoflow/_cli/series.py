@@ -68,11 +68,8 @@ resamples_option = click.option(
     "--n-resamples", type=int, help="For tests that resample.  [default: enough]"
 )
 
-series_options = together(
+time_options = together(
     click.option("--time", help="Sort by this column, or year,month,day, and stop lags at gaps."),
-    click.option(
-        "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
-    ),
     click.option(
         "--adjust-for",
         type=ColumnList(),
@@ -82,6 +79,13 @@ series_options = together(
         callback=_read_adjustments,
         help="What to take out: all that is found, none, or as in trend,groups,12.",
     ),
+)
+
+series_options = together(
+    click.option(
+        "--groups", type=ColumnList(), default="", help="Keep lags inside one trial or day."
+    ),
+    time_options,
     estimator_options("each step whose lags include one", may_keep=False),
 )
 

@@ -26,6 +26,7 @@ MATRIX_COLUMNS = Limit(
     20_000, "columns", "Choose fewer for the matrix with columns= (--columns), or use rank."
 )
 GRAPH_COLUMNS = Limit(5_000, "columns", "Choose fewer for the graph with columns= (--columns).")
+SEARCH_COLUMNS = Limit(500, "columns", "Choose fewer for the search with columns= (--columns).")
 SHEET_CELLS = Limit(
     50_000_000, "cells", "Delete any stray cell far from the table, or save the sheet as CSV."
 )

@@ -8,6 +8,7 @@ from infoflow._errors import InputError, require_choice
 from infoflow._results import (
     Comparison,
     Decomposition,
+    DiscoveredGraph,
     Estimate,
     IndependenceResult,
     InformationFlow,
@@ -32,6 +33,7 @@ _PICTURES: dict[type[Result], dict[str, str]] = {
         "components": "independence_plots:draw_components",
     },
     InformationGraph: {"network": "graph_plots:draw_network", "matrix": "graph_plots:draw_matrix"},
+    DiscoveredGraph: {"network": "graph_plots:draw_network", "matrix": "graph_plots:draw_matrix"},
     LagScan: {"scan": "scan_plot:draw_scan"},
     TimeCourse: {"course": "course_plot:draw_course"},
     Comparison: {"differences": "comparison_plot:draw_differences"},

@@ -15,7 +15,7 @@ from matplotlib.patches import FancyArrowPatch
 from infoflow._errors import InputError, require_count
 from infoflow._plot.names import short_names
 from infoflow._plot.style import AS_TYPED, add_title
-from infoflow._results import InformationGraph
+from infoflow._results import DiscoveredGraph, InformationGraph
 
 _MOST_SERIES_WITH_FIGURES = 12
 _MOST_SERIES_WITH_LEVEL_NAMES = 16
@@ -47,10 +47,11 @@ def draw_network(
     # The palest shades would vanish against the page.
     shades = ListedColormap(matplotlib.colormaps["Blues"](np.linspace(0.35, 1, 256)))
     top = _top_of(np.array([graph.values[link] for link in shown]))
-    lags = {int(graph.lags[link]) for link in shown}
+    lags, is_arrow = {int(graph.lags[link]) for link in shown}, _arrows(graph)
     for i, j in reversed(shown):  # the strongest on top
         share, lag = float(np.clip(graph.values[i, j] / top, 0, 1)), int(graph.lags[i, j])
-        _draw_link(ax, places[i], places[j], share, shades(share), lag, is_labelled=len(lags) > 1)
+        mark = str(lag) if lag > 0 and len(lags) > 1 else ""
+        _draw_link(ax, places[i], places[j], share, shades(share), is_arrow[i, j], mark)
     ax.scatter(places[:, 0], places[:, 1], s=min(90, 2500 / count), color="0.25", zorder=3)
     if positions is None:
         _name_ring(ax, names, angles, size)
@@ -65,6 +66,9 @@ def draw_network(
     if shown:
         _add_scale(graph, ax, ScalarMappable(Normalize(0, top), shades))
     key = [f"the strongest {len(shown)} are drawn"] * (len(shown) < len(links)) + _lag_key(lags)
+    if not all(is_arrow[link] for link in shown):
+        meaning = "is open" if isinstance(graph, DiscoveredGraph) else "is the same step"
+        key.append(f"a line without an arrow {meaning}")
     add_title(ax, "\n".join(filter(None, [_describe(graph), "; ".join(key).capitalize()])))
     ax.title.set_fontsize(10)
 
@@ -101,11 +105,16 @@ def draw_matrix(graph: InformationGraph, ax: Axes) -> None:
     ax.title.set_fontsize(10)
 
 
+def _arrows(graph: InformationGraph) -> np.ndarray:
+    return graph.oriented if isinstance(graph, DiscoveredGraph) else graph.lags != 0
+
+
 def _distinct_links(graph: InformationGraph) -> list[tuple[int, int]]:
-    """The significant ones, strongest first. Within one step, the two directions are one link."""
+    """The significant ones, strongest first. With no arrow, the two directions are one link."""
     links: dict[object, tuple[int, int]] = {}
+    is_arrow = _arrows(graph)
     for i, j in sorted(np.argwhere(graph.adjacency).tolist(), key=lambda ij: -graph.values[*ij]):
-        links.setdefault((i, j) if graph.lags[i, j] else frozenset((i, j)), (i, j))
+        links.setdefault((i, j) if is_arrow[i, j] else frozenset((i, j)), (i, j))
     return list(links.values())
 
 
@@ -147,33 +156,32 @@ def _draw_link(
     end: np.ndarray,
     share: float,
     colour: object,
-    lag: int,
-    is_labelled: bool,
+    is_arrow: bool,
+    label: str,
 ) -> None:
     """An arrow is bent, so that the two directions of a pair lie apart."""
     ax.add_patch(
         FancyArrowPatch(
             tuple(start),
             tuple(end),
-            arrowstyle="-|>" if lag else "-",
-            connectionstyle=f"arc3,rad={_BEND if lag else 0}",
+            arrowstyle="-|>" if is_arrow else "-",
+            connectionstyle=f"arc3,rad={_BEND if is_arrow else 0}",
             mutation_scale=10 + 6 * share,
             linewidth=0.7 + 3 * share,
             color=colour,
-            shrinkA=7 * bool(lag),
-            shrinkB=7 * bool(lag),
+            shrinkA=7 * is_arrow,
+            shrinkB=7 * is_arrow,
         )
     )
-    if lag > 0 and is_labelled:
+    if label:
         (x, y), box = end - start, {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none"}
         across, up = (start + end) / 2 + _BEND / 2 * np.array([y, -x])
-        ax.text(across, up, str(lag), ha="center", va="center", size=8, bbox=box)
+        ax.text(across, up, label, ha="center", va="center", size=8, bbox=box)
 
 
 def _lag_key(lags: set[int]) -> list[str]:
     delays = sorted(lag for lag in lags if lag > 0)
-    key = ["numbers are lags"] if len(lags) > 1 else [f"all at lag {lag}" for lag in delays]
-    return key + ["a line without an arrow is the same step"] * (0 in lags)
+    return ["numbers are lags"] if len(lags) > 1 else [f"all at lag {lag}" for lag in delays]
 
 
 def _name_ring(ax: Axes, names: list[str], angles: np.ndarray, size: float) -> None:
@@ -209,11 +217,14 @@ def _top_of(values: np.ndarray) -> float:
 
 def _add_scale(graph: InformationGraph, ax: Axes, scale: ScalarMappable) -> None:
     label = f"Directed information ({graph.unit} per step)"
+    label = f"Information ({graph.unit})" if isinstance(graph, DiscoveredGraph) else label
     ax.figure.colorbar(scale, ax=ax, label=label, shrink=0.7, aspect=25, fraction=0.05)
 
 
 def _describe(graph: InformationGraph) -> str:
     count, settings = int(graph.adjacency.sum()), graph.settings
     control = f"{_CORRECTIONS[settings['correction']]} ≤ {settings['alpha']:g}"
+    if isinstance(graph, DiscoveredGraph):
+        return f"{graph._summary()} ({control})"
     above = f" above {settings['threshold']:g} nats" if "threshold" in settings else ""
     return f"{count or 'No'} significant link{'' if count == 1 else 's'}{above} ({control})"

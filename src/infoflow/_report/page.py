@@ -12,6 +12,7 @@ from infoflow._errors import InputError
 from infoflow._plot.names import short_names
 from infoflow._report.comparison_section import comparison_section
 from infoflow._report.course_section import course_section
+from infoflow._report.discovery_section import discovery_section
 from infoflow._report.estimate_section import estimate_section
 from infoflow._report.flow_section import flow_section
 from infoflow._report.graph_section import graph_section
@@ -24,6 +25,7 @@ from infoflow._report.table_sections import decomposition_section, matrix_sectio
 from infoflow._results import (
     Comparison,
     Decomposition,
+    DiscoveredGraph,
     Estimate,
     IndependenceResult,
     InformationFlow,
@@ -45,6 +47,7 @@ _SECTIONS: dict[type[Result], Callable[[Any], Section]] = {
     InformationMatrix: matrix_section,
     Decomposition: decomposition_section,
     IndependenceResult: independence_section,
+    DiscoveredGraph: discovery_section,
     InformationGraph: graph_section,
     LagScan: scan_section,
     TimeCourse: course_section,

@@ -4,6 +4,7 @@ from infoflow._results.base import Result, Unit, emit_warnings
 from infoflow._results.csv_text import to_csv
 from infoflow._results.decomposition import Decomposition
 from infoflow._results.differences import Comparison
+from infoflow._results.discovered import DiscoveredGraph
 from infoflow._results.estimate import Estimate
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.information_flow import InformationFlow
@@ -17,6 +18,7 @@ from infoflow._results.windows import TimeCourse
 __all__ = [
     "Comparison",
     "Decomposition",
+    "DiscoveredGraph",
     "Estimate",
     "IndependenceResult",
     "InformationFlow",

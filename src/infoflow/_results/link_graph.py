@@ -132,8 +132,10 @@ class InformationGraph(Result):
         graph, file = networkx.relabel_nodes(self.to_networkx(), printable), io.BytesIO()
         for *_, figures in graph.edges(data=True):
             # networkx spells these "nan" and "inf", which readers in Java refuse.
-            for name in ("weight", *FIGURES, *ENDS):
-                if not math.isfinite(figures[name]):
+            for name, figure in list(figures.items()):
+                if isinstance(figure, str):
+                    figures[name] = printable(figure)
+                elif not math.isfinite(figure):
                     del figures[name]
         networkx.write_graphml(graph, file, named_key_ids=True)
         write_atomically(path, file.getvalue())

@@ -10,6 +10,7 @@ from infoflow._errors import InputError
 from infoflow._results.base import FORMAT_VERSION, Result
 from infoflow._results.decomposition import Decomposition
 from infoflow._results.differences import Comparison
+from infoflow._results.discovered import DiscoveredGraph
 from infoflow._results.estimate import Estimate
 from infoflow._results.independence import IndependenceResult
 from infoflow._results.information_flow import InformationFlow
@@ -25,6 +26,7 @@ _CLASSES: dict[str, type[Result]] = {
     for cls in (
         *(Estimate, IndependenceResult, Decomposition, InformationMatrix, Ranking),
         *(InformationGraph, LagScan, TimeCourse, InformationFlow, LayerProfile, Comparison),
+        DiscoveredGraph,
     )
 }
 

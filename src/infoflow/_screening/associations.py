@@ -161,13 +161,15 @@ def shared_fields(
     """Those of a ranking and of a matrix alike."""
     table, is_default = associations.table, associations.meter.estimator is None
     rows = table.design.settings() | {"serial": table.design.serial, "is_default": is_default}
+    strongest = sorted(zip(pairs, found, strict=True), key=lambda item: -item[1].value)
+    notes = [(pair, own.warnings) for pair, own in strongest]
     return {
         "skipped": table.skipped,
         "variables": table.variables,
         "estimator": associations.estimator_name,
         "settings": {**associations.options, **settings, **rows},
         "n_samples": table.design.n_rows,
-        "warnings": table.warnings + _gathered_warnings(pairs, found, table.warnings),
+        "warnings": table.warnings + gathered_warnings(notes, table.warnings),
         "diagnostics": {"steps": step_names(*(own.steps for own in found))},
         "pairing": Units.of(table.design).field(
             {pair: own.sums for pair, own in zip(pairs, found, strict=True)}
@@ -175,13 +177,13 @@ def shared_fields(
     }
 
 
-def _gathered_warnings(
-    pairs: Sequence[Key], found: Sequence[Association], said: Sequence[str]
+def gathered_warnings(
+    by_pair: Sequence[tuple[Key, Sequence[str]]], said: Sequence[str]
 ) -> tuple[str, ...]:
-    """Each message once, with the pairs that it is about. The strongest pairs come first."""
+    """Each message once, with the pairs that it is about. Give the strongest pairs first."""
     subjects = defaultdict(list)
-    for pair, own in sorted(zip(pairs, found, strict=True), key=lambda item: -item[1].value):
-        for message in own.warnings:
+    for pair, messages in by_pair:
+        for message in messages:
             if message not in said:
                 subjects[message].append(" with ".join(map(repr, pair)))
     notes = [f"For {listed(names, 4)}: {message}" for message, names in subjects.items()]

@@ -26,7 +26,7 @@ def allowed_links(nodes: Mapping[str, str], targets: Any, forbidden: Any) -> lis
         ends = [key_of(label, "targets") for label in ([targets] if is_one else targets)]
     barred = {
         (key_of(source, "forbidden"), key_of(target, "forbidden"))
-        for source, target in _as_pairs(forbidden, names)
+        for source, target in as_pairs(forbidden, names)
     }
     links = [
         link
@@ -38,7 +38,7 @@ def allowed_links(nodes: Mapping[str, str], targets: Any, forbidden: Any) -> lis
     return links
 
 
-def _as_pairs(forbidden: Any, names: list[str]) -> list[Any]:
+def as_pairs(forbidden: Any, names: list[str]) -> list[Any]:
     if forbidden is None:
         return []
     advice = (

@@ -8,6 +8,9 @@ REFERENCES = {
     "likelihood principle. Second International Symposium on Information Theory, 267–281.",
     "Alain and Bengio 2016": "Alain, G. and Bengio, Y. (2016). Understanding intermediate layers "
     "using linear classifier probes. arXiv:1610.01644.",
+    "Andrews et al. 2023": "Andrews, B. et al. (2023). Fast scalable and accurate discovery of "
+    "DAGs using the best order score search and grow shrink trees. Advances in Neural Information "
+    "Processing Systems 36.",
     "Barber and Agakov 2003": "Barber, D. and Agakov, F. (2003). The IM algorithm: a variational "
     "approach to information maximization. Advances in Neural Information Processing Systems 16.",
     "Barrett 2015": "Barrett, A. B. (2015). Exploration of synergistic and redundant information "
@@ -37,6 +40,8 @@ REFERENCES = {
     "dimension estimates. Physics Letters A 128, 369–373.",
     "Holm 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6(2), 65–70.",
+    "Hoyer et al. 2009": "Hoyer, P. O. et al. (2009). Nonlinear causal discovery with additive "
+    "noise models. Advances in Neural Information Processing Systems 21, 689–696.",
     "Ince et al. 2017": "Ince, R. A. A. et al. (2017). A statistical framework for neuroimaging "
     "data analysis based on mutual information estimated via a Gaussian copula. Human Brain "
     "Mapping 38(3), 1541–1573.",
@@ -54,6 +59,8 @@ REFERENCES = {
     "of information storage in complex distributed computation. Information Sciences 208, 39–54.",
     "Massey 1990": "Massey, J. L. (1990). Causality, feedback and directed information. "
     "International Symposium on Information Theory and its Applications, 303–305.",
+    "Meek 1995": "Meek, C. (1995). Causal inference and causal explanation with background "
+    "knowledge. Conference on Uncertainty in Artificial Intelligence, 403–410.",
     "Molavipour et al. 2020": "Molavipour, S., Bassi, G. and Skoglund, M. (2020). Neural "
     "estimators for conditional mutual information using nearest neighbors sampling. "
     "arXiv:2006.07225.",

@@ -14,7 +14,7 @@ def test_edges_and_the_frame_read_source_then_target():
     assert graph.edges == [("a", "b"), ("c", "a"), ("b", "c")]
     frame = graph.to_frame().set_index(["source", "target"])
     assert len(frame) == 6 and frame.significant.sum() == 3
-    assert frame.loc["c", "a"].tolist() == [0.2, 0.02, 0.001, 0.002, True, 2, 0.15, 0.25]
+    assert frame.loc["c", "a"].tolist()[:8] == [0.2, 0.02, 0.001, 0.002, True, 2, 0.15, 0.25]
     assert "c -> a: 0.2000 nats [0.1500, 0.2500], lag 2 (also 1)," in repr(graph)
 
 

@@ -86,6 +86,8 @@ class Candidates:
         else:
             question = self._ask(prepared, source in given, run)
             found, lag = meter.of_question(question), question.strongest_column.lag
+        if "correlation" not in found:
+            found["correlation"] = meter.correlation(sample, run)
         notes = [*prepared.notes, *self._sample(source, target, given)[1], *found["warnings"]]
         return found | {"lag": lag, "warnings": list(dict.fromkeys(notes))}
 

@@ -35,6 +35,7 @@ from infoflow._series.recording import Reading
 
 # Each array of the result, and its figure in a link.
 _FIGURES = {"values": "value", "lows": "low", "highs": "high", "stderrs": "stderr"}
+_FIGURES |= {"correlations": "correlation"}
 _TIME = "time: the source comes first"
 _OPEN = "open: neither a collider nor the noise tells the direction"
 _WEAK = "left out: significant, but weaker than min_value"

@@ -1,10 +1,13 @@
 """The value and the p-value of one link together, as tables and series report them."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from infoflow._core import Model, Question, Sources
+from infoflow._core.correlation import rank_correlation
+from infoflow._errors import InputError
 from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import RawEstimate
 from infoflow._independence.decision import decide_sample
@@ -22,6 +25,7 @@ _NEAR_THE_FLOOR = 3.5
 
 # JSON values, as a checkpoint holds them: "value", "low", "high", "stderr", "pvalue", "n_samples",
 # "estimator", "warnings", "steps" and "sums", and for a threshold "error".
+# The model adds "correlation".
 Link = dict[str, Any]
 
 
@@ -65,9 +69,18 @@ class LinkMeter:
             estimate, test.pvalue, question.sample.n_rows, units or Units.of(question.sample.design)
         )
         return found | {
+            "correlation": rank_correlation(question.fitted),
             "warnings": list(dict.fromkeys(estimate.warnings + test.warnings)),
             "steps": step_names(found["steps"], test.diagnostics["steps"]),
         }
+
+    def correlation(self, sample: Sample, run: Run, sources: Sources = Sources.ONE) -> float:
+        """From the model's fits, whichever estimator gives the value."""
+        with suppress(InputError):  # of rows or columns that only a named estimator takes
+            sample = prepare(replace(sample, n_omitted=0), None).sample
+            if sample.x and sample.y:
+                return rank_correlation(self.model.ask(sample, run, sources).fitted)
+        return math.nan
 
     def _apart(self, sample: Sample, run: Run, units: Units) -> Link:
         test = self._test(sample, run.part("test", 0, 0.5))

@@ -14,6 +14,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from infoflow._errors import InputError, require_count
 from infoflow._plot.names import short_names
+from infoflow._plot.signs import clear_signs
 from infoflow._plot.style import AS_TYPED, add_title
 from infoflow._results import DiscoveredGraph, InformationGraph
 
@@ -48,10 +49,12 @@ def draw_network(
     shades = ListedColormap(matplotlib.colormaps["Blues"](np.linspace(0.35, 1, 256)))
     top = _top_of(np.array([graph.values[link] for link in shown]))
     lags, is_arrow = {int(graph.lags[link]) for link in shown}, _arrows(graph)
+    is_falling = clear_signs(graph) < 0
     for i, j in reversed(shown):  # the strongest on top
         share, lag = float(np.clip(graph.values[i, j] / top, 0, 1)), int(graph.lags[i, j])
         mark = str(lag) if lag > 0 and len(lags) > 1 else ""
         _draw_link(ax, places[i], places[j], share, shades(share), is_arrow[i, j], mark)
+        ax.patches[-1].set_linestyle("--" if is_falling[i, j] else "-")
     ax.scatter(places[:, 0], places[:, 1], s=min(90, 2500 / count), color="0.25", zorder=3)
     if positions is None:
         _name_ring(ax, names, angles, size)
@@ -69,6 +72,7 @@ def draw_network(
     if not all(is_arrow[link] for link in shown):
         meaning = "is open" if isinstance(graph, DiscoveredGraph) else "is the same step"
         key.append(f"a line without an arrow {meaning}")
+    key += ["dashed is a negative correlation"] * any(is_falling[link] for link in shown)
     add_title(ax, "\n".join(filter(None, [_describe(graph), "; ".join(key).capitalize()])))
     ax.title.set_fontsize(10)
 

@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from infoflow._plot.names import LONGEST_NAME, short_names
+from infoflow._plot.signs import add_correlations, clear_signs, signed
 from infoflow._plot.style import AS_TYPED, add_title
 from infoflow._results import Decomposition, InformationMatrix, Ranking
 
@@ -23,6 +24,7 @@ def draw_ranking(ranking: Ranking, ax: Axes) -> None:
     figures = ranking.values[shown], ranking.lows[shown], ranking.highs[shown]
     colours = np.where(ranking.significant[shown], "C0", "0.75").tolist()
     _draw_bars(ax, ranking.features[shown], *figures, colours)
+    add_correlations(ranking, ax, _MOST_BARS)
     is_forward = ranking.settings.get("method") == "forward"
     what = "Information added, in the order chosen" if is_forward else "Information"
     ax.set_xlabel(f"{what} ({ranking.unit}), with 95% intervals")
@@ -76,8 +78,19 @@ def draw_heat_map(matrix: InformationMatrix, ax: Axes) -> None:
     image = ax.imshow(shown, cmap=shades, vmin=0, vmax=1, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="Linfoot's coefficient", shrink=0.8)
     for i, j in np.argwhere(matrix.significant[cells]) if count <= _MOST_WITH_FIGURES else ():
-        ink, size = "white" if shown[i, j] > 0.55 else "0.1", min(10, 70 / count)
-        ax.text(j, i, f"{shown[i, j]:.2f}", ha="center", va="center", color=ink, size=size)
+        ink, size = "white" if shown[i, j] > 0.55 else "0.1", min(10, 54 / count)
+        sign = signed(matrix.correlations[cells][i, j])
+        text = f"{shown[i, j]:.2f}" + f"\n({sign})" * bool(sign)
+        ax.text(j, i, text, ha="center", va="center", color=ink, size=size)
+    if count <= _MOST_WITH_FIGURES:
+        ax.set_xlabel("In brackets, the rank correlation")
+    elif count <= _MOST_NAMED:
+        signs = (clear_signs(matrix) * matrix.significant)[cells]
+        for sign_of, marker in ((1, "+"), (-1, "_")):
+            rows, columns = np.nonzero(signs == sign_of)
+            inks = np.where(shown.data[rows, columns] > 0.55, "white", "0.1").tolist()
+            ax.scatter(columns, rows, s=(110 / count) ** 2, c=inks, marker=marker, linewidths=0.8)
+        ax.set_xlabel("+ and − are the sign of the rank correlation")
     names = [matrix.nodes[place] for place in order] * (count <= _MOST_NAMED)
     size = min(10, 55 * ax.bbox.height / ax.figure.dpi / count)
     ax.set_xticks(range(len(names)), names, rotation=90, size=size, **AS_TYPED)

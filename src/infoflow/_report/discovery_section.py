@@ -5,7 +5,7 @@ from infoflow._report.pictures import plot_pictures
 from infoflow._report.section import ReportTable, Section, amount, chance, span
 from infoflow._results import DiscoveredGraph
 
-_HEADER = ("Link", "Value", "95% interval", "Lag", "Adjusted p", "Reason")
+_HEADER = ("Link", "Value", "95% interval", "Correlation", "Lag", "Adjusted p", "Reason")
 
 
 def discovery_section(graph: DiscoveredGraph) -> Section:
@@ -15,6 +15,7 @@ def discovery_section(graph: DiscoveredGraph) -> Section:
             f"{link['source']} {'→' if link['oriented'] else '–'} {link['target']}",
             amount(link["value"]),
             span(link["low"], link["high"]),
+            amount(link["correlation"], 2),
             str(link["lag"]),
             chance(link["adjusted_pvalue"]),
             link["reason"],

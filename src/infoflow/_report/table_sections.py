@@ -104,7 +104,7 @@ def _scale(result: Screened, entropy: float = math.nan) -> str:
 def _tables(result: Screened, subject: str) -> list[ReportTable]:
     table, labels = result._table(), result._labels()
     shares = {"Share of the target's entropy": table["share"]} if "share" in table else {}
-    scales = {"Coefficient": table["coefficient"]} | shares
+    scales = {"Coefficient": table["coefficient"], "Correlation": table["correlation"]} | shares
     rows = [
         (
             *(label, amount(table["value"][row]), span(table["low"][row], table["high"][row])),

@@ -25,14 +25,11 @@ class DiscoveredGraph(InformationGraph):
         reasons: For each of them, why, in words. A link that is left out as weak says so here.
         same_step: The same as `adjacency`, for the links within a step alone.
         values: The information of each link, given its other parents; NaN where there is no link.
-        lows, highs: The ends of each 95% interval.
         skipped: For each column that was not searched, the reason.
     """
 
     _kind = "discovered_graph"
 
-    lows: np.ndarray
-    highs: np.ndarray
     oriented: np.ndarray
     reasons: np.ndarray
     same_step: np.ndarray
@@ -40,7 +37,7 @@ class DiscoveredGraph(InformationGraph):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        types = {"lows": float, "highs": float, "oriented": bool, "same_step": bool, "reasons": str}
+        types = {"oriented": bool, "same_step": bool, "reasons": str}
         arrays = {name: frozen_array(getattr(self, name), own) for name, own in types.items()}
         self._coerce(skipped={str(k): str(v) for k, v in self.skipped.items()}, **arrays)
         if any(array.shape != self.adjacency.shape for array in arrays.values()):
@@ -61,7 +58,7 @@ class DiscoveredGraph(InformationGraph):
         """A `networkx.DiGraph`, in which an open link is two edges that are not `oriented`."""
         graph = super().to_networkx()
         for link in self._significant_links():
-            more = {name: link[name] for name in ("low", "high", "oriented", "reason")}
+            more = {name: link[name] for name in ("oriented", "reason")}
             graph.edges[link["source"], link["target"]].update(more)
         return graph
 
@@ -98,8 +95,7 @@ class DiscoveredGraph(InformationGraph):
 
     def _links(self) -> list[dict[str, Any]]:
         cells = ~np.eye(len(self.nodes), dtype=bool)
-        more = {"low": self.lows, "high": self.highs}
-        more |= {"oriented": self.oriented, "reason": self.reasons}
+        more = {"oriented": self.oriented, "reason": self.reasons}
         rows = zip(*(array[cells].tolist() for array in more.values()), strict=True)
         return [
             link | dict(zip(more, row, strict=True))

@@ -62,6 +62,7 @@ class InformationGraph(Result):
             as on the diagonal and in results of release 0.1.
         active_lags: A (source, target, lag) for every lag at which a significant link acts, with
             the series as places in `nodes`.
+        correlations: Spearman's at that lag, given the same conditions; NaN for categories.
     """
 
     _kind = "graph"
@@ -76,6 +77,7 @@ class InformationGraph(Result):
     lows: np.ndarray = field(default_factory=unknown)
     highs: np.ndarray = field(default_factory=unknown)
     active_lags: Sequence[tuple[int, int, int]] = ()
+    correlations: np.ndarray = field(default_factory=lambda: np.array(math.nan))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,6 +85,10 @@ class InformationGraph(Result):
         arrays["adjacency"] = frozen_array(self.adjacency, bool)
         lags = self.lags if np.ndim(self.lags) else np.full(arrays["values"].shape, self.lags)
         arrays["lags"] = frozen_array(lags, int)
+        signs = frozen_array(self.correlations)
+        arrays["correlations"] = (
+            signs if signs.ndim else frozen_array(np.full(np.shape(lags), signs))
+        )
         active = tuple((int(i), int(j), int(lag)) for i, j, lag in self.active_lags)
         self._coerce(nodes=tuple(map(str, self.nodes)), active_lags=active, **arrays)
         if any(array.shape != (len(self.nodes),) * 2 for array in arrays.values()):
@@ -179,6 +185,7 @@ class InformationGraph(Result):
             | {"lag": int(self.lags[i, j]) if self.lags[i, j] >= 0 else None}
             | {name: float(getattr(self, array)[i, j]) for name, array in ENDS.items()}
             | {"lags": active.get((i, j))}
+            | {"correlation": float(self.correlations[i, j])}
             for i, source in enumerate(self.nodes)
             for j, target in enumerate(self.nodes)
             if i != j
@@ -235,6 +242,7 @@ def lag_text(link: dict[str, Any]) -> str:
 
 def _edge_figures(link: dict[str, Any]) -> dict[str, Any]:
     figures = {"weight": link["value"]} | {name: link[name] for name in FIGURES | ENDS}
+    figures |= {} if math.isnan(link["correlation"]) else {"correlation": link["correlation"]}
     if link["lag"] is None:
         return figures
     return figures | {"lag": link["lag"], "lags": ",".join(map(str, link["lags"]))}

@@ -22,6 +22,7 @@ _FIGURES = {
     "pvalue": "pvalues",
     "adjusted_pvalue": "adjusted_pvalues",
     "n_samples": "row_counts",
+    "correlation": "correlations",
 }
 _MOST_SHOWN = 10
 
@@ -36,11 +37,14 @@ class Screened(Result):
     pvalues: np.ndarray
     adjusted_pvalues: np.ndarray
     row_counts: np.ndarray
+    correlations: np.ndarray = field(default_factory=lambda: np.array(math.nan))
     skipped: Mapping[str, str] = field(default_factory=dict)
     share_entropies: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not np.ndim(self.correlations):  # an earlier release saved none
+            self._coerce(correlations=np.full(self._shape, self.correlations))
         arrays = {name: frozen_array(getattr(self, name)) for name in _FIGURES.values()}
         arrays["row_counts"] = arrays["row_counts"].astype(int)
         arrays["row_counts"].flags.writeable = False
@@ -137,6 +141,7 @@ class Ranking(Screened):
         lows, highs: The ends of each 95% interval; NaN where the estimator gives none.
         pvalues, adjusted_pvalues: Against independence, before and after the correction.
         row_counts: The rows that each value rests on.
+        correlations: Spearman's, given the same conditions; NaN for unordered categories.
         target_entropy: The entropy of a discrete target, or else NaN.
         share_entropies: The same on the rows that each value rests on.
         skipped: For each column that was not measured, the reason.
@@ -202,6 +207,7 @@ class InformationMatrix(Screened):
         lows, highs: The ends of each 95% interval; NaN where the estimator gives none.
         pvalues, adjusted_pvalues: Before and after the correction; 1 on the diagonal.
         row_counts: The rows that each value rests on.
+        correlations: Spearman's, given the same conditions; NaN for unordered categories.
         entropies: The entropy of each discrete column, and NaN for the others.
         share_entropies: At [i, j], that of j on the pair's rows; None where those are all rows.
         skipped: For each column that was not measured, the reason.

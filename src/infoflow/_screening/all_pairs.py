@@ -132,6 +132,7 @@ def pairwise(
         pvalues=symmetric(pvalues, 1.0),
         adjusted_pvalues=symmetric(adjust(pvalues, correction), 1.0),
         row_counts=symmetric(row_counts, 0),
+        correlations=symmetric([own.correlation for own in found], np.nan),
         entropies=entropies,
         share_entropies=by_pair,
         seed=store.run.seed,

@@ -38,6 +38,7 @@ class Association(NamedTuple):
     warnings: Sequence[str] = ()
     steps: Sequence[str] = ()
     sums: Sequence[float] = ()
+    correlation: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,8 @@ class Associations:
                 raise
             note = f"Not measured on the rows without gaps: {error}"
             return Association(0.0, 0.0, math.inf, 1.0, sample.n_rows, (note,))
+        if "correlation" not in link:
+            link["correlation"] = self.meter.correlation(sample, run, self.sources)
         link["warnings"] = [*notes, *link["warnings"]]
         return Association(*(link[name] for name in Association._fields))
 

@@ -137,6 +137,7 @@ def rank(
         pvalues=np.array([own.pvalue for own in found]),
         adjusted_pvalues=np.array(adjusted),
         row_counts=np.array([own.n_samples for own in found]),
+        correlations=np.array([own.correlation for own in found]),
         target_entropy=entropy,
         share_entropies=entropies,
         seed=store.run.seed,

@@ -61,6 +61,7 @@ def assemble(
             if adjusted[places[source], places[target]] <= settings["alpha"]
             for lag in link.get("lags", ())
         ),
+        correlations=matrix("correlation", np.nan),
         pvalues=matrix(pvalues, 1),
         adjusted_pvalues=adjusted,
         adjacency=adjusted <= settings["alpha"],

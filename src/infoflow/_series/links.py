@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoflow._core import Question, Sources
+from infoflow._core.correlation import rank_correlation
 from infoflow._estimators.degenerate import EXACTLY_NOTHING
 from infoflow._independence.links import Link, LinkMeter, figures
 from infoflow._inputs import Sample
@@ -96,6 +97,7 @@ class Links:
             used = question.conditions_used if is_pruned else sample.z
             x, z = (tuple(replace(c, optional=False) for c in own) for own in (sample.x, used))
             found = self.meter(replace(sample, x=x, z=z), run, units=units)
+            found["correlation"] = rank_correlation(question.fitted)
         lag = question.strongest_column.lag if found["pvalue"] < 1 else -1
         return found | {"lag": lag, "n_conditions": len(used), "is_pruned": is_pruned}, question
 

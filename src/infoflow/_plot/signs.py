@@ -1,0 +1,32 @@
+"""The rank correlation beside the information, which has no sign."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from infoflow._results import InformationGraph, InformationMatrix, Ranking
+
+# In standard errors. A smaller correlation, as of a bowl, has no sign worth drawing.
+_CLEAR = 3
+
+
+def signed(correlation: float) -> str:
+    return "" if math.isnan(correlation) else f"{correlation:+z.2f}".replace("-", "−")
+
+
+def clear_signs(result: InformationGraph | InformationMatrix) -> np.ndarray:
+    """1, −1, or 0 where the sign is in doubt."""
+    correlations = np.nan_to_num(result.correlations)
+    return np.sign(correlations) * (np.abs(correlations) * math.sqrt(result.n_samples) > _CLEAR)
+
+
+def add_correlations(ranking: Ranking, ax: Axes, count: int) -> None:
+    """To the right of the first bars."""
+    correlations = ranking.correlations[:count]
+    if np.isnan(correlations).all():
+        return
+    size, beside = ax.get_yticklabels()[0].get_size(), ax.get_yaxis_transform()
+    for place, correlation in enumerate(correlations):
+        ax.text(1.02, place, signed(correlation), transform=beside, va="center", size=size)
+    ax.text(1.13, 0.5, "Rank correlation", transform=ax.transAxes, va="center", rotation=270)

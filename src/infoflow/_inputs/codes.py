@@ -43,7 +43,8 @@ def _may_be_code(column: Column) -> bool:
 
 @once_per_column
 def _as_labels(column: Column) -> Column:
-    return replace(column, values=column.codes.astype(float), nominal=True)
+    labels = np.unique(column.values).astype(np.int64)
+    return replace(column, values=column.codes.astype(float), nominal=True, labels=labels)
 
 
 def _is_rough(column: Column, witnesses: Variable) -> bool:

@@ -37,6 +37,7 @@ class Column:
         optional: As a predictor, it enters a regression only on evidence.
         gap_codes: Values such as −9999 that were found to mark a gap, and are now gaps.
         kept_gap: The value that stands for a gap, where that is a value of its own.
+        labels: Where the values are codes, what each value from 0 up stands for.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Column:
     optional: bool = False
     gap_codes: tuple[float, ...] = ()
     kept_gap: float | None = None
+    labels: Sequence[Any] | np.ndarray = ()
 
     @cached_property
     def codes(self) -> np.ndarray:

@@ -36,10 +36,11 @@ def encode(array: np.ndarray, missing: np.ndarray, name: str) -> Column:
     values = np.full(len(array), np.nan)
     if present.dtype.kind in "UST":
         levels, values[~missing] = _categories(present)
-        return Column(name, values, True, True, _doubt_about(levels, values, name))
+        return Column(name, values, True, True, _doubt_about(levels, values, name), labels=levels)
     with np.errstate(over="ignore"):  # beyond float64 is infinite, which callers refuse
         values[~missing] = _without_offset(present)
-    return Column(name, values, nominal=present.dtype.kind == "b")
+    is_flag = present.dtype.kind == "b"
+    return Column(name, values, nominal=is_flag, labels=(False, True) * is_flag)
 
 
 def numbers_if_all_are(cells: np.ndarray, missing: np.ndarray) -> np.ndarray:

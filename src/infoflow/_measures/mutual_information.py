@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from infoflow._core import Density, Model, Sources, resolve_estimator
+from infoflow._core.effect import effect
 from infoflow._estimators import Discrete, Estimator, Gaussian
 from infoflow._estimators.ceiling import within_range
 from infoflow._estimators.protocol import Z_95, RawEstimate
@@ -96,7 +97,8 @@ def mutual_information(
     rows = Rows(groups, weights, serial)
     sample = read_sample(x, y, given, data, discrete, nan_policy, rows, missing)
     with single_threaded_blas():
-        estimate = with_gaps_noted(estimate_sample(sample, named, run), sample.columns)
+        estimate = estimate_sample(sample, named, run, Model(), with_effect=True)
+        estimate = with_gaps_noted(estimate, sample.columns)
     emit_warnings(estimate)
     return estimate
 
@@ -107,6 +109,7 @@ def estimate_sample(
     run: Run,
     model: Model | None = None,
     sources: Sources = Sources.ONE,
+    with_effect: bool = False,
 ) -> Estimate:
     """`estimator=None` is the default. Given a `model`, that shares its fits with other calls."""
     prepared = prepare(sample, estimator)
@@ -115,12 +118,16 @@ def estimate_sample(
     if prepared.order is not None and found.pointwise is not None:
         found = replace(found, pointwise=found.pointwise[np.argsort(prepared.order)])
     notes, diagnostics = prepared.notes + found.warnings, prepared.diagnostics | found.diagnostics
-    return as_estimate(
+    estimate = as_estimate(
         replace(found, warnings=notes, diagnostics=diagnostics),
         replace(sample, design=prepared.sample.design),
         estimator,
         run,
     )
+    if not (with_effect and is_default(estimator) and prepared.sample.x and prepared.sample.y):
+        return estimate
+    # The model remembers the fits that gave the value.
+    return replace(estimate, effect=effect((model or Model()).ask(prepared.sample, run).fitted))
 
 
 def raw_estimate(

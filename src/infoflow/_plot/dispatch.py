@@ -23,7 +23,11 @@ from infoflow._results import (
 
 # By type of result and kind, the first being the default: "module:function" of (result, ax).
 _PICTURES: dict[type[Result], dict[str, str]] = {
-    Estimate: {"interval": "estimate_plots:draw_interval", "trace": "estimate_plots:draw_trace"},
+    Estimate: {
+        "interval": "estimate_plots:draw_interval",
+        "trace": "estimate_plots:draw_trace",
+        "effect": "effect_plot:draw_effect",
+    },
     Ranking: {"bars": "table_plots:draw_ranking"},
     InformationMatrix: {"matrix": "table_plots:draw_heat_map"},
     Decomposition: {"bars": "table_plots:draw_parts"},
@@ -93,6 +97,9 @@ def plot(
     For an `Estimate`, "interval" shows its value and interval. One from a trained estimator also
     has "trace", its held-out figures by epoch, which is then the default. A list of estimates, or
     a mapping from labels to estimates, gives a row for each, in the unit of the first.
+
+    "effect" shows how the centre and the spread of Y change with X, once the conditions are allowed
+    for. It needs a default `mutual_information` between two columns.
 
     Returns:
         The axes.

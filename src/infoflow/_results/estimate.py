@@ -9,7 +9,7 @@ import numpy as np
 from infoflow._results.base import Result
 from infoflow._results.methods.of_estimators import redundancy_sentence
 from infoflow._results.methods.of_rows import lag_sentences
-from infoflow._results.plain import frozen_array
+from infoflow._results.plain import frozen_array, to_plain
 from infoflow._results.wording import MOST_NAMES, counted, format_amount, format_range, join_names
 
 # How each quantity is written, by the roles of its variables.
@@ -49,6 +49,9 @@ class Estimate(Result):
         alternatives: Other figures from the same fit, by name.
         trace: For trained estimators, held-out figures by trial and checkpoint; "epoch" says
             when each checkpoint was taken.
+        effect: For `plot(kind="effect")`, by bin of X: "counts", and "x" or "categories"; then Y's
+            "centre", "low" and "high" in its own units, or its categories' "shares". It is empty
+            but for a default `mutual_information` between two columns.
     """
 
     _kind = "estimate"
@@ -62,6 +65,7 @@ class Estimate(Result):
     rows: np.ndarray | None = None
     alternatives: Mapping[str, float] = field(default_factory=dict)
     trace: Mapping[str, np.ndarray] = field(default_factory=dict)
+    effect: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,6 +73,7 @@ class Estimate(Result):
             value=float(self.value),
             alternatives={name: float(value) for name, value in self.alternatives.items()},
             trace={name: frozen_array(values) for name, values in self.trace.items()},
+            effect=to_plain(dict(self.effect)),
         )
         if self.stderr is not None:
             self._coerce(stderr=float(self.stderr))

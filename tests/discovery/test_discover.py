@@ -102,6 +102,12 @@ def test_two_columns_that_share_no_row_keep_their_links():
     assert sorted(discover(data).open_links) == [("a", "c"), ("b", "c")]
 
 
+def test_gap_codes_are_gaps():
+    coded = discover(CHAIN.mask(E[3:].T > 1.7, -9999.0))
+    assert reasons(coded) == reasons(discover(CHAIN.mask(E[3:].T > 1.7)))
+    assert "9999" in coded.warnings[0].replace(",", "")
+
+
 def test_copies_sums_and_constants():
     data = TABLE[["a", "b"]].assign(flat=1.0, copy=TABLE.a * 2, total=TABLE.a + TABLE.b, d=TABLE.d)
     found = discover(data)

@@ -52,6 +52,11 @@ def test_categories_on_either_side():
     assert np.ptp(effect_of(X, Z + NOISE > 0, given=Z)["shares"]["True"]) < 0.25
 
 
+def test_kept_gaps_leave_x_in_its_own_units():
+    stars = np.where(NOISE > 1, np.nan, A.round().clip(-2, 2))
+    assert effect_of(stars, X, nan_policy="keep")["x"].tolist() == [-2, -1, 0, 1, 2]
+
+
 def test_a_loaded_result_draws_it_and_holds_no_row(tmp_path):
     y = np.abs(A) + NOISE
     estimate = fl.mutual_information(A, y, rng=0)

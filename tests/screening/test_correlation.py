@@ -35,6 +35,14 @@ def test_conditions_can_turn_the_sign_round_or_remove_it():
     assert abs(found["idle"]) < 0.1 and found["flag"] < -0.2
 
 
+def test_a_kept_gap_has_no_place_in_the_order():
+    known = NOISE < 0.5
+    data = {name: np.where(known, TABLE[name], np.nan) for name in ("down", "flag")}
+    found = by_feature(fl.rank(data | {"y": Y}, target="y", rng=0))
+    for name in data:
+        assert found[name] == pytest.approx(spearmanr(data[name][known], Y[known]).statistic)
+
+
 def test_weights_count_as_copies_of_rows():
     weights = 1 + 3 * (A * B > 0)
     found = fl.pairwise({"a": A, "b": B}, weights=weights, rng=0).correlations

@@ -1,6 +1,7 @@
 """The sign of a link: Spearman's correlation of what the conditions leave of the two sides."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,13 +11,17 @@ from infoflow._inputs.scaling import ranks, uniform_ranks
 from infoflow._models.adjustment import Adjusted
 from infoflow._models.least_squares import Span
 
+_FEWEST_ROWS = 10
+
 
 def rank_correlation(fitted: Fitted) -> float:
     """Of a source with several columns, that of its strongest. NaN where a side has no order."""
-    sample = fitted.as_asked
-    if len(sample.y) > 1 or not has_order(sample.y[0]):
+    if (measured := on_measured_rows(fitted)) is None:
         return math.nan
-    if not has_order(source := fitted.strongest_column):
+    fitted, sample = measured, measured.as_asked
+    if len(sample.y) > 1 or not _has_order(sample.y[0]):
+        return math.nan
+    if not _has_order(source := fitted.strongest_column):
         return math.nan
     if not sample.z:
         return _correlation(np.array([ranks(source), ranks(sample.y[0])]), Span(sample.design))
@@ -28,7 +33,19 @@ def rank_correlation(fitted: Fitted) -> float:
     return _correlation(np.vstack(list(map(_scores, pair))), second.fit.span.joined(first.fit.span))
 
 
-def has_order(column: Column) -> bool:
+def on_measured_rows(fitted: Fitted) -> Fitted | None:
+    """A gap that is a value of its own has no place in an order. None if too little is left."""
+    sample = fitted.sample
+    if all(column.kept_gap is None for column in sample.x + sample.y):
+        return fitted
+    x, y = (tuple(c.with_gaps_restored() for c in side) for side in (sample.x, sample.y))
+    sample = replace(sample, x=x, y=y).without_gaps()
+    if sample.n_rows < _FEWEST_ROWS or any(c.n_levels < 2 for c in sample.x + sample.y):
+        return None
+    return replace(fitted, sample=replace(sample, z=tuple(c for c in sample.z if c.n_levels > 1)))
+
+
+def _has_order(column: Column) -> bool:
     """False comes before True, but words have no order even where there are only two."""
     return not (column.nominal and (column.is_text or column.n_levels > 2))
 

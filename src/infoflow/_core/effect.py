@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from infoflow._core.correlation import on_measured_rows
 from infoflow._core.testing import Fitted
 from infoflow._inputs import Column, Design, Kind
 from infoflow._inputs.scaling import is_heavy_tailed, normal_scores, ranks
@@ -17,18 +18,22 @@ from infoflow._models.least_squares import Span
 # No figure rests on fewer rows, so that a saved result gives none of them away.
 _FEWEST_ROWS = 5
 _MOST_BINS, _MOST_CATEGORIES, _MOST_SHARES = 20, 20, 8
-# More rows than this change the picture too little to see.
+# More rows than this change the picture too little to see. Up to the second number, the fits on
+# all rows are there already.
 _MOST_ROWS, _MOST_FITTED_ROWS = 20_000, 200_000
 
 
 def effect(fitted: Fitted) -> dict[str, Any]:
     """As `Estimate.effect` holds it. It is empty unless each side is one column."""
-    sample = fitted.as_asked
-    if len(sample.x) > 1 or len(sample.y) > 1:
+    if len(fitted.sample.x + fitted.sample.y) > 2 or (measured := on_measured_rows(fitted)) is None:
         return {}
+    fitted, sample = measured, measured.as_asked
     if sample.n_rows > (_MOST_FITTED_ROWS if sample.z else _MOST_ROWS):
         rows = np.sort(fitted.run.generator("effect").choice(sample.n_rows, _MOST_ROWS, False))
-        return effect(replace(fitted, sample=fitted.sample.take(rows)))
+        some = fitted.sample.take(rows)
+        is_varied = all(column.n_levels > 1 for column in some.x + some.y)
+        some = replace(some, z=tuple(column for column in some.z if column.n_levels > 1))
+        return effect(replace(fitted, sample=some)) if is_varied else {}
     (x,), (y,), design = sample.x, sample.y, sample.design
     bins = _bins(x)
     if bins.max() < 1:

@@ -21,7 +21,7 @@ from infoflow._independence.multiplicity import Correction, adjust
 from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Serial
 from infoflow._inputs.limits import SEARCH_COLUMNS
 from infoflow._inputs.reading import _is_table, _open_table, count_columns
-from infoflow._measures.preparation import omission_notes
+from infoflow._measures.preparation import omission_notes, with_gaps_noted
 from infoflow._results import DiscoveredGraph, emit_warnings
 from infoflow._results.methods.steps import step_names
 from infoflow._runtime import Progress, Run, Seed, TaskExecutor, single_threaded_blas
@@ -134,6 +134,8 @@ def discover(
     settings |= read.settings | {"has_knowledge": tiers is not None or forbidden is not None}
     settings |= {"min_value": float(min_value)}
     graph = _assemble(read, places, found, settings, store.run.seed)
+    if candidates.history is None:  # a recording has said so already
+        graph = with_gaps_noted(graph, candidates.present)
     emit_warnings(graph)
     return graph
 

@@ -112,6 +112,15 @@ class Column:
         gaps = np.isnan(self.values)
         return self.take(~gaps) if gaps.any() else self
 
+    def with_gaps_restored(self) -> Self:
+        """The inverse of `with_gaps_kept`."""
+        if (gap := self.kept_gap) is None:
+            return self
+        values, below = self.values, self.values[self.values < gap]
+        if not self.nominal and len(below):
+            values = values - (gap - below.max()) * (values > gap)
+        return replace(self, values=np.where(self.values == gap, np.nan, values), kept_gap=None)
+
     def with_gaps_kept(self) -> Self:
         """A gap becomes a new value in the middle, where it bends a monotone link the least."""
         gaps = np.isnan(self.values)

@@ -76,7 +76,7 @@ def effect(fitted: Fitted) -> dict[str, Any]:
     spread = means.spread(values, None if x.nominal else ranks(x))
     curves = unit * np.array([centre, centre - spread, centre + spread])
     if is_bent:
-        curves = np.interp(curves, *(_block_means(own) for own in (modelled, y.values)))
+        curves = np.interp(curves, _block_means(modelled), _block_means(y.values))
     return found | dict(zip(("centre", "low", "high"), curves, strict=True))
 
 

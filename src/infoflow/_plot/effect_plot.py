@@ -1,5 +1,7 @@
 """How Y changes with X, from the summary that an estimate holds."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -19,7 +21,11 @@ def draw_effect(estimate: Estimate, ax: Axes) -> None:
     x_name, y_name = short_names([estimate._names("x"), estimate._names("y")])
     categories = effect.get("categories")
     places = np.arange(len(categories)) if categories else np.array(effect["x"], dtype=float)
-    style = {"marker": "o", "markersize": 4, "linestyle": "none" if categories else "-"}
+    style: dict[str, Any] = {
+        "marker": "o",
+        "markersize": 4,
+        "linestyle": "none" if categories else "-",
+    }
     if shares := effect.get("shares"):
         lines = [
             ax.plot(places, np.array(own, dtype=float), color=colour, **style)[0]
@@ -31,7 +37,7 @@ def draw_effect(estimate: Estimate, ax: Axes) -> None:
     elif "centre" in effect:
         centre, low, high = (np.array(effect[k], dtype=float) for k in ("centre", "low", "high"))
         (line,) = ax.plot(places, centre, color="C0", **style)
-        shade = {"color": "C0", "alpha": 0.25, "linewidth": 8 if categories else 0}
+        shade: dict[str, Any] = {"color": "C0", "alpha": 0.25, "linewidth": 8 if categories else 0}
         band = (ax.vlines if categories else ax.fill_between)(places, low, high, **shade)
         add_legend(ax, [(line, "centre"), (band, "spread of single rows (±1 SD)")])
     if categories:

@@ -26,7 +26,7 @@ def add_correlations(ranking: Ranking, ax: Axes, count: int) -> None:
     correlations = ranking.correlations[:count]
     if np.isnan(correlations).all():
         return
-    size, beside = ax.get_yticklabels()[0].get_size(), ax.get_yaxis_transform()
+    size, beside = ax.get_yticklabels()[0].get_fontsize(), ax.get_yaxis_transform()
     for place, correlation in enumerate(correlations):
         ax.text(1.02, place, signed(correlation), transform=beside, va="center", size=size)
     ax.text(1.13, 0.5, "Rank correlation", transform=ax.transAxes, va="center", rotation=270)

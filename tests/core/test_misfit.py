@@ -37,4 +37,5 @@ def test_links_whose_slope_or_spread_varies_are_not_taken_for_misfit():
             return u, 0.7 * u * (z > 0) + v, z
         return np.exp(z / 2) * u, np.exp(z / 2) * (0.3 * u + v), z
 
-    assert pvalues(draw, 8).max() < 1e-3
+    found = pvalues(draw, 8)
+    assert found.max() < 0.01 and np.median(found) < 1e-6

@@ -142,7 +142,7 @@ def test_trends_are_taken_out_and_long_memory_is_not(make, has_trend):
     ("options", "message"),
     [
         ({"lags": 40}, "lags=40 is too long for a series of 40 rows"),
-        ({"lags": 10**12}, "too long"),
+        ({"lags": 10**12}, "100,000"),
         ({"lags": 10, "groups": np.arange(40) // 10}, "longest unbroken stretch has 10 rows"),
         ({"lags": 0}, "lags must be"),
         ({"lags": 1.5}, "lags must be"),

@@ -43,11 +43,10 @@ def assign(table: Table, options: dict[str, Any], *flags: str) -> list[str]:
 
 
 def read_variables(table: Table, options: dict[str, Any], *flags: str) -> dict[str, Any]:
-    """The library's keywords, with the data. Left out, the first flag takes all other columns."""
-    is_left_out = not options[flags[0]]
+    """The library's keywords, with the data. Without a Y, an empty X takes all other columns."""
     options = dict(options)
     named = assign(table, options, *flags)
-    if is_left_out:
+    if not options[flags[0]] and set(flags) <= {"x", "given"}:
         options[flags[0]] = [name for name in table.names if name not in named]
     variables = [name for flag in flags for name in options[flag]]
     discrete = table.select(options["discrete"])

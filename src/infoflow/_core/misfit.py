@@ -16,7 +16,7 @@ from infoflow._inputs.scaling import ranks
 from infoflow._models.adjustment import Adjusted
 
 # In standard errors. Chance alone gives about 1, as the same rows weigh the columns.
-_CLEAR = 3.0
+_CLEAR = 2.5
 # The square of a normal effect has a mean of 0.7 of its spread, and an additive model sees a
 # quarter to a third of that spread.
 _MEAN_PER_SEEN_SPREAD = 2.5
@@ -52,7 +52,8 @@ def hidden_correlation(
         return 0.0
     squares = np.square([u[first, rows], v[second, rows]]).clip(0, 2 * _LARGEST_PRODUCT)
     rises = (squares - squares.mean(axis=1, keepdims=True)) * predicted
-    spreads = (own.mean() - design.standard_error(own) for own in rises)
+    # Less a margin, or chance alone would make a variance rise every other time.
+    spreads = (own.mean() - design.standard_error(own) / 2 for own in rises)
     seen = max(min(gains.mean(), *spreads), 0.0)
     return min(_MEAN_PER_SEEN_SPREAD * float(seen), most)
 

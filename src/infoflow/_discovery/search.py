@@ -55,7 +55,7 @@ def discover(
     weights: Any = None,
     serial: Serial = "auto",
     time: Any = None,
-    adjust_for: AdjustFor = None,
+    adjust_for: AdjustFor = "auto",
     checkpoint: str | os.PathLike[str] | None = None,
     discrete: DiscreteSpec = None,
     missing: Missing = "auto",

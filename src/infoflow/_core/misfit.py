@@ -22,7 +22,7 @@ _CLEAR = 2.5
 _MEAN_PER_SEEN_SPREAD = 2.5
 # The most correlation that can hide from the search, outright and in standard errors.
 _MOST_HIDDEN, _MOST_HIDDEN_ERRORS = 0.35, 12.0
-_MOST_CODES, _COSINES, _MOST_ROWS, _LARGEST_PRODUCT = 40, 6, 20_000, 6.0
+_MOST_COLUMNS, _MOST_CODES, _COSINES, _MOST_ROWS, _LARGEST_PRODUCT = 8, 40, 6, 20_000, 6.0
 
 
 def hidden_correlation(
@@ -45,7 +45,10 @@ def hidden_correlation(
     rows = slice(None, None, math.ceil(design.n_rows / _MOST_ROWS))
     design, products = design.take(rows), products[rows].clip(-_LARGEST_PRODUCT, _LARGEST_PRODUCT)
     products -= products.mean()
-    predicted = _left_out_predictions([_basis(c, rows) for c in (*conditions, shared)], products)
+    # Some of many columns would fit the products by chance, so those that shape the fit are taken.
+    bases = [_basis(column, rows) for column in conditions]
+    bases.sort(key=lambda basis: -np.square(basis @ shared.values[rows]).sum())
+    predicted = _left_out_predictions([*bases[:_MOST_COLUMNS], _basis(shared, rows)], products)
 
     gains = predicted * products
     if gains.mean() <= _CLEAR * design.standard_error(gains):

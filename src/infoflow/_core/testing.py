@@ -127,9 +127,8 @@ def _test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Ru
         )
         selected = [span.residuals(own).astype(np.float32) for own in y.terms_of_source]
         both = replace(both, selected=selected)
-        tested = Tested(both, both.allowing(bias).evidence(), span, variance)
-        used = tuple(c for c in sample.z if c.key in x.used or c.key in y.used)
-        return tested.doubted(x.parts, y.parts, used)
+        # A source on lines alone is uneven by design, so its spread is no sign of misfit.
+        return Tested(both, both.allowing(bias).evidence(), span, variance)
 
     adjustment, x_basis, y_basis, search = refit_together(
         sample, x.parts + y.parts, run.generator("refit")

@@ -29,7 +29,7 @@ CALLS = {
     "trials": partial(
         fl.mutual_information, **ON_CHAIN, estimator=fl.Classifier(n_trials=2, epochs=2)
     ),
-    "densities": partial(fl.mutual_information, **ON_CHAIN, estimator=fl.Density(networks=False)),
+    "densities": partial(fl.mutual_information, SERIES[:, :2], SERIES[:, :2] + POINTS[:300]),
     "ranking": partial(fl.rank, SERIES, target=0),
     "pairs": partial(fl.pairwise, SERIES),
     "mixture sums": partial(fl.smoothed_entropy, POINTS, sigma=0.1, n_draws=1),

@@ -110,8 +110,9 @@ def test_a_weak_link_into_whole_units_is_positive():
 
 
 def test_unrelated_random_walks_have_intervals_that_reach_zero():
-    walks = np.random.default_rng(2).normal(size=(5, 2, 200)).cumsum(axis=2)
-    assert sum(fl.mutual_information(*pair, **RUN).interval[0] == 0 for pair in walks) >= 4
+    walks = np.random.default_rng(2).normal(size=(12, 2, 200)).cumsum(axis=2)
+    assert sum(fl.independence_test(*pair, **RUN).pvalue <= 0.04 for pair in walks) <= 1
+    assert all(fl.mutual_information(*pair, **RUN).interval[0] == 0 for pair in walks[:2])
 
 
 def test_intervals_allow_for_small_categories():

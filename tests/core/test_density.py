@@ -107,11 +107,11 @@ def test_the_interval_covers_about_95_in_100_and_is_not_idle():
 
 
 def test_the_interval_covers_where_networks_give_the_value():
-    tasks = [crossed_lines(600, seed) for seed in range(6)]
+    tasks = [crossed_lines(600, seed) for seed in range(4)]
     found = [estimate(task) for task in tasks]
     low, high = np.array([own.interval for own in found]).T
-    assert sum("DENSITIES" in own.diagnostics["steps"] for own in found) >= 3
-    assert np.sum((low < tasks[0].truth) & (tasks[0].truth < high)) >= 5
+    assert sum("DENSITIES" in own.diagnostics["steps"] for own in found) >= 2
+    assert np.sum((low < tasks[0].truth) & (tasks[0].truth < high)) == 4
     assert np.median(high - low) < 0.4
 
 

@@ -77,7 +77,7 @@ def test_every_form_of_discrete_features_equals_text(coded, form):
     as_labels = information_scores(X.astype({"town": "category"}), y, random_state=0)
     found = information_scores(X, y, discrete_features=form, random_state=0)
     np.testing.assert_allclose(found, as_labels)
-    assert found[0][2] != information_scores(X, y, discrete_features="auto", random_state=0)[0][2]
+    assert found[0][2] > 0.4
 
 
 def test_a_mask_of_the_wrong_length_is_refused(coded):

@@ -111,8 +111,9 @@ def test_the_words_follow_the_figures(write, no_plots, result, words):
 
 
 def test_links_run_from_source_to_target_with_the_strongest_first(write, no_plots):
-    links = [row for row in write(make_graph()).rows if len(row) == 8]
-    assert links[0] == ["rain", "river", "0.4000", "1", "0.0400", "0.001", "0.003", "yes"]
+    links = [row for row in write(make_graph()).rows if len(row) == 11]
+    assert links[0][:7] == ["rain", "river", "0.4000", "1", "0.0400", "0.001", "0.003"]
+    assert links[0][-1] == "yes"
     assert links[1][:3] == ["lake", "rain", "0.1000"]
     assert [row[-1] for row in links[2:]] == ["no"] * 4
 
@@ -120,7 +121,7 @@ def test_links_run_from_source_to_target_with_the_strongest_first(write, no_plot
 def test_a_large_graph_says_how_many_links_are_left_out(write, no_plots, monkeypatch):
     monkeypatch.setattr(graph_section, "_MOST_LINKS_LISTED", 500)
     page = write(make_graph(nodes=range(30)))
-    assert sum(len(row) == 8 for row in page.rows) == 500
+    assert sum(len(row) == 11 for row in page.rows) == 500
     assert "370 more that are not significant" in page.text
 
 

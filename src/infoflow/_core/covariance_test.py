@@ -52,6 +52,8 @@ _SHAPES = 100
 _MOST_MODIFIED, _MOST_MODIFIERS, _MOST_PAIRED = 36, 200, 32
 # Products of curves need this many rows for their sums to be near normal.
 _FEWEST_ROWS_FOR_CURVES = 25
+# Waves in a series that crosses its range less often mark stretches of time, and fit any slow one.
+_FEWEST_UNITS_FOR_WAVES = 40
 # With fewer rows in a cell, G is too far from a chi-square for its far tail to be known.
 _ROWS_PER_CELL = 4
 _BINS = (3, 9, 27, 81)
@@ -163,7 +165,11 @@ class Residuals:
             families[_ONE_PAIR] = self._strongest_pair()
         if null.dof >= _FEWEST_ROWS_FOR_CURVES:
             tested = {(id(x["linear"]), id(y["linear"]))}  # a category's sets are all one
+            inflation = max(self._inflation("linear", "linear")()) if null.design.is_series else 1
+            is_slow = inflation > max(null.dof / _FEWEST_UNITS_FOR_WAVES, 2)
             for name, (_, of_x, of_y) in _FAMILIES.items():
+                if is_slow and "wave" in (of_x, of_y):
+                    continue
                 if of_x in x and of_y in y and (pair := (id(x[of_x]), id(y[of_y]))) not in tested:
                     tested.add(pair)
                     families[name] = null.test(x[of_x], y[of_y], self._inflation(of_x, of_y))

@@ -165,6 +165,9 @@ def sharpened(
     nearest: Candidate, x: Column, y: Column, design: Design, rng: np.random.Generator
 ) -> Candidate:
     """Neighbours blur fine detail, and half of the rows blur it about twice as much."""
+    if not design.is_series:  # so that the order in which the rows came cannot choose the halves
+        rows = rng.permutation(np.lexsort((y.codes, x.codes)))
+        x, y = x.take(rows), y.take(rows)
     halved = neighbours(x, y, design, rng, thinning=2)[0]
     return nearest.raised(max(nearest.estimate.value - halved.estimate.value, 0.0) / 2)
 

@@ -26,10 +26,10 @@ _HEADER = (
     "Standard error",
     "p-value",
     "Adjusted p",
-    "Significant",
     "Low",
     "High",
     "All lags",
+    "Significant",  # last, where the page's filter reads it
 )
 
 
@@ -82,17 +82,17 @@ def _link_table(graph: InformationGraph) -> ReportTable:
     active: dict[tuple[int, int], list[str]] = {}
     for i, j, lag in graph.active_lags:
         active.setdefault((i, j), []).append(str(lag))
-    rows = [(*_link_row(graph, *link), ", ".join(active.get(link, [MISSING]))) for link in listed]
+    rows = [_link_row(graph, *link, ", ".join(active.get(link, [MISSING]))) for link in listed]
     return ReportTable(caption, _HEADER, rows, graph.nodes)
 
 
-def _link_row(graph: InformationGraph, i: int, j: int) -> tuple[str, ...]:
+def _link_row(graph: InformationGraph, i: int, j: int, lags: str) -> tuple[str, ...]:
     return (
         *(graph.nodes[i], graph.nodes[j]),
         amount(graph.values[i, j]),
         str(graph.lags[i, j]) if graph.lags[i, j] >= 0 else MISSING,
         amount(graph.stderrs[i, j]),
         *(chance(graph.pvalues[i, j]), chance(graph.adjusted_pvalues[i, j])),
+        *(amount(graph.lows[i, j]), amount(graph.highs[i, j]), lags),
         "yes" if graph.adjacency[i, j] else "no",
-        *(amount(graph.lows[i, j]), amount(graph.highs[i, j])),
     )

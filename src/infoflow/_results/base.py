@@ -87,8 +87,8 @@ class Result(ABC):
             >>> import infoflow as fl
             >>> coin = ["heads", "tails"] * 500
             >>> paragraph, works = fl.mutual_information(coin, coin).methods().split("\\n\\n")
-            >>> "Grassberger (1988)" in paragraph, works[:22]
-            (True, 'Grassberger, P. (1988)')
+            >>> "Grassberger (1988)" in paragraph, "Grassberger, P. (1988)" in works
+            (True, True)
         """
         paragraph = self._methods_paragraph()
         return "\n".join([paragraph, "", *cited_in(paragraph)]).strip()

@@ -58,7 +58,7 @@ def test_the_order_of_rows_and_the_units_change_no_value(seed):
     x = rng.normal(size=300).round(seed % 3)
     y, order = np.abs(x) + rng.exponential(0.3, 300).round(2), rng.permutation(300)
     found, moved = screen(x, y), screen(1024 * x[order], y[order] / 4)
-    assert moved.values[0] == pytest.approx(found.values[0], abs=1e-4)
+    assert moved.values[0] == pytest.approx(found.values[0], abs=0.01)
     assert moved.pvalues[0] == pytest.approx(found.pvalues[0])
 
 

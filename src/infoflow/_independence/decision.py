@@ -9,7 +9,7 @@ from infoflow._errors import InputError, require_count, require_positive
 from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import RawTestResult
 from infoflow._independence.nulls import default_test, named_test
-from infoflow._independence.threshold import threshold_error, threshold_pvalue
+from infoflow._independence.threshold import threshold_pvalue
 from infoflow._inputs import DiscreteSpec, Missing, NanPolicy, Rows, Sample, Serial, read_sample
 from infoflow._measures.mutual_information import default_equivalent, raw_estimate
 from infoflow._measures.preparation import prepare, with_gaps_noted
@@ -159,12 +159,14 @@ def _against_threshold(
 ) -> RawTestResult:
     estimate = raw_estimate(sample, estimator, run.child("threshold"), model)
     name = (estimator or default_equivalent(estimate.diagnostics)[0])._name
-    error = threshold_error(estimate, name, sample.n_rows)
-    diagnostics = {"estimator": name, "stderr": error, "independence_pvalue": at_zero.pvalue}
+    diagnostics: dict[str, Any] = {"estimator": name, "stderr": estimate.stderr}
+    low = math.nan if estimate.interval is None else estimate.interval[0]
+    figures = diagnostics | {"value": estimate.value, "low": low, "pvalue": at_zero.pvalue}
+    diagnostics["independence_pvalue"] = at_zero.pvalue
     diagnostics["steps"] = estimate.diagnostics.get("steps", [])
     return RawTestResult(
         statistic=estimate.value,
-        pvalue=threshold_pvalue(estimate.value, error, threshold, at_zero.pvalue),
+        pvalue=threshold_pvalue(figures, threshold, sample.n_rows),
         null=f"information at most {threshold:g} nats",
         warnings=tuple(dict.fromkeys(at_zero.warnings + estimate.warnings)),
         diagnostics=at_zero.diagnostics | diagnostics,

@@ -11,7 +11,6 @@ from infoflow._errors import InputError
 from infoflow._estimators import Estimator
 from infoflow._estimators.protocol import RawEstimate
 from infoflow._independence.decision import decide_sample
-from infoflow._independence.threshold import threshold_error
 from infoflow._inputs import Sample
 from infoflow._measures.mutual_information import default_equivalent, estimate_sample
 from infoflow._measures.pairing import Units
@@ -24,7 +23,7 @@ from infoflow._runtime import Run
 _NEAR_THE_FLOOR = 3.5
 
 # JSON values, as a checkpoint holds them: "value", "low", "high", "stderr", "pvalue", "n_samples",
-# "estimator", "warnings", "steps" and "sums", and for a threshold "error".
+# "estimator", "warnings", "steps" and "sums".
 # The model adds "correlation".
 Link = dict[str, Any]
 
@@ -117,6 +116,4 @@ def figures(
         "steps": list(estimate.diagnostics.get("steps", ())),
         "sums": [] if units is None else units.sums(estimate.pointwise, estimate.stderr),
     }
-    if estimate.stderr is not None:
-        found["error"] = threshold_error(estimate, found["estimator"], n_rows)
     return found

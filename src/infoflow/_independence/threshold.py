@@ -1,22 +1,26 @@
 """The test of whether the information exceeds a level (the conclusion of Molavipour et al.)."""
 
+import math
+from collections.abc import Mapping
+from typing import Any
+
 from scipy.special import ndtr
 
 from infoflow._errors import InputError
-from infoflow._estimators.protocol import Z_95, RawEstimate
-from infoflow._results import Estimate
+from infoflow._estimators.protocol import Z_95
 
 
-def threshold_error(estimate: Estimate | RawEstimate, estimator: str, n_rows: int) -> float:
-    """The standard error, raised to allow for the bias that the interval's low end does."""
-    if estimate.stderr is None:
+def threshold_pvalue(figures: Mapping[str, Any], threshold: float, n_rows: int) -> float:
+    """Wald's test of the value, less the bias that its interval's low end allows for.
+
+    `figures` are those of a link. It never beats their p-value, which is that of independence.
+    """
+    value, stderr, low = figures["value"], figures["stderr"], figures.get("low", math.nan)
+    if stderr is None or math.isnan(stderr):
         raise InputError(
-            f"threshold= needs a standard error, and estimator {estimator!r} gives none here"
+            f"threshold= needs a standard error, and estimator {figures['estimator']!r} gives none "
+            "here"
         )
-    reach = 0.0 if estimate.interval is None else estimate.value - estimate.interval[0]
-    return max(estimate.stderr, reach / Z_95, 1 / n_rows)
-
-
-def threshold_pvalue(value: float, error: float, threshold: float, at_zero: float) -> float:
-    """Wald's test. It never beats the p-value of independence, `at_zero`."""
-    return max(float(ndtr((threshold - value) / error)), at_zero)
+    error = max(stderr, 1 / n_rows)
+    unbiased = value if math.isnan(low) else min(value, low + Z_95 * error)
+    return max(float(ndtr((threshold - unbiased) / error)), figures["pvalue"])

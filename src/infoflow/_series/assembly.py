@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from infoflow._errors import InputError
 from infoflow._independence.threshold import threshold_pvalue
 from infoflow._measures.preparation import omission_notes
 from infoflow._results import InformationGraph
@@ -95,12 +94,7 @@ def figure_fields(found: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 def _pvalue(link: Mapping[str, Any], threshold: float, n_rows: int) -> float:
     if not threshold or math.isinf(link["value"]):
         return float(link["pvalue"])
-    if math.isnan(link["stderr"]):
-        raise InputError(
-            f"threshold= needs a standard error, and estimator {link['estimator']!r} has none"
-        )
-    error = max(link.get("error", 0), link["stderr"], 1 / n_rows)
-    return threshold_pvalue(link["value"], error, threshold, link["pvalue"])
+    return threshold_pvalue(link, threshold, n_rows)
 
 
 def merged_warnings(found: Mapping[str, Mapping[str, Any]]) -> tuple[str, ...]:

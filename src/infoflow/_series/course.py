@@ -80,11 +80,11 @@ def time_course(
         EstimationWarning: Of what was taken out, gaps, and data that may not support the figures.
 
     Example:
-    >>> import numpy as np
-    >>> cue, reply = np.random.default_rng(2).normal(size=(2, 30, 40, 1))
-    >>> reply[:, 20:] += cue[:, 19:-1]
-    >>> time_course(cue, reply, lags=1, window=10, step=10, rng=0).active
-    [(20, 40)]
+        >>> import numpy as np
+        >>> cue, reply = np.random.default_rng(2).normal(size=(2, 30, 40, 1))
+        >>> reply[:, 20:] += cue[:, 19:-1]
+        >>> time_course(cue, reply, lags=1, window=10, step=10, rng=0).active
+        [(20, 40)]
     """
     require_count("window", window)
     step = max(window // 2, 1) if step is None else step

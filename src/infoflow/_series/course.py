@@ -63,9 +63,9 @@ def time_course(
         window: The length of each window, in steps.
         step: From the start of one window to that of the next. By default half a window.
         n_resamples: For tests that resample. The default is enough for the correction.
-        source, target, lags, target_lags, given, instantaneous, groups, time, adjust_for, discrete,
-            nan_policy: As in `directed_information`. The lags are chosen, and the series adjusted,
-            once for the whole recording.
+        source, target, given, instantaneous, groups, time: As in `directed_information`.
+        lags, target_lags, adjust_for: As there, but chosen once for the whole recording.
+        discrete, nan_policy: As in `directed_information`.
         data, estimator, missing, rng, n_jobs, device, executor, progress: As in
             `mutual_information`.
 

@@ -241,12 +241,14 @@ class Fits:
                 return self._remembered[key][0]
         found = make(content_seed(seed, side, z))
         # Features, axes and a basis, each of some tens of numbers for a row.
-        n_bytes = 8 * design.n_rows * (2 * len(z) + 60 + 4 * len(side))
+        n_bytes = 8 * design.n_rows * (len(z) + 80 + 4 * len(side))
         with self._lock:
             self._n_bytes += n_bytes - self._remembered.get(key, (None, 0))[1]
             self._remembered[key] = found, n_bytes
             while self._n_bytes > _MOST_REMEMBERED_BYTES and len(self._remembered) > 3:
-                self._n_bytes -= self._remembered.popitem(last=False)[1][1]
+                # A graph asks in cycles, where dropping the oldest would drop the next one needed.
+                older = list(self._remembered)[:-3]
+                self._n_bytes -= self._remembered.pop(older[hash(key) % len(older)])[1]
         return found
 
 

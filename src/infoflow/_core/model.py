@@ -87,11 +87,7 @@ class Question:
 
     @cached_property
     def test(self) -> RawTestResult:
-        sample, evidence, pvalue = (
-            self.sample,
-            self.fitted.tested.evidence,
-            math.exp(self._log_pvalue),
-        )
+        sample, evidence, pvalue = self.sample, self.evidence, math.exp(self._log_pvalue)
         sides = {" x": " y", " y": " x"} if self.fitted.is_swapped else {}
         components = {
             name[:-2] + sides.get(name[-2:], name[-2:]): math.exp(own.log_pvalue)
@@ -118,7 +114,7 @@ class Question:
         sample = self.sample
         if (candidates := self._without_test()) is not None:
             return self._finished(best_candidate(candidates), [])
-        evidence, notes = self.fitted.tested.evidence, []
+        evidence, notes = self.evidence, []
         implied = equivalent_information(self._log_pvalue, sample.n_rows)
         score = math.sqrt(2 * sample.n_rows * implied)
         n_effective = evidence.null.dof / evidence.design_effect
@@ -161,7 +157,7 @@ class Question:
 
     @cached_property
     def _log_pvalue(self) -> float:
-        log_pvalue = self.fitted.tested.evidence.log_pvalue
+        log_pvalue = self.evidence.log_pvalue
         if not self._value.needs_codes:
             return log_pvalue
         log_pvalue = min(log_pvalue - math.log1p(-_HELD_OUT_SHARE), 0.0)

@@ -9,8 +9,8 @@ import numpy as np
 from infoflow._core.covariance_test import Conditions, Evidence, Residuals
 from infoflow._core.fits import Fits, SideFit, Sources, refit_together
 from infoflow._core.misfit import hidden_correlation
-from infoflow._inputs import Column, Sample, Variable
-from infoflow._models.adjustment import Adjusted, Adjustment
+from infoflow._inputs import Column, Sample
+from infoflow._models.adjustment import Adjustment
 from infoflow._models.least_squares import Span
 from infoflow._runtime import Run
 
@@ -40,17 +40,6 @@ class Tested:
     error_variance: float = 0.0
     adjustment: Adjustment | None = None
     hidden: float = 0.0
-
-    def doubted(self, x: list[Adjusted], y: list[Adjusted], conditions: Variable) -> "Tested":
-        """Less the evidence that a missed effect may explain, if there is any to lose."""
-        if self.evidence.log_pvalue > _LOG_IN_DOUBT:
-            return self
-        products = self.residuals.strongest_products(self.evidence)
-        if not (hidden := hidden_correlation(products, x, y, conditions, self.span.design)):
-            return self
-        null = self.evidence.null
-        evidence = self.residuals.allowing(null.bias + hidden, null.probe).evidence()
-        return replace(self, evidence=evidence, hidden=hidden)
 
 
 @dataclass(frozen=True)
@@ -141,5 +130,10 @@ def _test_given(sample: Sample, x: SideFit, y: SideFit, may_refit: bool, run: Ru
         if probe is None or n_probes == _MOST_PROBES or not evidence.strongest.misfit:
             break
         span.add(probe)
-    tested = Tested(both, evidence, span, variance, adjustment)
-    return tested.doubted(adjustment.x, adjustment.y, sample.z)
+    hidden = 0.0
+    if evidence.log_pvalue <= _LOG_IN_DOUBT:
+        products = both.strongest_products(evidence)
+        hidden = hidden_correlation(products, adjustment.x, adjustment.y, sample.z, span.design)
+    if hidden:
+        evidence = both.allowing(bias + hidden, axes).evidence()
+    return Tested(both, evidence, span, variance, adjustment, hidden)
